@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.25)
+project(Suffice VERSION 0.1.0 LANGUAGES C)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+option(SUFFICE_TESTS "Build the tests" ON)
+option(SUFFICE_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# Contraction into FMA would change the bits that the evaluator and constant folding give.
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    -ffp-contract=off $<$<BOOL:${SUFFICE_WERROR}>:-Werror>)
+add_compile_definitions(_GNU_SOURCE)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+include(cmake/Layers.cmake)
+
+set(SUFFICE_LAYERS support ir runtime io frontend passes codegen driver)
+foreach(layer IN LISTS SUFFICE_LAYERS)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt)
+    add_subdirectory(${layer})
+  endif()
+endforeach()
+suffice_join_layers()
+
+foreach(part cli python)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+if(SUFFICE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

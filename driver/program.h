@@ -1,0 +1,21 @@
+/* A graph taken through the remaining passes to code that runs. Its arena owns it. */
+#ifndef DRIVER_PROGRAM_H
+#define DRIVER_PROGRAM_H
+
+#include "ir/graph.h"
+
+typedef struct Program Program;
+
+/* Compiles a graph from any stage before fusion. Gradients of its first output by the named inputs
+ * become further outputs. The sources behind the graph's positions must outlive the program. */
+Program *program_compile(Arena *arena, const Graph *graph, const char *const *gradients,
+                         size_t gradient_count);
+
+/* The final graph, for its inputs and outputs. */
+const Graph *program_graph(const Program *program);
+
+/* Fails unless the inputs fit their types. Threads may run one program at once. */
+void program_run(Arena *arena, const Program *program, const Tensor *inputs,
+                 const suffice_run_options *options, Tensor *outputs);
+
+#endif

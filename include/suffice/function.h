@@ -1,0 +1,66 @@
+/* Functions: parsing, calling and dumping. A function compiles on its first call with each
+ * signature, keeps that code until it is freed, and may be called from several threads at once. */
+#ifndef SUFFICE_FUNCTION_H
+#define SUFFICE_FUNCTION_H
+
+#include "core.h"
+
+typedef struct suffice_function suffice_function;
+typedef struct suffice_results suffice_results;
+
+typedef enum {
+    SUFFICE_SOURCE_MODULE,     /* Python that defines functions */
+    SUFFICE_SOURCE_EXPRESSION, /* its free names are its parameters, in order of appearance */
+    SUFFICE_SOURCE_DUMP,
+} suffice_source_kind;
+
+typedef struct {
+    suffice_source_kind kind;
+    const char *text;  /* UTF-8; copied */
+    const char *path;  /* shown in messages; may be NULL */
+    const char *entry; /* NULL for the module's one function that no other calls */
+} suffice_source;
+
+SUFFICE_API suffice_error *suffice_function_parse(const suffice_source *source,
+                                                  suffice_function **function);
+SUFFICE_API void suffice_function_free(suffice_function *function);
+SUFFICE_API const char *suffice_function_name(const suffice_function *function);
+SUFFICE_API size_t suffice_function_parameter_count(const suffice_function *function);
+SUFFICE_API const char *suffice_function_parameter(const suffice_function *function, size_t index);
+
+typedef struct {
+    const suffice_argument *arguments;
+    size_t argument_count;
+    const char *const *gradients; /* the parameters to differentiate the first output by */
+    size_t gradient_count;
+    suffice_run_options options;
+} suffice_request;
+
+SUFFICE_API suffice_error *suffice_call(suffice_function *function, const suffice_request *request,
+                                        suffice_results **results);
+
+/* The tensors are row-major and live until the results are freed. */
+SUFFICE_API size_t suffice_results_count(const suffice_results *results);
+SUFFICE_API bool suffice_results_are_tuple(const suffice_results *results);
+SUFFICE_API const suffice_tensor *suffice_results_output(const suffice_results *results,
+                                                         size_t index);
+SUFFICE_API const suffice_tensor *suffice_results_gradient(const suffice_results *results,
+                                                           size_t index);
+SUFFICE_API void suffice_results_free(suffice_results *results);
+
+typedef enum { SUFFICE_EMIT_IR, SUFFICE_EMIT_LLVM, SUFFICE_EMIT_ASM } suffice_emit;
+
+typedef struct {
+    const char *after;  /* a pass's name, or "all" */
+    const char *passes; /* a comma-separated list to run in place of the usual ones */
+    const char *const *data_names; /* separate these arguments from the parameters */
+    size_t data_count;
+    suffice_emit emit;
+    bool types;
+} suffice_dump_options;
+
+/* Arguments may be types, or missing. The caller releases `*text` with free(). */
+SUFFICE_API suffice_error *suffice_dump(suffice_function *function, const suffice_request *request,
+                                        const suffice_dump_options *options, char **text);
+
+#endif

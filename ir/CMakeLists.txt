@@ -1,0 +1,1 @@
+suffice_layer(ir USES support LIBRARIES PkgConfig::XXHASH m)

@@ -1,0 +1,152 @@
+/* The graph: immutable, interned nodes in nested regions, each region in order of execution.
+ * A graph owns its nodes, shapes and strings. It borrows the sources that positions point to. */
+#ifndef IR_GRAPH_H
+#define IR_GRAPH_H
+
+#include "ir/facts.h"
+#include "ir/op.h"
+#include "support/error.h"
+#include "support/map.h"
+
+enum { MAX_NODES = 1 << 23, MAX_REGION_DEPTH = 200 };
+
+typedef struct Region Region;
+typedef LIST(const Node *) Nodes;
+
+/* Interned: equal shapes of one graph are one pointer. An extent is an i64 scalar node: a
+ * constant, a named size or something computed. Two different nodes are different extents. */
+typedef struct {
+    int rank;
+    const Node *extents[MAX_RANK];
+} Shape;
+
+extern const Shape SCALAR_SHAPE;
+
+typedef struct {
+    Dtype dtype;
+    const Shape *shape; /* NULL for an effect, or for a node that owns regions */
+} Type;
+
+typedef enum {
+    INPUT_COLUMN_MAJOR = 1 << 0, /* with neither of these two, the input is row-major */
+    INPUT_STRIDED = 1 << 1,
+    INPUT_STATE = 1 << 2, /* a state variable, not an argument */
+} InputFlags;
+
+typedef enum {
+    SCHEDULE_THREADS = 1 << 0, /* blocks of iterations may go to threads; never nested */
+    SCHEDULE_VECTOR = 1 << 1,  /* iterations are the lanes of vectors; never nested */
+} Schedule;
+
+struct Node {
+    Op op;
+    Type type;
+    size_t operand_count;
+    const Node *const *operands;
+    union {
+        int64_t number;
+        Scalar scalar;
+    };
+    union {
+        const char *text;
+        const void *data;
+    };
+    Region *regions[2];
+
+    /* Set by the graph. None of these is part of the node's identity. */
+    uint32_t id; /* below the graph's node_count, and above its operands': indexes side tables */
+    bool has_effect; /* it is an effect, or one of its regions holds one */
+    uint64_t hash;
+    Region *region;
+    Facts facts;
+    Position position;
+};
+
+struct Region {
+    Region *parent;
+    int depth;
+    Nodes nodes; /* the parameters are among them */
+    Nodes parameters;
+    Nodes results;
+    const Node *owner;
+};
+
+typedef enum {
+    OUTPUT_RESULT,
+    OUTPUT_GRADIENT, /* by the named input */
+    OUTPUT_STATE,    /* the named state variable's next value */
+    OUTPUT_ARGUMENT, /* the final contents of the named argument, which the program assigned into */
+} OutputKind;
+
+typedef struct {
+    OutputKind kind;
+    const char *name; /* may be NULL for a result */
+    const Node *node;
+} Output;
+
+typedef struct {
+    Arena *arena;
+    Region *root;
+    Nodes inputs; /* in order; kept even when unused */
+    LIST(Output) outputs;
+    bool returns_tuple;
+    uint32_t node_count;
+
+    /* Where new nodes go, and the position that they get. `current` may be set to any region that
+     * is still open: nodes added there run before the open regions inside it. */
+    Region *current;
+    Position position;
+
+    Map shapes;
+    const Node **table;
+    size_t table_count, table_capacity;
+} Graph;
+
+/* The graph gets an arena of its own inside `parent`. */
+Graph *graph_create(Arena *parent);
+void graph_destroy(Graph *graph);
+
+/* The one constructor. It checks the prototype and infers its type, failing with a user's error,
+ * and folds constants, exact integer identities and views that change nothing. It returns an
+ * equal node if the current region can see one. Integer scalar arithmetic moves out to the
+ * outermost region that its operands allow, so that extents stay comparable. */
+const Node *graph_add(Graph *graph, const Node *prototype);
+void graph_add_output(Graph *graph, OutputKind kind, const char *name, const Node *node);
+
+/* Opens a region inside the current one and makes it current. */
+Region *graph_open_region(Graph *graph);
+/* Ends the current region with these results, and returns it for its owner to take. */
+Region *graph_close_region(Graph *graph, const Node *const *results, size_t count);
+
+/* Drops what neither an output nor an effect needs, and numbers the rest in order. Dropped nodes
+ * must not be used again. Passes take and give finished graphs. */
+void graph_finish(Graph *graph);
+
+const Shape *graph_shape(Graph *graph, int rank, const Node *const *extents);
+
+/* Whether `inner` is `outer` or lies inside it. */
+bool region_contains(const Region *outer, const Region *inner);
+/* How many results an if, a loop or a call has. */
+size_t node_result_count(const Node *owner);
+
+static inline Type scalar_type(Dtype dtype) { return (Type){dtype, &SCALAR_SHAPE}; }
+static inline bool type_equal(Type a, Type b) { return a.dtype == b.dtype && a.shape == b.shape; }
+static inline int node_rank(const Node *node) { return node->type.shape->rank; }
+static inline const Node *node_extent(const Node *node, int axis) {
+    return node->type.shape->extents[axis];
+}
+static inline bool node_is_scalar(const Node *node) { return node->type.shape == &SCALAR_SHAPE; }
+static inline bool node_is_float(const Node *node) { return dtype_is_float(node->type.dtype); }
+/* Whether the node is a constant, of any dtype, equal to `value`. */
+bool node_is_constant(const Node *node, double value);
+/* The number of elements, or -1 unless every extent is a constant. Saturates. */
+int64_t shape_static_count(const Shape *shape);
+
+static inline unsigned all_axes(int rank) { return (1U << rank) - 1; }
+static inline bool has_axis(int64_t mask, int axis) { return ((mask >> axis) & 1) != 0; }
+/* The operand's axis that a transpose puts at `axis`. */
+static inline int permuted_axis(const Node *transpose, int axis) {
+    return (int)((transpose->number >> (4 * axis)) & 15);
+}
+
+#endif

@@ -1,0 +1,1 @@
+suffice_layer(passes USES ir LIBRARIES PkgConfig::XXHASH m)

@@ -1,0 +1,17 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(MPFR REQUIRED IMPORTED_TARGET mpfr)
+
+# Each unit/test_NAME.c is a cmocka program. The folder's other C files are helpers for them all.
+file(GLOB helpers CONFIGURE_DEPENDS unit/*.c)
+file(GLOB programs CONFIGURE_DEPENDS unit/test_*.c)
+list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+add_library(test_helpers STATIC ${helpers})
+target_link_libraries(test_helpers PUBLIC suffice_internals PkgConfig::CMOCKA PkgConfig::MPFR m)
+target_compile_definitions(test_helpers PUBLIC TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+
+foreach(program IN LISTS programs)
+  cmake_path(GET program STEM name)
+  add_executable(${name} ${program})
+  target_link_libraries(${name} PRIVATE test_helpers)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
