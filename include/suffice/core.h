@@ -86,13 +86,15 @@ typedef struct {
     const char *text;
     const char *const *labels; /* when set, `tensor` holds i64 positions in this sorted list */
     int64_t label_count;
+    bool read_only; /* a function that assigns into this argument is refused */
 } suffice_argument;
 
 /* How compiled code runs. NULL, or all zeros, gives the defaults. */
 typedef struct {
     int threads; /* a cap; 0 for SUFFICE_THREADS or else every processor */
     /* Supplies row-major memory for output number `index`, whose dtype and shape are set, or NULL
-     * to fail the call. It must not overlap an input. By default the results own their memory. */
+     * to fail the call. Gradients are numbered after the outputs. Memory that overlaps an argument
+     * costs a copy. By default the results own their memory. */
     void *(*allocate)(void *user, size_t index, const suffice_tensor *output);
     void (*print)(void *user, const char *line); /* receives the program's print() calls */
     /* Polled on the calling thread during long work; true stops the call with an error. */

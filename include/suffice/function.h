@@ -36,23 +36,46 @@ typedef struct {
     suffice_run_options options;
 } suffice_request;
 
+/* If the function assigns into an argument, a call that succeeds writes to the caller's memory. */
 SUFFICE_API suffice_error *suffice_call(suffice_function *function, const suffice_request *request,
                                         suffice_results **results);
 
-/* The tensors are row-major and live until the results are freed. */
+/* The tensors are row-major and live until the results are freed. Past the last is NULL. */
 SUFFICE_API size_t suffice_results_count(const suffice_results *results);
 SUFFICE_API bool suffice_results_are_tuple(const suffice_results *results);
 SUFFICE_API const suffice_tensor *suffice_results_output(const suffice_results *results,
                                                          size_t index);
 SUFFICE_API const suffice_tensor *suffice_results_gradient(const suffice_results *results,
                                                            size_t index);
+/* For an axis of one of those tensors that a labelled argument indexes, the label of each position.
+ * NULL for any other axis. */
+SUFFICE_API const char *const *suffice_results_labels(const suffice_results *results,
+                                                      const suffice_tensor *tensor, int axis);
 SUFFICE_API void suffice_results_free(suffice_results *results);
+
+/* State variables: the module-level names that the function assigns under `global`. Calls of a
+ * function that has any take turns. Whatever fails, here or in a call, changes none of them. */
+SUFFICE_API size_t suffice_state_count(const suffice_function *function);
+SUFFICE_API const char *suffice_state_name(const suffice_function *function, size_t index);
+/* A copy, as the one output of `*value`. */
+SUFFICE_API suffice_error *suffice_state_get(suffice_function *function, const char *name,
+                                             suffice_results **value);
+/* Copies the argument into the variable of its name, whose dtype and shape it must have. A number
+ * is converted. */
+SUFFICE_API suffice_error *suffice_state_set(suffice_function *function,
+                                             const suffice_argument *value);
+/* Writes a safetensors file, atomically. */
+SUFFICE_API suffice_error *suffice_state_save(suffice_function *function, const char *path);
+/* The file must hold every variable and nothing else. */
+SUFFICE_API suffice_error *suffice_state_restore(suffice_function *function, const char *path);
 
 typedef enum { SUFFICE_EMIT_IR, SUFFICE_EMIT_LLVM, SUFFICE_EMIT_ASM } suffice_emit;
 
 typedef struct {
-    const char *after;  /* a pass's name, or "all" */
-    const char *passes; /* a comma-separated list to run in place of the usual ones */
+    /* A pass's name, "activity", "lower", "separate" or "all". NULL stops at the first point that
+     * shows all that was asked for: the passes listed, the separation or the gradients. */
+    const char *after;
+    const char *passes;            /* a comma-separated list to run in place of the usual ones */
     const char *const *data_names; /* separate these arguments from the parameters */
     size_t data_count;
     suffice_emit emit;

@@ -1,0 +1,26 @@
+/* From what a caller passes to the tensors that a graph takes. */
+#ifndef DRIVER_ARGUMENTS_H
+#define DRIVER_ARGUMENTS_H
+
+#include "ir/graph.h"
+
+static inline bool argument_has_tensor(const suffice_argument *argument) {
+    return argument->kind == SUFFICE_ARGUMENT_TENSOR || argument->kind == SUFFICE_ARGUMENT_NUMBER ||
+           argument->kind == SUFFICE_ARGUMENT_LOOSE;
+}
+
+/* Fails on anything malformed: a bad kind, dtype, rank, extent, stride or label, or a NULL. */
+void arguments_check(const suffice_argument *arguments, size_t count);
+/* The same, for a whole request. */
+void request_check(const suffice_request *request);
+
+/* For each of the graph's inputs, the position of its argument, or -1 for state and for an input
+ * that has none. Fails on an argument that no input takes. */
+const int *arguments_match(Arena *arena, const Graph *graph, const suffice_argument *arguments,
+                           size_t count);
+
+/* The argument in the input's dtype and layout: itself, or a copy in `arena`. Only a number or a
+ * loose argument changes dtype, and only if no value changes, bar a float's rounding to f32. */
+Tensor argument_as_input(Arena *arena, const suffice_argument *argument, const Node *input);
+
+#endif

@@ -1,0 +1,25 @@
+/* The errors of a running program, worded once for the evaluator and for compiled code. */
+#ifndef IR_FAILURES_H
+#define IR_FAILURES_H
+
+#include "ir/graph.h"
+
+/* The message of a check of SUFFICE_ERROR_INDEX on an index and an extent. */
+#define INDEX_MESSAGE "index {} is out of bounds for an axis of size {}"
+/* On two numbers of elements. */
+#define RESHAPE_MESSAGE "sizes {} and {} do not agree"
+/* On a slice's extent and start, and the axis's extent. */
+#define SLICE_MESSAGE "a slice of {} elements from {} leaves an axis of size {}"
+
+/* Raises the error of a node that failed. For a check, `values` are its operands after the
+ * condition; for an index, its two operands. */
+_Noreturn void fail_at_node(Arena *arena, const Node *node, const Scalar *values);
+
+/* Hands the line of a print node, given its operands, to the options' receiver, if any. */
+void print_at_node(Arena *arena, const Node *print, const Tensor *values,
+                   const suffice_run_options *options);
+
+/* Fails if the options' `interrupted` says so. `options` may be NULL. */
+void poll_interrupt(const suffice_run_options *options);
+
+#endif

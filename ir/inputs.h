@@ -1,0 +1,18 @@
+/* Whether tensors suit a graph's inputs. */
+#ifndef IR_INPUTS_H
+#define IR_INPUTS_H
+
+#include "ir/graph.h"
+
+/* Whether the tensor is laid out as the input says. */
+bool input_layout_fits(const Node *input, const Tensor *tensor);
+
+/* Dtypes, ranks, constant extents, shared sizes and layouts. */
+bool inputs_fit(const Graph *graph, const Tensor *inputs);
+/* The same, as an error that names the input and the cause. */
+void inputs_require(Arena *arena, const Graph *graph, const Tensor *inputs);
+
+/* As in dumps: "f64[62,8]". */
+const char *tensor_type_name(Arena *arena, const Tensor *tensor);
+
+#endif
