@@ -6,7 +6,18 @@
  * expression is the value. Operators are Python's + - * / & | ^ ~ << >> and comparisons, but with
  * & | ^ binding looser than comparisons; functions are the elementwise ops, under their names in
  * dumps, and dtype names, which cast. A literal takes the dtype of the operand beside it, or else
- * that of the first float passed. Nothing is promoted or reordered. A bad formula is our own bug. */
+ * the formula's own: that of the first float passed. Nothing is promoted or reordered. A bad
+ * formula is our own bug. There is also:
+ *
+ *     inf, nan, pi             literals
+ *     real(x), whole(x)        casts to the formula's dtype, and to the integer of its width
+ *     bits(x), from_bits(i)    views of a float as an integer, and back
+ *     branch(c, a, b)          `where` as an OP_IF on a scalar: what a and b spell out is built
+ *                              inside its two regions
+ *     high, low = two_sum(a, b)
+ *                              a definition, from wide.def or the caller's library. Several values
+ *                              may share one name, and spread out among a call's arguments
+ *     op.exp(x)                the op, where a definition has its name */
 #ifndef IR_FORMULA_H
 #define IR_FORMULA_H
 
@@ -18,5 +29,34 @@ const Node *build_formula(Graph *graph, const char *text, const Node *const *arg
 /* For a formula that ends in several expressions with commas between. */
 void build_formulas(Graph *graph, const char *text, const Node *const *arguments, size_t count,
                     const Node **results);
+
+typedef enum { FOR_FLOATS, FOR_F32, FOR_F64 } Precision;
+
+/* A named formula, or named numbers: `terms` rows of `pieces` each. A formula reads numbers as
+ * constants (`name`), a table (`name[i]`), a polynomial with its constant term first (`name(x)`)
+ * or a table of polynomials (`name[i](x)`). */
+typedef struct {
+    const char *name;
+    Precision precision;
+    const char *text;
+    const double *numbers;
+    int terms, pieces;
+} Definition;
+
+/* The first definition of a name that suits the formula's dtype is the one meant. */
+typedef struct {
+    const Definition *definitions;
+    size_t count;
+} Library;
+
+/* These spell the entries of a library. */
+#define DEFINE(name, ...) {#name, FOR_FLOATS, #__VA_ARGS__, NULL, 0, 0},
+#define DEFINE_F32(name, ...) {#name, FOR_F32, #__VA_ARGS__, NULL, 0, 0},
+#define DEFINE_NUMBERS(name, precision, terms, pieces, ...)                                        \
+    {#name, FOR_##precision, NULL, (const double[]){__VA_ARGS__}, terms, pieces},
+
+/* Calls the definition of this name, which gives one value. NULL if the library has none. */
+const Node *build_defined(Graph *graph, const Library *library, const char *name,
+                          const Node *const *arguments, size_t count);
 
 #endif

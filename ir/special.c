@@ -1,0 +1,146 @@
+#include "ir/special.h"
+
+#include <math.h>
+
+static const long double PI = 3.141592653589793238462643383279502884L;
+static const long double ROOT_HALF = 0.707106781186547524400844362104849039L;
+
+/* B(2), B(4), ... */
+static const long double BERNOULLI[] = {1.0L / 6,  -1.0L / 30,     1.0L / 42, -1.0L / 30,
+                                        5.0L / 66, -691.0L / 2730, 7.0L / 6,  -3617.0L / 510};
+
+/* Where the asymptotic series below are good to the last bit of a long double. */
+enum { ASYMPTOTIC = 30 };
+
+const char *libm_name(Op op) {
+    static const char *const NAMES[OP_COUNT] = {
+        [OP_POW] = "pow",      [OP_HYPOT] = "hypot", [OP_EXP] = "exp",
+        [OP_EXP2] = "exp2",    [OP_EXPM1] = "expm1", [OP_LOG] = "log",
+        [OP_LOG2] = "log2",    [OP_LOG1P] = "log1p", [OP_SIN] = "sin",
+        [OP_COS] = "cos",      [OP_TAN] = "tan",     [OP_ARCSIN] = "asin",
+        [OP_ARCCOS] = "acos",  [OP_ARCTAN] = "atan", [OP_ARCTAN2] = "atan2",
+        [OP_GAMMA] = "tgamma", [OP_ERF] = "erf",     [OP_GAMMALN] = "lgamma_r",
+    };
+    return NAMES[op];
+}
+
+double special_logaddexp(double a, double b) {
+    long double gap = a == b ? 0 : fabsl((long double)a - b);
+    return (double)(fmax(a, b) + log1pl(expl(-gap)));
+}
+
+static long double log_gamma(long double x) {
+    int sign = 0;
+    return lgammal_r(x, &sign);
+}
+
+double special_gammaln(double x) { return isinf(x) ? x : (double)log_gamma(x); }
+
+void cotangent_derivative(int order, long double *coefficients) {
+    coefficients[0] = 0;
+    coefficients[1] = 1;
+    /* The derivative of p(cot) is -(1 + cot**2) * p'(cot). */
+    for (int degree = 1; degree <= order; degree++) {
+        long double below = 0;
+        for (int k = 0; k <= degree + 1; k++) {
+            long double here = k <= degree ? k * coefficients[k] : 0;
+            long double above = k < degree ? (k + 1) * coefficients[k + 1] : 0;
+            coefficients[k] = -(below + above);
+            below = here;
+        }
+    }
+}
+
+static long double positive_polygamma(int n, long double x) {
+    long double sum = 0;
+    int steps = x < ASYMPTOTIC + (2 * n) ? ASYMPTOTIC + (2 * n) : 0;
+    for (int k = 0; k < steps; k++)
+        sum += powl(k == 0 ? x : x + k, -n - 1); /* -0.0 keeps its sign */
+    x += steps;
+    sum += (n == 0 ? -logl(x) : powl(x, -n) / n) + (powl(x, -n - 1) / 2);
+    long double factor = (n + 1) * powl(x, -n - 2) / 2;
+    for (int k = 1; k <= (int)COUNT_OF(BERNOULLI); k++) {
+        sum += BERNOULLI[k - 1] * factor;
+        factor *= (n + (2 * k)) * (n + (2 * k) + 1) / (((2 * k) + 1) * ((2 * k) + 2) * x * x);
+    }
+    return (n % 2 ? sum : -sum) * tgammal(n + 1);
+}
+
+double special_polygamma(double order, double x) {
+    if (!(order >= 0 && order <= MAX_POLYGAMMA_ORDER) || order != floor(order))
+        return NAN;
+    int n = (int)order;
+    if (x > 0 || isnan(x) || (x == 0 && n == 0))
+        return (double)positive_polygamma(n, x);
+    if (x == floor(x))
+        return n == 0 ? NAN : n % 2 ? INFINITY : -INFINITY;
+
+    long double coefficients[MAX_POLYGAMMA_ORDER + 2];
+    cotangent_derivative(n, coefficients);
+    long double turn = x - rint(x);
+    long double cotangent = fabsl(turn) == 0.5L ? 0 : 1 / tanl(PI * turn);
+    long double derivative = 0;
+    for (int k = n + 1; k >= 0; k--)
+        derivative = (derivative * cotangent) + coefficients[k];
+    long double mirrored = positive_polygamma(n, 1.0L - x);
+    return (double)((n % 2 ? -mirrored : mirrored) - (powl(PI, n + 1) * derivative));
+}
+
+/* What Stirling's formula lacks of log_gamma(x). */
+static long double stirling_remainder(long double x) {
+    long double sum = 0;
+    for (int k = (int)COUNT_OF(BERNOULLI); k >= 1; k--)
+        sum = (sum / (x * x)) + (BERNOULLI[k - 1] / (2 * k * ((2 * k) - 1)));
+    return sum / x;
+}
+
+static bool is_pole(long double x) { return x <= 0 && x == floorl(x); }
+
+double special_betaln(double a, double b) {
+    long double small = a < b ? a : b;
+    long double large = a < b ? b : a;
+    long double sum = small + large;
+    if (is_pole(small) && large > 0 && large == floorl(large) && sum <= 0)
+        return special_betaln((double)(1 - sum), (double)large); /* two poles cancel */
+    if (is_pole(small) || is_pole(large))
+        return INFINITY;
+    if (!(large > ASYMPTOTIC && sum > ASYMPTOTIC && isfinite(large)))
+        return (double)(log_gamma(small) + (log_gamma(large) - log_gamma(sum)));
+    return (double)(log_gamma(small) + small - (small * logl(sum)) -
+                    ((large - 0.5L) * log1pl(small / large)) + stirling_remainder(large) -
+                    stirling_remainder(sum));
+}
+
+static long double scaled_erfc(long double x) {
+    if (!(x > ASYMPTOTIC))
+        return expl(x * x) * erfcl(x);
+    long double sum = 1;
+    for (int k = 10; k >= 1; k--)
+        sum = 1 - (sum * (k - 0.5L) / (x * x));
+    return sum / (x * sqrtl(PI));
+}
+
+double special_erfcx(double x) { return (double)scaled_erfc(x); }
+
+double special_ndtr(double x) { return (double)(erfcl(-x * ROOT_HALF) / 2); }
+
+double special_log_ndtr(double x) {
+    if (x > 0)
+        return (double)log1pl(-erfcl(x * ROOT_HALF) / 2);
+    return (double)(logl(scaled_erfc(-x * ROOT_HALF) / 2) - ((long double)x * x / 2));
+}
+
+double special_scaled_bessel(int order, double x) {
+    long double size = fabs(x);
+    bool asymptotic = size > ASYMPTOTIC;
+    long double term = asymptotic ? 1 / sqrtl(2 * PI * size) : expl(-size) * powl(size / 2, order);
+    long double sum = term;
+    for (int k = 1; k <= 2 * ASYMPTOTIC; k++) {
+        if (asymptotic)
+            term *= ((((2 * k) - 1) * ((2 * k) - 1)) - (4 * order)) / (8 * k * size);
+        else
+            term *= size * size / (4 * k * (k + order));
+        sum += term;
+    }
+    return order == 1 ? copysign((double)sum, x) : (double)sum;
+}

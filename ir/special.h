@@ -1,0 +1,28 @@
+/* What the C library has and lacks of the functions in math_ops.def. The values here are for
+ * folding and for the reference evaluator: slow, in long double, and with SciPy's special cases. */
+#ifndef IR_SPECIAL_H
+#define IR_SPECIAL_H
+
+#include "ir/op.h"
+
+enum { MAX_POLYGAMMA_ORDER = 20 };
+
+/* The function on doubles that compiled code calls for an op that `expand` left, or NULL if it
+ * never leaves that op. lgamma_r takes the address of an int as well. */
+const char *libm_name(Op op);
+
+double special_logaddexp(double a, double b);
+double special_gammaln(double x);
+double special_polygamma(double order, double x);
+double special_betaln(double a, double b);
+double special_erfcx(double x);
+double special_ndtr(double x);
+double special_log_ndtr(double x);
+/* exp(-abs(x)) times the modified Bessel function of order 0 or 1. */
+double special_scaled_bessel(int order, double x);
+
+/* The derivative of cot of this order is a polynomial in cot. Gives its order + 2 coefficients,
+ * the constant first. */
+void cotangent_derivative(int order, long double *coefficients);
+
+#endif
