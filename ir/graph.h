@@ -137,6 +137,12 @@ static inline const Node *node_extent(const Node *node, int axis) {
 }
 static inline bool node_is_scalar(const Node *node) { return node->type.shape == &SCALAR_SHAPE; }
 static inline bool node_is_float(const Node *node) { return dtype_is_float(node->type.dtype); }
+/* Whether it is an array in memory, as fused code needs. */
+static inline bool node_is_buffer(const Node *node) {
+    return node->op == OP_ALLOC ||
+           ((node->op == OP_INPUT || node->op == OP_ARRAY || node->op == OP_TOTAL) &&
+            !node_is_scalar(node));
+}
 /* Whether the node is a constant, of any dtype, equal to `value`. */
 bool node_is_constant(const Node *node, double value);
 /* The number of elements, or -1 unless every extent is a constant. Saturates. */

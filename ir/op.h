@@ -75,6 +75,9 @@ bool op_from_name(const char *name, size_t length, Op *op);
 static inline const char *op_name(Op op) { return op_info(op)->name; }
 static inline Family op_family(Op op) { return op_info(op)->family; }
 static inline bool op_has(Op op, unsigned flags) { return (op_info(op)->flags & flags) != 0; }
+static inline bool op_owns_regions(Op op) {
+    return op == OP_KERNEL || (op_family(op) == FAMILY_CONTROL && op != OP_GET);
+}
 
 /* Evaluates an op that has a signature. `dtype` is that of its last operand. */
 Scalar op_evaluate(Op op, Dtype dtype, const Scalar *operands);

@@ -4,8 +4,8 @@
 
 #include "ir/graph.h"
 
-/* Checks a prototype's operands, attribute and regions, and gives its type. */
-Type type_infer(Graph *graph, const Node *prototype);
+/* Checks a prototype node's operands, attribute and regions, and gives its type. */
+Type type_infer(Graph *graph, const Node *node);
 
 /* As in dumps: "f64[n,8]". A computed extent is shown by its node's id. */
 const char *type_name(Arena *arena, Type type);

@@ -1,0 +1,3 @@
+#include "suffice/core.h"
+
+const char *suffice_version(void) { return SUFFICE_VERSION; }
