@@ -47,11 +47,13 @@ const Node *build_array(Graph *graph, const Tensor *tensor) {
     const Node *extents[MAX_RANK];
     for (int axis = 0; axis < tensor->rank; axis++)
         extents[axis] = build_i64(graph, tensor->shape[axis]);
-    Tensor packed = tensor_is_row_major(tensor) ? *tensor : tensor_copy(graph->arena, tensor, dtype);
-    return graph_add(graph, &(Node){.op = OP_ARRAY,
-                                    .type = {dtype, graph_shape(graph, tensor->rank, extents)},
-                                    .data = packed.data,
-                                    .number = (int64_t)tensor_bytes(dtype, packed.rank, packed.shape)});
+    Tensor packed =
+        tensor_is_row_major(tensor) ? *tensor : tensor_copy(graph->arena, tensor, dtype);
+    return graph_add(graph,
+                     &(Node){.op = OP_ARRAY,
+                             .type = {dtype, graph_shape(graph, tensor->rank, extents)},
+                             .data = packed.data,
+                             .number = (int64_t)tensor_bytes(dtype, packed.rank, packed.shape)});
 }
 
 const Node *build_arange(Graph *graph, const Node *extent) {
@@ -61,7 +63,8 @@ const Node *build_arange(Graph *graph, const Node *extent) {
 
 static const Node *build_typed(Graph *graph, Op op, const Node *x, Type type, int64_t number) {
     return graph_add(
-        graph, &(Node){.op = op, .type = type, .number = number, .operands = &x, .operand_count = 1});
+        graph,
+        &(Node){.op = op, .type = type, .number = number, .operands = &x, .operand_count = 1});
 }
 
 const Node *build_astype(Graph *graph, const Node *x, Dtype dtype) {
@@ -157,7 +160,8 @@ const Node *build_loop(Graph *graph, Op op, const Node *count_or_condition, Regi
     for (size_t i = 0; i < count; i++)
         operands[i + 1] = initial[i];
     return graph_add(
-        graph, &(Node){.op = op, .operands = operands, .operand_count = count + 1, .regions = {body}});
+        graph,
+        &(Node){.op = op, .operands = operands, .operand_count = count + 1, .regions = {body}});
 }
 
 const Node *build_get(Graph *graph, const Node *owner, size_t index) {

@@ -140,7 +140,8 @@ static const Node *fold_transpose(Graph *graph, const Node *node) {
         return build_transpose(graph, x->operands[0], permutation);
     if (!in_order)
         return NULL;
-    return x->op == OP_BROADCAST ? build_broadcast(graph, x->operands[0], node->type.shape, kept) : x;
+    return x->op == OP_BROADCAST ? build_broadcast(graph, x->operands[0], node->type.shape, kept)
+                                 : x;
 }
 
 /* Whether `wide` is `narrow` with extents of 1 put in; if so, where the axes of `narrow` went. */

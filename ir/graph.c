@@ -51,8 +51,8 @@ const Shape *graph_shape(Graph *graph, int rank, const Node *const *extents) {
         if (!type_equal(extent->type, scalar_type(SUFFICE_I64)))
             fail(SUFFICE_ERROR_TYPE, graph->position, "an extent must be an i64 scalar");
         if (extent->op == OP_CONST && extent->number < 0)
-            fail(SUFFICE_ERROR_VALUE, graph->position, "an array cannot have the negative extent %lld",
-                 (long long)extent->number);
+            fail(SUFFICE_ERROR_VALUE, graph->position,
+                 "an array cannot have the negative extent %lld", (long long)extent->number);
     }
     map_put(&graph->shapes, (const void *)extents, key_size, shape);
     return shape;
@@ -82,7 +82,8 @@ static uint64_t mix(uint64_t hash, uint64_t word) {
 
 /* Made from structure alone, so that it survives renumbering and is the same in every run. */
 static uint64_t hash_node(const Node *node) {
-    uint64_t hash = mix(((uint64_t)node->op * DTYPE_COUNT) + node->type.dtype, (uint64_t)node->number);
+    uint64_t hash =
+        mix(((uint64_t)node->op * DTYPE_COUNT) + node->type.dtype, (uint64_t)node->number);
     for (size_t i = 0; i < node->operand_count; i++)
         hash = mix(hash, node->operands[i]->hash);
     for (int axis = 0; op_has(node->op, TYPED) && axis < node_rank(node); axis++)

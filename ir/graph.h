@@ -128,6 +128,14 @@ const Shape *graph_shape(Graph *graph, int rank, const Node *const *extents);
 bool region_contains(const Region *outer, const Region *inner);
 /* How many results an if, a loop or a call has. */
 size_t node_result_count(const Node *owner);
+/* What an owned region yields for its owner's result number `index`. */
+static inline const Node *region_result(const Region *region, size_t index) {
+    return region->results.items[index + (region->owner->op == OP_WHILE)];
+}
+/* The parameter that carries a loop's result number `index`, which starts as operand index + 1. */
+static inline const Node *loop_parameter(const Node *loop, size_t index) {
+    return loop->regions[0]->parameters.items[index + (loop->op != OP_WHILE)];
+}
 
 static inline Type scalar_type(Dtype dtype) { return (Type){dtype, &SCALAR_SHAPE}; }
 static inline bool type_equal(Type a, Type b) { return a.dtype == b.dtype && a.shape == b.shape; }

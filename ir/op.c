@@ -3,15 +3,14 @@
 #include <math.h>
 #include <string.h>
 
-#if __has_include("ir/special.h")
 #include "ir/special.h"
-#endif
 
 static const OpInfo OPS[OP_COUNT] = {
 #define OP(NAME, name, family, fewest, most, attribute, flags)                                     \
     [OP_##NAME] = {name, family, fewest, most, attribute, flags, NO_SIGNATURE, {NULL}},
 #define ELEMENTWISE(NAME, name, arity, signature, value, ...)                                      \
-    [OP_##NAME] = {name, FAMILY_ELEMENTWISE, arity, arity, ATTRIBUTE_NONE, 0, signature, {__VA_ARGS__}},
+    [OP_##NAME] = {name, FAMILY_ELEMENTWISE, arity,        arity, ATTRIBUTE_NONE,                  \
+                   0,    signature,          {__VA_ARGS__}},
 #include "ir/ops.def"
 };
 

@@ -55,7 +55,16 @@ typedef enum {
 
 /* The dtypes that an ELEMENTWISE op takes. Its operands agree, and so does the result, but for the
  * bool that a comparison gives and the one that a selection starts with. */
-typedef enum { NO_SIGNATURE, ANY_DTYPE, NUMBERS, FLOATS, INTEGERS, BITS, COMPARISON, SELECTION } Signature;
+typedef enum {
+    NO_SIGNATURE,
+    ANY_DTYPE,
+    NUMBERS,
+    FLOATS,
+    INTEGERS,
+    BITS,
+    COMPARISON,
+    SELECTION
+} Signature;
 
 enum { MANY = 1 << 30, MAX_ARITY = 3, MAX_CHECK_VALUES = 4 };
 

@@ -28,7 +28,8 @@ _Noreturn static void reject(const Graph *graph, const Node *node, const char *n
     enum { SHOWN = 6 };
     Text given = {.arena = graph->arena};
     for (size_t i = 0; i < node->operand_count && i < SHOWN; i++)
-        text_printf(&given, "%s%s", i ? ", " : "", type_name(graph->arena, node->operands[i]->type));
+        text_printf(&given, "%s%s", i ? ", " : "",
+                    type_name(graph->arena, node->operands[i]->type));
     fail(SUFFICE_ERROR_TYPE, graph->position, "%s(%s%s) needs %s", op_name(node->op),
          text_string(&given), node->operand_count > SHOWN ? ", ..." : "", need);
 }
@@ -169,7 +170,8 @@ static Type reduction_type(Graph *graph, const Node *node) {
     return reduced_type(graph, node->op, x->type.dtype, rank, extents);
 }
 
-static const Shape *with_extent(Graph *graph, const Shape *shape, int64_t axis, const Node *extent) {
+static const Shape *with_extent(Graph *graph, const Shape *shape, int64_t axis,
+                                const Node *extent) {
     Shape changed = *shape;
     changed.extents[axis] = extent;
     return graph_shape(graph, changed.rank, changed.extents);
@@ -322,7 +324,7 @@ static Type control_type(Graph *graph, const Node *node) {
         const Node *owner = node->operands[0];
         REQUIRE(owner->regions[0] && (uint64_t)node->number < node_result_count(owner),
                 "a result that its operand has");
-        return owner->regions[0]->results.items[node->number + (owner->op == OP_WHILE)]->type;
+        return region_result(owner->regions[0], (size_t)node->number)->type;
     }
     if (node->op == OP_IF)
         REQUIRE(is_scalar_of(node->operands[0], SUFFICE_BOOL) &&

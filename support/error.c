@@ -79,7 +79,8 @@ typedef struct {
 static Quote find_quote(Position position) {
     const char *start = find_line(position.source->text, position.line);
     const char *end = start + strcspn(start, "\r\n");
-    return (Quote){start, position.column - 1 < end - start ? start + position.column - 1 : end, end};
+    return (Quote){start, position.column - 1 < end - start ? start + position.column - 1 : end,
+                   end};
 }
 
 static bool can_quote(Position position) {

@@ -22,8 +22,8 @@ static locale_t c_locale(void) {
 
 double text_read_real(const char *start, char **end) { return strtod_l(start, end, c_locale()); }
 
-__attribute__((format(printf, 3, 0))) static int format_plainly(char *buffer, size_t size,
-                                                                const char *format, va_list values) {
+__attribute__((format(printf, 3, 0))) static int
+format_plainly(char *buffer, size_t size, const char *format, va_list values) {
     va_list copy;
     va_copy(copy, values);
     locale_t callers = uselocale(c_locale());
@@ -156,7 +156,8 @@ static int edit_distance(const char *a, int a_length, const char *b, int b_lengt
             }
             cost[i][j] = least(least(cost[i - 1][j], cost[i][j - 1]) + 1,
                                cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
-            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1]))
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+                same_letter(a[i - 2], b[j - 1]))
                 cost[i][j] = least(cost[i][j], cost[i - 2][j - 2] + 1);
         }
     }
