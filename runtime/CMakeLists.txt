@@ -1,0 +1,1 @@
+suffice_layer(runtime USES support LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
