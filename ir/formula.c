@@ -220,8 +220,25 @@ static Region *read_arm(Reader *reader, Values *values, char close) {
     return graph_close_region(reader->graph, results, count);
 }
 
+static void skip_arm(Reader *reader, char close) {
+    for (int depth = 0; depth > 0 || *reader->at != close; reader->at++)
+        depth += (*reader->at == '(') - (*reader->at == ')');
+    reader->at++;
+}
+
+static void read_known_branch(Reader *reader, bool taken, Values *values) {
+    if (!taken)
+        skip_arm(reader, ',');
+    read_expression(reader, values);
+    skip_arm(reader, ')');
+}
+
 static void read_branch(Reader *reader, Values *values) {
     const Node *condition = read_enclosed_node(reader, values, ',');
+    if (condition->op == OP_CONST) {
+        read_known_branch(reader, condition->scalar.integer != 0, values);
+        return;
+    }
     Region *then = read_arm(reader, values, ',');
     Region *otherwise = read_arm(reader, values, ')');
     const Node *owner = build_if(reader->graph, condition, then, otherwise);
