@@ -8,4 +8,24 @@
 void graph_evaluate(Arena *arena, const Graph *graph, const Tensor *inputs,
                     const suffice_run_options *options, Tensor *outputs);
 
+/* The moment at which a NaN or an infinity came into being. */
+typedef struct {
+    const Node *node;
+    Scalar value;
+    int rank;
+    int64_t index[MAX_RANK]; /* of the element; for a reduction, of the term that it was adding */
+    int64_t iteration;       /* of the innermost loop, or -1 */
+    size_t operand_count;
+    Scalar operands[MAX_ARITY]; /* for a reduction, the total so far and the term */
+} Birth;
+
+enum { MAX_BIRTHS = 2 };
+
+/* Follows the first element of the outputs that is not finite back to its birth, ignoring values
+ * that never reach it. A NaN made from an infinity is followed by that infinity's birth. Returns
+ * how many births it found, and sets `*output` if any. */
+size_t graph_trace_nonfinite(Arena *arena, const Graph *graph, const Tensor *inputs,
+                             const suffice_run_options *options, size_t *output,
+                             Birth births[MAX_BIRTHS]);
+
 #endif

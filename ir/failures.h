@@ -3,6 +3,7 @@
 #define IR_FAILURES_H
 
 #include "ir/graph.h"
+#include "support/text.h"
 
 /* The message of a check of SUFFICE_ERROR_INDEX on an index and an extent. */
 #define INDEX_MESSAGE "index {} is out of bounds for an axis of size {}"
@@ -14,6 +15,14 @@
 /* Raises the error of a node that failed. For a check, `values` are its operands after the
  * condition; for an index, its two operands. */
 _Noreturn void fail_at_node(Arena *arena, const Node *node, const Scalar *values);
+
+/* One of the messages above, raised at a node. */
+_Noreturn void fail_with_sizes(Arena *arena, const Node *node, suffice_error_kind kind,
+                               const char *message, const int64_t *sizes, size_t count);
+
+/* As Python prints a number, or nested lists of them. The middle of a long array is left out. */
+void text_append_scalar(Text *text, Scalar value, Dtype dtype);
+void text_append_tensor(Text *text, const Tensor *tensor);
 
 /* Hands the line of a print node, given its operands, to the options' receiver, if any. */
 void print_at_node(Arena *arena, const Node *print, const Tensor *values,

@@ -1,0 +1,193 @@
+/* The evaluator's values, its reductions, and the origins of NaNs and infinities. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ir/evaluator.h"
+#include "ir/failures.h"
+
+enum { STEPS_BETWEEN_POLLS = 1 << 18 };
+
+static void *element_address(const Value *value, int64_t position) {
+    const Tensor *tensor = &value->tensor;
+    if (position == 0)
+        return tensor->data;
+    if (!value->is_row_major)
+        return tensor_element(tensor, position);
+    return (char *)tensor->data + (size_t)position * suffice_dtype_size(tensor->dtype);
+}
+
+Element value_get(const Value *value, int64_t position) {
+    if (value->tensor.rank == 0)
+        position = 0;
+    const uint64_t *origins = value->origins.bytes;
+    return (Element){scalar_load(element_address(value, position), value->tensor.dtype),
+                     origins ? origins[position] : 0};
+}
+
+void value_set(Value *value, int64_t position, Element element) {
+    scalar_store(element_address(value, position), value->tensor.dtype, element.value);
+    uint64_t *origins = value->origins.bytes;
+    if (origins)
+        origins[position] = element.origin;
+}
+
+int64_t integer_of(const Evaluator *evaluator, const Node *node) {
+    return value_get(value_of(evaluator, node), 0).value.integer;
+}
+
+void *block_reserve(Block *block, size_t count, size_t size) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count ? count : 1, size, &bytes))
+        fail_out_of_memory();
+    if (bytes > block->capacity) {
+        free(block->bytes);
+        block->bytes = calloc(1, bytes);
+        block->capacity = block->bytes ? bytes : 0;
+        if (!block->bytes)
+            fail_out_of_memory();
+    }
+    return block->bytes;
+}
+
+void value_release(Value *value) {
+    free(value->data.bytes);
+    free(value->origins.bytes);
+    free(value->cells.bytes);
+    value->data = value->origins = value->cells = (Block){0};
+    for (size_t i = 0; i < value->result_count; i++)
+        value_release(&value->results[i]);
+}
+
+Value *value_prepare(Evaluator *evaluator, Value *value, Type type) {
+    int rank = type.shape->rank;
+    if (rank == 0) {
+        value->tensor.data = &value->small;
+        value->tensor.dtype = type.dtype;
+        value->count = 1;
+    } else {
+        int64_t shape[MAX_RANK];
+        for (int axis = 0; axis < rank; axis++)
+            shape[axis] = integer_of(evaluator, type.shape->extents[axis]);
+        void *data = block_reserve(&value->data, tensor_bytes(type.dtype, rank, shape), 1);
+        value->tensor = suffice_tensor_view(data, type.dtype, rank, shape);
+        value->count = suffice_tensor_count(&value->tensor);
+    }
+    value->is_row_major = true;
+    if (evaluator->trace && dtype_is_float(type.dtype))
+        block_reserve(&value->origins, (size_t)value->count, sizeof(uint64_t));
+    return value;
+}
+
+void value_copy(Evaluator *evaluator, Value *to, const Value *from, Type type) {
+    value_prepare(evaluator, to, type);
+    if (from->is_row_major && !evaluator->trace && to->count > 0) {
+        memcpy(to->tensor.data, from->tensor.data,
+               (size_t)to->count * suffice_dtype_size(type.dtype));
+        return;
+    }
+    for (int64_t position = 0; position < to->count; position++)
+        value_set(to, position, value_get(from, position));
+}
+
+void evaluator_step(Evaluator *evaluator) {
+    if (++evaluator->steps % STEPS_BETWEEN_POLLS == 0)
+        poll_interrupt(evaluator->options);
+}
+
+static void record_birth(Evaluator *evaluator, Site site, Scalar result, const Element *operands,
+                         size_t count) {
+    const Tensor *array = &site.array->tensor;
+    Birth *birth = &evaluator->trace->birth;
+    *birth = (Birth){.node = site.node,
+                     .value = result,
+                     .rank = array->rank,
+                     .iteration = evaluator->iteration,
+                     .operand_count = count};
+    for (int axis = array->rank - 1; axis >= 0; axis--) {
+        birth->index[axis] = site.position % array->shape[axis];
+        site.position /= array->shape[axis];
+    }
+    for (size_t i = 0; i < count; i++) {
+        birth->operands[i] = operands[i].value;
+        if (!evaluator->trace->cause)
+            evaluator->trace->cause = operands[i].origin;
+    }
+}
+
+Element trace_result(Evaluator *evaluator, Site site, Scalar result, const Element *operands,
+                     size_t count) {
+    Trace *trace = evaluator->trace;
+    if (!trace || isfinite(result.real))
+        return (Element){result, 0};
+    for (size_t i = 0; i < count; i++)
+        if (operands[i].origin && !isnan(operands[i].value.real) == !isnan(result.real))
+            return (Element){result, operands[i].origin};
+    if (++trace->births == trace->wanted)
+        record_birth(evaluator, site, result, operands, count);
+    return (Element){result, trace->births};
+}
+
+void cells_start(Value *value, int64_t count, Op reduction, Dtype dtype) {
+    Cell *cells = block_reserve(&value->cells, (size_t)count, sizeof(Cell));
+    for (int64_t i = 0; i < count; i++)
+        cells[i] = (Cell){.high.value = reduction_identity(reduction, dtype)};
+}
+
+static double sum_error(double a, double b, double sum) {
+    double part = sum - a;
+    return (a - (sum - part)) + (b - part);
+}
+
+/* Adds high + low to the cell's words; returns the new high word, and keeps the low one. */
+static double add_wide(Cell *cell, double high, double low) {
+    double before = cell->high.value.real;
+    double sum = before + high;
+    double lows = cell->low + low;
+    double carry = sum_error(before, high, sum) + lows;
+    double middle = sum + carry;
+    double rest = sum_error(sum, carry, middle) + sum_error(cell->low, low, lows);
+    double total = middle + rest;
+    cell->low = isfinite(total) ? sum_error(middle, rest, total) : 0;
+    return isfinite(total) || (isfinite(sum) && isnan(low)) ? total : sum;
+}
+
+static Op combining_op(Op reduction) {
+    static const Op COMBINING[OP_COUNT] = {
+        [OP_SUM] = OP_ADD,      [OP_SUM_LOG] = OP_ADD, [OP_SUM_LOG1P] = OP_ADD,
+        [OP_SUM_WIDE] = OP_ADD, [OP_PROD] = OP_MUL,    [OP_MIN] = OP_MINIMUM,
+        [OP_MAX] = OP_MAXIMUM,  [OP_ANY] = OP_OR,      [OP_ALL] = OP_AND,
+    };
+    return COMBINING[reduction];
+}
+
+void cell_add(Evaluator *evaluator, Site site, Cell *cell, Op reduction, Dtype dtype,
+              const Element *terms) {
+    Element term = terms[0];
+    if (reduction == OP_SUM_LOG || reduction == OP_SUM_LOG1P) {
+        Op logarithm = reduction == OP_SUM_LOG ? OP_LOG : OP_LOG1P;
+        Scalar logged = op_evaluate(logarithm, SUFFICE_F64, &term.value);
+        term = trace_result(evaluator, site, logged, terms, 1);
+    }
+    Element operands[] = {cell->high, term};
+    Op op = combining_op(reduction);
+    Scalar result;
+    if (op == OP_ADD && dtype_is_float(dtype))
+        result.real =
+            add_wide(cell, term.value.real, reduction == OP_SUM_WIDE ? terms[1].value.real : 0);
+    else
+        result = op_evaluate(op, dtype, (Scalar[]){cell->high.value, term.value});
+    cell->high = dtype_is_float(dtype) ? trace_result(evaluator, site, result, operands, 2)
+                                       : (Element){result, 0};
+}
+
+void cells_finish(Value *result, const Cell *cells, Op reduction) {
+    for (int64_t position = 0; position < result->count; position++) {
+        if (reduction != OP_SUM_WIDE)
+            value_set(result, position, cells[position].high);
+        else if (position % 2 == 0)
+            value_set(result, position, cells[position / 2].high);
+        else
+            value_set(result, position, (Element){.value.real = cells[position / 2].low});
+    }
+}
