@@ -51,6 +51,11 @@ void cotangent_derivative(int order, long double *coefficients) {
     }
 }
 
+long double polygamma_coefficient(int order, int k) {
+    return BERNOULLI[k - 1] * tgammal(order + (2 * k)) /
+           (tgammal((2 * k) + 1) * tgammal(order + 1));
+}
+
 static long double positive_polygamma(int n, long double x) {
     long double sum = 0;
     int steps = x < ASYMPTOTIC + (2 * n) ? ASYMPTOTIC + (2 * n) : 0;
@@ -58,11 +63,8 @@ static long double positive_polygamma(int n, long double x) {
         sum += powl(k == 0 ? x : x + k, -n - 1); /* -0.0 keeps its sign */
     x += steps;
     sum += (n == 0 ? -logl(x) : powl(x, -n) / n) + (powl(x, -n - 1) / 2);
-    long double factor = (n + 1) * powl(x, -n - 2) / 2;
-    for (int k = 1; k <= (int)COUNT_OF(BERNOULLI); k++) {
-        sum += BERNOULLI[k - 1] * factor;
-        factor *= (n + (2 * k)) * (n + (2 * k) + 1) / (((2 * k) + 1) * ((2 * k) + 2) * x * x);
-    }
+    for (int k = 1; k <= POLYGAMMA_TERMS; k++)
+        sum += polygamma_coefficient(n, k) * powl(x, -n - (2 * k));
     return (n % 2 ? sum : -sum) * tgammal(n + 1);
 }
 

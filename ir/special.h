@@ -5,7 +5,7 @@
 
 #include "ir/op.h"
 
-enum { MAX_POLYGAMMA_ORDER = 20 };
+enum { MAX_POLYGAMMA_ORDER = 20, POLYGAMMA_TERMS = 8 };
 
 /* The function on doubles that compiled code calls for an op that `expand` left, or NULL if it
  * never leaves that op. lgamma_r takes the address of an int as well. */
@@ -21,6 +21,9 @@ double special_log_ndtr(double x);
 /* exp(-abs(x)) times the modified Bessel function of order 0 or 1. */
 double special_scaled_bessel(int order, double x);
 
+/* The coefficient of x**-(order + 2k) in the asymptotic series of abs(polygamma) / order!, for k
+ * from 1 to POLYGAMMA_TERMS. */
+long double polygamma_coefficient(int order, int k);
 /* The derivative of cot of this order is a polynomial in cot. Gives its order + 2 coefficients,
  * the constant first. */
 void cotangent_derivative(int order, long double *coefficients);

@@ -1,0 +1,85 @@
+/* Turns math functions into arithmetic, which then vectorises and shares work like any other.
+ * Outside kernels a function runs once, so it stays a call wherever the C library is accurate:
+ * that compiles sooner. */
+#include "passes/expand/expand.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "ir/rewrite.h"
+#include "ir/special.h"
+#include "passes/pass.h"
+
+static const Definition DEFINITIONS[] = {
+#include "passes/expand/exp.def"
+#include "passes/expand/log.def"
+#include "passes/expand/pow.def"
+#include "passes/expand/special.def"
+#include "passes/expand/trig.def"
+
+#include "passes/expand/coefficients.def"
+};
+
+static const Library FOR_KERNELS = {DEFINITIONS, COUNT_OF(DEFINITIONS)};
+
+static const bool IS_MATH[OP_COUNT] = {
+#define ELEMENTWISE(NAME, ...) [OP_##NAME] = true,
+#include "ir/math_ops.def"
+#undef ELEMENTWISE
+};
+
+/* The same definitions, without those of the C library's functions. */
+static Library library_for_scalars(Arena *arena) {
+    Definition *kept = NEW_ARRAY(arena, Definition, COUNT_OF(DEFINITIONS));
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(DEFINITIONS); i++) {
+        const Definition *definition = &DEFINITIONS[i];
+        Op op = OP_CONST;
+        if (!definition->text || !op_from_name(definition->name, strlen(definition->name), &op) ||
+            !libm_name(op))
+            kept[count++] = *definition;
+    }
+    return (Library){kept, count};
+}
+
+static bool is_in_kernel(const Node *node) {
+    for (const Region *region = node->region; region->owner; region = region->parent)
+        if (region->owner->op == OP_KERNEL)
+            return true;
+    return false;
+}
+
+/* Dividing by a power of two is multiplying by another, to the bit. */
+static const Node *expand_division(Graph *graph, const Node *x, const Node *divisor) {
+    int exponent = 0;
+    if (divisor->op != OP_CONST || fabs(frexp(divisor->scalar.real, &exponent)) != 0.5 ||
+        exponent < -100 || exponent > 100)
+        return NULL;
+    return FORMULA(graph, "x, divisor: x * (1 / divisor)", x, divisor);
+}
+
+static const Node *expand_operation(Graph *graph, const Library *library, Op op,
+                                    const Node *const *x, size_t count) {
+    if (op == OP_DIV)
+        return expand_division(graph, x[0], x[1]);
+    if (op == OP_POW)
+        return expand_power(graph, library, x[0], x[1]);
+    if (op == OP_POLYGAMMA)
+        return expand_polygamma(graph, library, x[0], x[1]);
+    return build_defined(graph, library, op_name(op), x, count);
+}
+
+static const Node *expand_node(Rewrite *rewrite, const Node *old) {
+    /* Tensors are seen only when fusion was skipped. */
+    if ((!IS_MATH[old->op] && old->op != OP_DIV) || !node_is_scalar(old))
+        return rewrite_copy(rewrite, old);
+    const Node *expanded = expand_operation(
+        rewrite->to, is_in_kernel(old) ? &FOR_KERNELS : rewrite->state, old->op,
+        rewrite_all(rewrite, old->operands, old->operand_count), old->operand_count);
+    return expanded ? expanded : rewrite_copy(rewrite, old);
+}
+
+const Graph *pass_expand(const PassContext *context, const Graph *graph) {
+    Library for_scalars = library_for_scalars(context->scratch);
+    return graph_rewrite(context->arena, graph, expand_node, &for_scalars);
+}
