@@ -1,0 +1,191 @@
+/* What surrounds a use of the library: scratch memory, the GIL, callbacks and results. */
+#include "binding.h"
+
+#include <time.h>
+
+/* Below this many elements, giving up the GIL costs more than it lets others gain. */
+enum { LARGE_INPUT = 8192 };
+
+/* Taking the GIL back can wait for another thread's whole turn, so signals are checked seldom. */
+static const double SECONDS_BETWEEN_POLLS = 0.05;
+
+/* Calls between call_enter and call_leave, counted under the GIL. While there is one, a second must
+ * not keep the GIL: it might wait for a lock whose holder needs the GIL for a callback. */
+static int calls_in_progress;
+
+struct Spill {
+    Spill *next;
+    max_align_t memory[];
+};
+
+struct Output {
+    Output *next;
+    PyObject *array;
+};
+
+static void *try_allocate(Call *call, size_t size) {
+    size = (size / sizeof(max_align_t) + 1) * sizeof(max_align_t);
+    if (size <= sizeof call->space - call->used) {
+        call->used += size;
+        return call->space + call->used - size;
+    }
+    Spill *spill = malloc(sizeof *spill + size);
+    if (!spill)
+        return NULL;
+    spill->next = call->spills;
+    call->spills = spill;
+    return spill->memory;
+}
+
+void *call_allocate(Call *call, size_t size) {
+    void *memory = try_allocate(call, size);
+    return memory ? memory : PyErr_NoMemory();
+}
+
+static void take_gil(Call *call) {
+    if (call->saved)
+        PyEval_RestoreThread(call->saved);
+    call->saved = NULL;
+}
+
+static void release_gil(Call *call) { call->saved = PyEval_SaveThread(); }
+
+void call_enter(Call *call, bool is_quick) {
+    if (calls_in_progress++ > 0 || !is_quick || call->elements >= LARGE_INPUT)
+        release_gil(call);
+}
+
+void call_leave(Call *call) {
+    take_gil(call);
+    calls_in_progress--;
+}
+
+static bool can_hold(PyArrayObject *array, const suffice_tensor *tensor) {
+    return PyArray_ISCARRAY(array) && PyArray_TYPE(array) == numpy_type(tensor->dtype) &&
+           PyArray_NDIM(array) == tensor->rank &&
+           PyArray_CompareLists(PyArray_DIMS(array), tensor->shape, tensor->rank);
+}
+
+static void *allocate_array(Call *call, size_t index, const suffice_tensor *tensor) {
+    Output *output = call_allocate(call, sizeof *output);
+    if (!output)
+        return NULL;
+    if (index == 0 && call->out && can_hold((PyArrayObject *)call->out, tensor))
+        output->array = Py_NewRef(call->out);
+    else
+        output->array = PyArray_SimpleNew(tensor->rank, tensor->shape, numpy_type(tensor->dtype));
+    if (!output->array)
+        return NULL;
+    output->next = call->outputs;
+    call->outputs = output;
+    return PyArray_DATA((PyArrayObject *)output->array);
+}
+
+static void *allocate_output(void *user, size_t index, const suffice_tensor *tensor) {
+    Call *call = user;
+    if (tensor->rank == 0)
+        return try_allocate(call, sizeof(double));
+    bool was_released = call->saved;
+    take_gil(call);
+    void *memory = allocate_array(call, index, tensor);
+    if (was_released)
+        release_gil(call);
+    return memory;
+}
+
+static void print_line(void *user, const char *line) {
+    take_gil(user);
+    PySys_FormatStdout("%s\n", line);
+    release_gil(user);
+}
+
+/* Being polled shows that the work is long, so the GIL stays released afterwards. */
+static bool is_interrupted(void *user) {
+    Call *call = user;
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
+    if (call->last_poll == 0)
+        call->last_poll = now;
+    if (now - call->last_poll < SECONDS_BETWEEN_POLLS)
+        return false;
+    take_gil(call);
+    bool stop = PyErr_Occurred() || PyErr_CheckSignals() < 0;
+    release_gil(call);
+    if (!stop)
+        call->last_poll = now;
+    return stop;
+}
+
+bool call_begin(Call *call, size_t argument_capacity) {
+    memset(call, 0, offsetof(Call, space));
+    call->request.options = (suffice_run_options){.allocate = allocate_output,
+                                                  .print = print_line,
+                                                  .interrupted = is_interrupted,
+                                                  .user = call};
+    call->arguments = call_allocate(call, argument_capacity * sizeof *call->arguments);
+    call->request.arguments = call->arguments;
+    return call->arguments;
+}
+
+void call_end(Call *call) {
+    for (Output *output = call->outputs; output; output = output->next)
+        Py_DECREF(output->array);
+    while (call->spills) {
+        Spill *next = call->spills->next;
+        free(call->spills);
+        call->spills = next;
+    }
+}
+
+PyObject *call_value(Call *call, const suffice_tensor *tensor) {
+    for (Output *output = call->outputs; output; output = output->next)
+        if (PyArray_DATA((PyArrayObject *)output->array) == tensor->data)
+            return Py_NewRef(output->array);
+    PyArray_Descr *descriptor = PyArray_DescrFromType(numpy_type(tensor->dtype));
+    if (tensor->rank == 0) {
+        PyObject *scalar = PyArray_Scalar(tensor->data, descriptor, NULL);
+        Py_DECREF(descriptor);
+        return scalar;
+    }
+    PyObject *view = PyArray_NewFromDescr(&PyArray_Type, descriptor, tensor->rank, tensor->shape,
+                                          tensor->strides, tensor->data, 0, NULL);
+    PyObject *copy = view ? PyArray_NewCopy((PyArrayObject *)view, NPY_CORDER) : NULL;
+    Py_XDECREF(view);
+    return copy;
+}
+
+typedef const suffice_tensor *Getter(const suffice_results *results, size_t index);
+
+static PyObject *tuple_of(Call *call, const suffice_results *results, Getter *get) {
+    size_t count = 0;
+    while (get(results, count))
+        count++;
+    PyObject *tuple = PyTuple_New((Py_ssize_t)count);
+    for (size_t i = 0; tuple && i < count; i++) {
+        PyObject *value = call_value(call, get(results, i));
+        if (value)
+            PyTuple_SET_ITEM(tuple, i, value);
+        else
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+static PyObject *returned_value(Call *call, const suffice_results *results) {
+    if (suffice_results_are_tuple(results))
+        return tuple_of(call, results, suffice_results_output);
+    const suffice_tensor *only = suffice_results_output(results, 0);
+    return only ? call_value(call, only) : Py_NewRef(Py_None);
+}
+
+PyObject *call_results(Call *call, suffice_results *results, bool gradients) {
+    PyObject *value = returned_value(call, results);
+    if (value && gradients) {
+        PyObject *tuple = tuple_of(call, results, suffice_results_gradient);
+        Py_SETREF(value, tuple ? PyTuple_Pack(2, value, tuple) : NULL);
+        Py_XDECREF(tuple);
+    }
+    suffice_results_free(results);
+    return value;
+}

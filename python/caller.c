@@ -1,0 +1,162 @@
+/* The base class of whatever users call. A call goes straight to the library while its arguments
+ * are plain and its target's guards hold. Any other goes to the subclass's _call. */
+#include "binding.h"
+
+/* The fields of the tuple that _aim stores. A call holds it, so another thread may replace it. */
+enum { TARGET_HANDLE, TARGET_GRADIENTS, TARGET_GUARDS, TARGET_HIDDEN };
+
+/* A guard holds while read(owner, key) is the very object expected. */
+enum { GUARD_READ, GUARD_OWNER, GUARD_KEY, GUARD_EXPECTED, GUARD_FIELDS };
+
+typedef struct {
+    PyObject ob_base;
+    vectorcallfunc vectorcall;
+    PyObject *target;
+} Caller;
+
+static bool is_quick(const Handle *handle) {
+    return !handle->model || suffice_model_reduced(handle->model);
+}
+
+PyObject *invoke(Call *call, Handle *handle, bool gradients) {
+    suffice_results *results = NULL;
+    suffice_error *error = NULL;
+    if (handle->model) {
+        bool is_locked = pthread_rwlock_tryrdlock(&handle->lock) == 0;
+        call_enter(call, is_locked && is_quick(handle));
+        if (!is_locked)
+            pthread_rwlock_rdlock(&handle->lock);
+        error = suffice_model_call(handle->model, &call->request, &results);
+        pthread_rwlock_unlock(&handle->lock);
+    } else {
+        call_enter(call, true);
+        error = suffice_call(handle->function, &call->request, &results);
+    }
+    call_leave(call);
+    return error ? raise_error(handle->explain, error) : call_results(call, results, gradients);
+}
+
+static bool guard_holds(PyObject *guard) {
+    PyObject **fields = PySequence_Fast_ITEMS(guard);
+    PyObject *found = PyObject_Vectorcall(fields[GUARD_READ], &fields[GUARD_OWNER], 2, NULL);
+    bool holds = found == fields[GUARD_EXPECTED];
+    if (found)
+        Py_DECREF(found);
+    else if (PyErr_ExceptionMatches(PyExc_Exception))
+        PyErr_Clear(); /* _call reads it again, and reports that. */
+    return holds;
+}
+
+static bool is_current(PyObject *target) {
+    if (!target)
+        return false;
+    PyObject *guards = PyTuple_GET_ITEM(target, TARGET_GUARDS);
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(guards); i++)
+        if (!guard_holds(PyTuple_GET_ITEM(guards, i)))
+            return false;
+    return true;
+}
+
+static Conversion add_vector(Call *call, PyObject *const *values, Py_ssize_t positional,
+                             Py_ssize_t count, PyObject *names) {
+    for (Py_ssize_t i = 0; i < count; i++) {
+        PyObject *name = i < positional ? NULL : PyTuple_GET_ITEM(names, i - positional);
+        if (name && PyUnicode_CompareWithASCIIString(name, "out") == 0)
+            return NOT_PLAIN;
+        Conversion conversion = add_plain_argument(call, name, values[i]);
+        if (conversion != CONVERTED)
+            return conversion;
+    }
+    return CONVERTED;
+}
+
+/* Gives NULL with no exception set when an argument is not plain. */
+static PyObject *call_directly(PyObject *target, PyObject *const *values, Py_ssize_t positional,
+                               PyObject *names) {
+    PyObject *hidden = PyTuple_GET_ITEM(target, TARGET_HIDDEN);
+    PyObject *gradients = PyTuple_GET_ITEM(target, TARGET_GRADIENTS);
+    Py_ssize_t count = positional + (names ? PyTuple_GET_SIZE(names) : 0);
+    PyObject *result = NULL;
+    Call call;
+    if (call_begin(&call, (size_t)(count + PyTuple_GET_SIZE(hidden))) &&
+        add_vector(&call, values, positional, count, names) == CONVERTED &&
+        add_arguments(&call, hidden) && ask_for_gradients(&call, gradients))
+        result =
+            invoke(&call, (Handle *)PyTuple_GET_ITEM(target, TARGET_HANDLE), gradients != Py_None);
+    call_end(&call);
+    return result;
+}
+
+static PyObject *caller_call(PyObject *self, PyObject *const *values, size_t flags,
+                             PyObject *names) {
+    PyObject *target = Py_XNewRef(((Caller *)self)->target);
+    PyObject *result = NULL;
+    if (is_current(target))
+        result = call_directly(target, values, PyVectorcall_NARGS(flags), names);
+    Py_XDECREF(target);
+    if (result || PyErr_Occurred())
+        return result;
+    PyObject *general = PyObject_GetAttrString(self, "_call");
+    result = general ? PyObject_Vectorcall(general, values, flags, names) : NULL;
+    Py_XDECREF(general);
+    return result;
+}
+
+static PyObject *caller_aim(PyObject *self, PyObject *target) {
+    PyObject *handle, *gradients, *guards, *hidden;
+    if (!PyArg_ParseTuple(target, "O!OO!O!", &handle_type, &handle, &gradients, &PyTuple_Type,
+                          &guards, &PyTuple_Type, &hidden))
+        return NULL;
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(guards); i++) {
+        PyObject *guard = PyTuple_GET_ITEM(guards, i);
+        if (!PyTuple_Check(guard) || PyTuple_GET_SIZE(guard) != GUARD_FIELDS)
+            return PyErr_Format(PyExc_TypeError, "a guard has %d fields", GUARD_FIELDS);
+    }
+    Py_XSETREF(((Caller *)self)->target, Py_NewRef(target));
+    Py_RETURN_NONE;
+}
+
+static PyObject *caller_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    (void)arguments;
+    (void)keywords;
+    /* Before Python 3.12, subclasses do not inherit the flag. */
+    if (type->tp_call == PyVectorcall_Call)
+        type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+    Caller *caller = (Caller *)type->tp_alloc(type, 0);
+    if (caller)
+        caller->vectorcall = caller_call;
+    return (PyObject *)caller;
+}
+
+static int caller_traverse(PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(((Caller *)self)->target);
+    return 0;
+}
+
+static int caller_clear(PyObject *self) {
+    Py_CLEAR(((Caller *)self)->target);
+    return 0;
+}
+
+static void caller_free(PyObject *self) {
+    PyObject_GC_UnTrack(self);
+    caller_clear(self);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyMethodDef caller_methods[] = {{"_aim", caller_aim, METH_VARARGS, NULL}, {0}};
+
+PyTypeObject caller_type = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "suffice._core.Caller",
+    .tp_basicsize = sizeof(Caller),
+    .tp_flags =
+        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL,
+    .tp_vectorcall_offset = offsetof(Caller, vectorcall),
+    .tp_call = PyVectorcall_Call,
+    .tp_new = caller_new,
+    .tp_traverse = caller_traverse,
+    .tp_clear = caller_clear,
+    .tp_dealloc = caller_free,
+    .tp_methods = caller_methods,
+};

@@ -1,0 +1,152 @@
+/* Wraps suffice/function.h. _core.pyi gives the signatures. */
+#include "binding.h"
+
+static PyObject *parse(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    suffice_source source = {0};
+    int kind = 0;
+    PyObject *explain;
+    if (!PyArg_ParseTuple(arguments, "iszzO", &kind, &source.text, &source.path, &source.entry,
+                          &explain))
+        return NULL;
+    source.kind = (suffice_source_kind)kind;
+    suffice_function *function = NULL;
+    suffice_error *error = suffice_function_parse(&source, &function);
+    return error ? raise_error(explain, error) : handle_new(function, NULL, explain);
+}
+
+static PyObject *function_name(PyObject *Py_UNUSED(module), PyObject *object) {
+    Handle *handle;
+    if (!as_function(object, &handle))
+        return NULL;
+    return PyUnicode_FromString(suffice_function_name(handle->function));
+}
+
+static PyObject *call_handle(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *handle;
+    PyObject *pairs, *gradients, *out;
+    if (!PyArg_ParseTuple(arguments, "O!OOO", &handle_type, &handle, &pairs, &gradients, &out))
+        return NULL;
+    PyObject *result = NULL;
+    Call call;
+    if (call_begin_with(&call, pairs, gradients)) {
+        call.out = PyArray_CheckExact(out) ? out : NULL;
+        result = invoke(&call, handle, gradients != Py_None);
+    }
+    call_end(&call);
+    return result;
+}
+
+static PyObject *run_dump(Call *call, Handle *handle, const suffice_dump_options *options) {
+    char *text = NULL;
+    call_enter(call, false);
+    suffice_error *error = suffice_dump(handle->function, &call->request, options, &text);
+    call_leave(call);
+    PyObject *result = error ? raise_error(handle->explain, error) : PyUnicode_FromString(text);
+    free(text);
+    return result;
+}
+
+static PyObject *dump(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *handle;
+    PyObject *pairs, *gradients, *data_names;
+    suffice_dump_options options = {0};
+    int emit = 0;
+    int types = 0;
+    if (!PyArg_ParseTuple(arguments, "O&OOzzO!ip", as_function, &handle, &pairs, &gradients,
+                          &options.after, &options.passes, &PyTuple_Type, &data_names, &emit,
+                          &types))
+        return NULL;
+    options.emit = (suffice_emit)emit;
+    options.types = types;
+    options.data_count = (size_t)PyTuple_GET_SIZE(data_names);
+    Call call;
+    if (call_begin_with(&call, pairs, gradients))
+        options.data_names = borrow_strings(&call, data_names);
+    PyObject *result = options.data_names ? run_dump(&call, handle, &options) : NULL;
+    call_end(&call);
+    return result;
+}
+
+static PyObject *state_names(PyObject *Py_UNUSED(module), PyObject *object) {
+    Handle *handle;
+    if (!as_function(object, &handle))
+        return NULL;
+    size_t count = suffice_state_count(handle->function);
+    PyObject *names = PyTuple_New((Py_ssize_t)count);
+    for (size_t i = 0; names && i < count; i++) {
+        PyObject *name = PyUnicode_FromString(suffice_state_name(handle->function, i));
+        if (!name || PyTuple_SetItem(names, (Py_ssize_t)i, name) < 0)
+            Py_CLEAR(names);
+    }
+    return names;
+}
+
+static PyObject *state_get(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *handle;
+    const char *name;
+    if (!PyArg_ParseTuple(arguments, "O&s", as_function, &handle, &name))
+        return NULL;
+    PyObject *result = NULL;
+    Call call;
+    if (call_begin(&call, 0)) {
+        suffice_results *value = NULL;
+        call_enter(&call, true);
+        suffice_error *error = suffice_state_get(handle->function, name, &value);
+        call_leave(&call);
+        result = error ? raise_error(handle->explain, error) : call_results(&call, value, false);
+    }
+    call_end(&call);
+    return result;
+}
+
+static PyObject *state_set(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *handle;
+    PyObject *pairs;
+    if (!PyArg_ParseTuple(arguments, "O&O", as_function, &handle, &pairs))
+        return NULL;
+    PyObject *result = NULL;
+    Call call;
+    if (call_begin_with(&call, pairs, Py_None)) {
+        suffice_error *error = NULL;
+        call_enter(&call, true);
+        for (size_t i = 0; !error && i < call.request.argument_count; i++)
+            error = suffice_state_set(handle->function, &call.arguments[i]);
+        call_leave(&call);
+        result = none_or_raise(handle, error);
+    }
+    call_end(&call);
+    return result;
+}
+
+static PyObject *use_state_file(PyObject *arguments,
+                                suffice_error *(*use)(suffice_function *, const char *)) {
+    Handle *handle;
+    const char *path;
+    if (!PyArg_ParseTuple(arguments, "O&y", as_function, &handle, &path))
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    suffice_error *error = use(handle->function, path);
+    PyEval_RestoreThread(thread);
+    return none_or_raise(handle, error);
+}
+
+static PyObject *state_save(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    return use_state_file(arguments, suffice_state_save);
+}
+
+static PyObject *state_restore(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    return use_state_file(arguments, suffice_state_restore);
+}
+
+PyMethodDef function_methods[] = {
+    {"parse", parse, METH_VARARGS, NULL},
+    {"function_name", function_name, METH_O, NULL},
+    {"call", call_handle, METH_VARARGS, NULL},
+    {"dump", dump, METH_VARARGS, NULL},
+    {"state_names", state_names, METH_O, NULL},
+    {"state_get", state_get, METH_VARARGS, NULL},
+    {"state_set", state_set, METH_VARARGS, NULL},
+    {"state_save", state_save, METH_VARARGS, NULL},
+    {"state_restore", state_restore, METH_VARARGS, NULL},
+    {0},
+};

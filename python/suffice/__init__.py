@@ -1,0 +1,35 @@
+"""A JIT compiler for NumPy-style functions and their sufficient statistics.
+
+>>> f = suffice.jit(loglik)
+>>> f(x, 0.9, 0.02)
+>>> model = f.bind(x=x)
+>>> model.value_and_grad(0.9, 0.02)
+"""
+
+from ._core import version as __version__
+from ._errors import Error, UnsupportedError
+from ._evaluate import evaluate
+from ._function import Function, jit
+from ._model import Model, load
+from ._state import State
+from ._types import Type, boolean, f32, f64, i32, i64, one_hot, u8
+
+__all__ = [
+    "Error",
+    "Function",
+    "Model",
+    "State",
+    "Type",
+    "UnsupportedError",
+    "__version__",
+    "boolean",
+    "evaluate",
+    "f32",
+    "f64",
+    "i32",
+    "i64",
+    "jit",
+    "load",
+    "one_hot",
+    "u8",
+]

@@ -1,0 +1,168 @@
+"""From whatever users pass to the flat list of plain values that the extension takes."""
+
+import dataclasses
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import SimpleNamespace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from . import _errors
+from ._columns import DTYPES, Column, column_names, read_column, read_only, to_plain
+from ._types import Type
+
+Missing: TypeAlias = Literal["error", "nan", "drop"]
+Pairs: TypeAlias = tuple[tuple[str | None, object], ...]
+
+
+def fields_of(value: Any) -> dict[str, Any] | None:
+    """The fields of a dict, named tuple, dataclass or namespace, and None for anything else."""
+    if isinstance(value, Type):
+        return None
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return dict(zip(value._fields, value, strict=True))
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return dict(vars(value)) if isinstance(value, SimpleNamespace) else None
+
+
+def _holds_numbers(items: Sequence[Any]) -> bool:
+    """Whether a list or tuple is the spelling of an array, and not a bundle of other things."""
+    if all(isinstance(item, list | tuple) for item in items) and items:
+        return len(set(map(len, items))) == 1 and all(map(_holds_numbers, items))
+    scalars = (int, float, str, np.generic, type(None), type(np.ma.masked))
+    return all(issubclass(kind, scalars) for kind in set(map(type, items)))
+
+
+def _parts(name: str, value: Any, source: str) -> dict[str, Any] | None:
+    """A composite argument's fields. A frame is one if the source picks columns by name."""
+    if (fields := fields_of(value)) is not None:
+        for key in fields:
+            if not isinstance(key, str) or "." in key:
+                raise _errors.TypeError(f"{name} has the key {key!r}; keys are strings with no dot")
+        return fields
+    if isinstance(value, list | tuple) and not _holds_numbers(value):
+        return {str(position): item for position, item in enumerate(value)}
+    owner = re.escape(name.rpartition(".")[2])
+    picked = {
+        column: value[column]
+        for column in column_names(value) or ()
+        if isinstance(column, str)
+        and re.search(rf"""(['"]){(key := re.escape(column))}\1|\b{owner}\.{key}\b""", source)
+    }
+    return picked or None
+
+
+def _flatten(name: str, value: Any, source: str) -> Iterator[tuple[str, Any]]:
+    parts = None if isinstance(value, np.ndarray) else _parts(name, value, source)
+    if parts is None:
+        yield name, value
+    else:
+        for key, part in parts.items():
+            yield from _flatten(f"{name}.{key}", part, source)
+
+
+def _read(name: str, value: Any) -> object:
+    """A plain scalar, a type's text or a Column."""
+    if isinstance(value, Type):
+        return str(value).encode()
+    if value is None or isinstance(value, str | bool):
+        return value
+    if isinstance(value, np.generic) and value.dtype in DTYPES:
+        return value
+    if isinstance(value, float):
+        return float(value)
+    if isinstance(value, int):
+        if not -(2**63) <= value < 2**63:
+            raise _errors.ValueError(f"{name} does not fit in 64 bits; pass it as a float")
+        return int(value)
+    try:
+        column = read_column(value)
+    except (TypeError, ValueError, BufferError) as error:
+        raise _errors.TypeError(f"cannot read {name}: {error}") from error
+    if not isinstance(value, np.ndarray) or column.values.dtype != value.dtype:
+        column.values = read_only(column.values)
+    return column
+
+
+def _check_indexes(columns: Mapping[str, Column]) -> None:
+    """Refuses columns that pandas would align where arrays would pair them by position."""
+    first_of_length: dict[int, tuple[str, Any]] = {}
+    for name, column in columns.items():
+        if column.index is None:
+            continue
+        other, index = first_of_length.setdefault(len(column.index), (name, column.index))
+        if not index.equals(column.index):
+            raise _errors.ValueError(
+                f"{other} and {name} have different indexes, on which pandas would align them; "
+                "align them first, or pass .to_numpy() to pair their rows by position"
+            )
+
+
+def _drop_rows(columns: Mapping[str, Column], gaps: Mapping[str, Any]) -> None:
+    lengths = {mask.shape[:1] for mask in gaps.values()}
+    if len(lengths) > 1 or () in lengths:
+        raise _errors.ValueError(f"cannot drop rows: {', '.join(gaps)} are not rows of one table")
+    dropped = np.any([mask.reshape(len(mask), -1).any(axis=1) for mask in gaps.values()], axis=0)
+    for column in columns.values():
+        if column.values.shape[:1] == dropped.shape:
+            column.values = read_only(column.values[~dropped])
+    warnings.warn(
+        f"dropped {dropped.sum()} of {dropped.size} rows for missing values", stacklevel=5
+    )
+
+
+def _apply_missing_rule(columns: Mapping[str, Column], rule: Missing) -> None:
+    gaps = {n: c.missing for n, c in columns.items() if c.missing is not None and c.missing.any()}
+    if gaps and rule == "drop":
+        _drop_rows(columns, gaps)
+        return
+    for name, mask in gaps.items():
+        values = columns[name].values
+        if rule == "error" or values.dtype.kind not in "biuf":
+            place = f"[{', '.join(map(str, np.argwhere(mask)[0]))}]" if mask.ndim else ""
+            choices = "'nan' or 'drop'" if rule == "error" else "'drop', as labels cannot be NaN"
+            raise _errors.ValueError(f"{name}{place} is missing; fill it, or use missing={choices}")
+        columns[name].values = read_only(np.where(mask, np.nan, values))
+
+
+def check_missing_rule(rule: Missing) -> Missing:
+    """Gives back a valid rule."""
+    if rule not in ("error", "nan", "drop"):
+        raise ValueError(f"missing is 'error', 'nan' or 'drop', not {rule!r}")
+    return rule
+
+
+def prepare(
+    parameters: Sequence[str],
+    args: Sequence[Any],
+    named: Iterable[tuple[str, Any]],
+    source: str = "",
+    missing: Missing = "error",
+) -> Pairs:
+    """Flattens composite arguments to `p.mu`, reads columns and applies the missing-data rule."""
+    flat: list[tuple[str, Any]] = []
+    unnamed = 0  # Once one argument has to go by name, so do all after it.
+    for position, value in enumerate(args):
+        name = parameters[position] if position < len(parameters) else f"argument {position + 1}"
+        flat += _flatten(name, value, source)
+        if unnamed == position and flat[position:] and flat[position][0] == name:
+            unnamed += 1
+    for name, value in named:
+        flat += _flatten(name, value, source)
+
+    read = [(name, _read(name, value)) for name, value in flat]
+    columns = {name: value for name, value in read if isinstance(value, Column)}
+    _check_indexes(columns)
+    _apply_missing_rule(columns, missing)
+    return tuple(
+        (
+            None if position < unnamed else name,
+            to_plain(name, value.values) if isinstance(value, Column) else value,
+        )
+        for position, (name, value) in enumerate(read)
+    )

@@ -1,0 +1,151 @@
+"""Other libraries' arrays and columns as NumPy arrays, with no copy where the layout allows.
+
+A library is recognised by its objects' types, so none is imported unless the caller uses it.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _errors
+from ._types import SCALAR_TYPES
+
+MAX_RANK = 8
+DTYPES = frozenset(each.dtype for each in SCALAR_TYPES.values())
+
+
+@dataclass
+class Column:
+    """An array of any rank. Where `missing` is true, `values` holds nothing of meaning."""
+
+    values: NDArray[Any]
+    missing: NDArray[np.bool_] | None = None
+    index: Any = None  # what pandas would align on
+
+
+def is_from(value: object, package: str) -> bool:
+    """Whether a value's class, or a base of it, is the package's."""
+    return any(base.__module__.partition(".")[0] == package for base in type(value).__mro__)
+
+
+def column_names(value: Any) -> list[Any] | None:
+    """The names in a data frame or Arrow table, and None for anything else."""
+    if is_from(value, "pyarrow"):
+        return getattr(value, "column_names", None)
+    if (is_from(value, "pandas") or is_from(value, "polars")) and hasattr(type(value), "columns"):
+        return list(value.columns)
+    return None
+
+
+def read_column(value: Any) -> Column:
+    """Reads anything that has an array's meaning."""
+    if isinstance(value, np.ma.MaskedArray):
+        return Column(np.asarray(value.data), np.ma.getmaskarray(value))
+    if isinstance(value, np.matrix):
+        raise TypeError("np.matrix gives * another meaning; pass np.asarray of it")
+    if isinstance(value, np.ndarray):
+        return _read_objects(value) if value.dtype == object else Column(np.asarray(value))
+    if (names := column_names(value)) is not None:
+        return _read_frame(value, names)
+    if is_from(value, "pandas"):
+        return _read_pandas(value)
+    if is_from(value, "polars"):
+        return _read_polars(value)
+    if is_from(value, "pyarrow"):
+        return _read_arrow(value)
+    if hasattr(value, "__dlpack__"):
+        return Column(np.from_dlpack(value))
+    if isinstance(value, list | tuple) and any(item is np.ma.masked for item in value):
+        value = [None if item is np.ma.masked else item for item in value]
+    array = np.array(value) if isinstance(value, list | tuple) else np.asarray(value)
+    if array.dtype.kind == "U" and isinstance(value, list | tuple):
+        array = np.array(value, dtype=object)  # NumPy would spell out numbers among the words.
+    if array.dtype == object and array.ndim == 0:
+        raise TypeError(f"a {type(value).__name__} is not a number or an array")
+    return _read_objects(array) if array.dtype == object else Column(array)
+
+
+def _spread(present: NDArray[Any], missing: NDArray[np.bool_], index: Any = None) -> Column:
+    """Puts the values that are present back among the gaps."""
+    values = np.zeros(missing.shape + present.shape[1:], present.dtype)
+    values[~missing] = present
+    return Column(values, missing, index)
+
+
+def _from_objects(items: list[Any]) -> NDArray[Any]:
+    words = [item for item in items if isinstance(item, str)]
+    if 0 < len(words) < len(items):
+        raise TypeError(f"it has the word {words[0]!r} among numbers")
+    return np.array(items)
+
+
+def _read_objects(array: NDArray[Any]) -> Column:
+    missing = np.array([item is None for item in array.flat], bool).reshape(array.shape)
+    return _spread(_from_objects(array[~missing].tolist()), missing)
+
+
+def _read_pandas(series: Any) -> Column:
+    index = getattr(series, "index", None)
+    missing = np.asarray(series.isna())
+    has_gaps = bool(missing.any())
+    present = (series[~missing] if has_gaps else series).to_numpy()
+    if present.dtype == object:
+        present = _from_objects(present.tolist())
+    return _spread(present, missing, index) if has_gaps else Column(present, None, index)
+
+
+def _read_polars(series: Any) -> Column:
+    present = (series.drop_nulls() if series.null_count() else series).to_numpy()
+    if present.dtype == object:
+        present = _from_objects(present.tolist())
+    return _spread(present, series.is_null().to_numpy()) if series.null_count() else Column(present)
+
+
+def _read_arrow(array: Any) -> Column:
+    present = np.asarray(array.drop_null() if array.null_count else array)
+    if present.dtype == object:
+        present = _from_objects(present.tolist())
+    return _spread(present, np.asarray(array.is_null())) if array.null_count else Column(present)
+
+
+def _read_frame(frame: Any, names: list[Any]) -> Column:
+    """A frame as the matrix of its columns."""
+    index = frame.index if is_from(frame, "pandas") else None
+    if index is not None and len(set(frame.dtypes)) == 1 and frame.dtypes.iloc[0] in DTYPES:
+        values = frame.to_numpy()
+        return Column(values, np.isnan(values) if values.dtype.kind == "f" else None, index)
+    if len(set(names)) < len(names):
+        raise TypeError("two of its columns have one name")
+    columns = [read_column(frame[name]) for name in names]
+    for name, column in zip(names, columns, strict=True):
+        if column.values.dtype.kind not in "biuf":
+            raise TypeError(f"its column {name!r} does not hold numbers")
+    masks = [np.zeros(len(c.values), bool) if c.missing is None else c.missing for c in columns]
+    return Column(np.array([column.values for column in columns]).T, np.array(masks).T, index)
+
+
+def to_plain(name: str, array: NDArray[Any]) -> object:
+    """An array that the extension takes as it is; text becomes positions and their labels."""
+    if array.ndim > MAX_RANK:
+        raise _errors.LimitError(f"{name} has {array.ndim} axes, and the most is {MAX_RANK}")
+    if array.dtype.kind in "UT":
+        labels, positions = np.unique(array, return_inverse=True)
+        return positions.reshape(array.shape), tuple(labels.tolist())
+    native = array.dtype.newbyteorder("=")
+    if native not in DTYPES:
+        raise _errors.TypeError(
+            f"{name} has dtype {array.dtype.name}; cast it to one of "
+            "bool, uint8, int32, int64, float32 and float64"
+        )
+    if array.dtype.isnative and array.flags.aligned:
+        return array
+    return read_only(array.astype(native))
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view that compiled code will not assign into, for when the caller would not see that."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

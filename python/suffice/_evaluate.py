@@ -1,0 +1,53 @@
+"""One expression over named arrays, with numexpr's interface."""
+
+import functools
+import sys
+from collections import ChainMap
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from . import _errors
+from ._function import Function
+from ._program import EXPRESSION, Program, Source
+
+
+@functools.lru_cache(maxsize=256)
+def _compile(expression: str) -> tuple[Function, tuple[str, ...]]:
+    function = Function(Program(Source(EXPRESSION, expression.strip(), "<expression>")))
+    return function, function.parameters
+
+
+def evaluate(
+    ex: str,
+    local_dict: Mapping[str, Any] | None = None,
+    global_dict: Mapping[str, Any] | None = None,
+    out: np.ndarray[Any, Any] | None = None,
+    order: Literal["K", "A", "C", "F"] = "K",
+    casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"] = "same_kind",
+    **variables: Any,
+) -> Any:
+    """Evaluates an expression such as `"a*b + log(c)"`, as `numexpr.evaluate` does.
+
+    A name is looked up in the keywords, `local_dict` and `global_dict`, and those two default to
+    the caller's variables. `out` receives the result, and may overlap an input.
+    """
+    function, names = _compile(ex)
+    caller = sys._getframe(1)
+    scope = ChainMap(
+        variables,
+        caller.f_locals if local_dict is None else local_dict,  # type: ignore[arg-type]
+        caller.f_globals if global_dict is None else global_dict,  # type: ignore[arg-type]
+    )
+    for name in names:
+        if name not in scope:
+            raise _errors.NameError(f"name {name!r} is not defined, in {ex!r}")
+    values = [scope[name] for name in names]
+    if out is None:
+        result = function(*values)
+        return np.asfortranarray(result) if order == "F" and result.ndim > 1 else result
+    if casting == "same_kind" and "out" not in names:
+        return function(*values, out=out)
+    np.copyto(out, function(*values), casting)
+    return out

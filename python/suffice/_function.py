@@ -1,0 +1,252 @@
+"""Compiled functions."""
+
+import contextlib
+import functools
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from types import FunctionType, MethodType
+from typing import Any, Literal, TypeAlias, overload
+
+import numpy as np
+
+from . import _core, _errors
+from ._arguments import Missing, Pairs, check_missing_rule, prepare
+from ._live import Translator, unwrap
+from ._model import Model
+from ._program import Program, Source, read_source
+from ._state import State
+
+Compilable: TypeAlias = Callable[..., Any] | str | os.PathLike[str]
+
+# How many versions of a function's text keep their compiled code.
+KEPT_SOURCES = 16
+
+
+class _BoundMethods(dict[object, "Function"]):
+    """An instance's compiled methods, which pickles and deep copies leave behind."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, ()
+
+
+class Function(_core.Caller):
+    """A function that compiles on its first call with each kind of arguments. See `jit`."""
+
+    __name__: str
+    __qualname__: str
+
+    def __init__(
+        self, function: Compilable | Program, entry: str | None = None, missing: Missing = "error"
+    ) -> None:
+        self._missing = check_missing_rule(missing)
+        self._live: FunctionType | MethodType | None = None
+        self._program: Program | None = None
+        self._translator = Translator()
+        self._parse = functools.lru_cache(KEPT_SOURCES)(Source.parse)
+        self._state_lock = threading.RLock()
+        if isinstance(function, str | os.PathLike):
+            function = Program(read_source(function, entry))
+        if isinstance(function, Program):
+            self._program = function
+            self.__name__ = self.__qualname__ = _core.function_name(self._parse(function.source))
+            return
+        live = unwrap(function)
+        if not isinstance(live, FunctionType | MethodType) and callable(live):
+            live = unwrap(live.__call__)
+        if not isinstance(live, FunctionType | MethodType):
+            raise TypeError(f"jit takes a Python function, source text or a path, not {function!r}")
+        self._live = live
+        functools.update_wrapper(self, live, updated=())
+
+    def _current(self) -> tuple[Program, _core.Handle]:
+        program = self._program
+        if program is None or not program.is_current():
+            assert self._live is not None
+            program = self._program = self._translator.translate(self._live, as_written=False)
+        return program, self._parse(program.source)
+
+    def _as_written(self) -> tuple[Program, _core.Handle]:
+        """The program whose fingerprint statistics carry."""
+        if self._live is None or not self._translator.varying:
+            program, handle = self._current()
+            if not self._translator.varying:
+                return program, handle
+        assert self._live is not None
+        program = self._translator.translate(self._live, as_written=True)
+        return program, self._parse(program.source)
+
+    @contextlib.contextmanager
+    def _with_state(self) -> Iterator[_core.Handle]:
+        """A live function's state variables are its module's globals, as they are in CPython."""
+        with self._state_lock:
+            program, handle = self._current()
+            homes = {n: program.homes[n] for n in _core.state_names(handle) if n in program.homes}
+            before = {name: home[name] for name, home in homes.items()}
+            _core.state_set(handle, prepare((), (), before.items()))
+            yield handle
+            for name, home in homes.items():
+                value = _core.state_get(handle, name)
+                if np.asarray(before[name]).tobytes() != value.tobytes():
+                    home[name] = value.item() if type(home[name]) in (bool, int, float) else value
+
+    def _prepare(
+        self, program: Program, args: Sequence[Any], kwargs: dict[str, Any], missing: Missing
+    ) -> Pairs:
+        parameters = self._parse(program.source).parameters
+        named = [*kwargs.items(), *program.hidden]
+        return prepare(parameters, args, named, program.source.text, missing)
+
+    def _run(
+        self, args: Sequence[Any], kwargs: dict[str, Any], gradients: tuple[str, ...] | None
+    ) -> Any:
+        program, handle = self._current()
+        out = None if "out" in handle.parameters else kwargs.pop("out", None)
+        if out is not None and not (isinstance(out, np.ndarray) and out.flags.writeable):
+            raise _errors.TypeError("out must be a writeable NumPy array")
+        missing = "error" if self._missing == "drop" else self._missing
+        pairs = self._prepare(program, args, kwargs, missing)
+        with self._with_state() if program.homes else contextlib.nullcontext(handle) as handle:
+            result = _core.call(handle, pairs, gradients, out)
+        return result if out is None or result is out else _store(result, out)
+
+    def _call(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Takes the calls that the extension cannot, and lets it take those that follow."""
+        program, handle = self._current()
+        if not program.homes and all(_is_plain(value) for _, value in program.hidden):
+            self._aim(handle, None, program.guards, program.hidden)
+        return self._run(args, kwargs, None)
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names of the parameters."""
+        return self._current()[1].parameters
+
+    @property
+    def state(self) -> State:
+        """The state variables, to read, assign, save and restore."""
+        return State(self._with_state)
+
+    def value_and_grad(self, /, *args: Any, wrt: str | Sequence[str], **kwargs: Any) -> Any:
+        """Gives the result, and a tuple of its gradients by the parameters named in `wrt`."""
+        return self._run(args, kwargs, _names(wrt))
+
+    def bind(self, /, **data: Any) -> Model:
+        """Computes the sufficient statistics of the data, in one pass.
+
+        Arguments that are left out, or given as types such as `f64[8]`, stay parameters.
+        """
+        program, handle = self._as_written()
+        pairs = self._prepare(program, (), data, self._missing)
+        return Model(_core.bind(handle, pairs), self)
+
+    def load(self, path: str | os.PathLike[str]) -> Model:
+        """Reads statistics that were saved for this function, and refuses any others."""
+        handle = self._as_written()[1]
+        return Model(_core.load(handle, os.fsencode(path), handle.explain), self)
+
+    def dump(
+        self,
+        /,
+        *args: Any,
+        after: str | None = None,
+        passes: str | Sequence[str] | None = None,
+        grad: str | Sequence[str] = (),
+        data_args: str | Sequence[str] = (),
+        emit: Literal["ir", "llvm", "asm"] = "ir",
+        types: bool = False,
+        **kwargs: Any,
+    ) -> str:
+        """The program as `suffice dump` prints it. Arguments may be values, types or missing."""
+        forms = ("ir", "llvm", "asm")
+        if emit not in forms:
+            raise ValueError(f"emit is 'ir', 'llvm' or 'asm', not {emit!r}")
+        program, handle = self._current()
+        return _core.dump(
+            handle,
+            self._prepare(program, args, kwargs, self._missing),
+            _names(grad),
+            after,
+            None if passes is None else ",".join(_names(passes)),
+            _names(data_args),
+            forms.index(emit),
+            types,
+        )
+
+    def __get__(self, instance: object, owner: type | None = None) -> "Function":
+        """As a method, reads `self.x` from the instance. All instances share compiled code."""
+        if instance is None or not isinstance(self._live, FunctionType):
+            return self
+        methods = getattr(instance, "__dict__", {}).setdefault("_suffice", _BoundMethods())
+        bound: Function | None = methods.get(self)
+        if bound is None or getattr(bound._live, "__self__", None) is not instance:
+            bound = methods[self] = Function(MethodType(self._live, instance), None, self._missing)
+            bound._translator, bound._parse = self._translator, self._parse
+        return bound
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Pickles by name what another process can import, and anything else by value."""
+        if isinstance(self._live, FunctionType) and self.__module__ != "__main__":
+            found = getattr(sys.modules.get(self.__module__), self.__qualname__, None)
+            if found is self:
+                return str(self.__qualname__)
+            if found is self._live:
+                return Function, (found, None, self._missing)
+        program = self._as_written()[0]
+        snapshot = Program(program.source, program.hidden)
+        return Function, (snapshot, None, self._missing), dict(self.state)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            self.state[name] = value
+
+    def __repr__(self) -> str:
+        return f"<suffice.Function {self.__qualname__}>"
+
+
+def _names(names: str | Sequence[str]) -> tuple[str, ...]:
+    return tuple(map(str.strip, names.split(",")) if isinstance(names, str) else names)
+
+
+def _is_plain(value: object) -> bool:
+    """Whether the extension can take a hidden argument as it is, and so see changes inside it."""
+    is_simple = type(value) is np.ndarray or isinstance(value, np.generic | int | float)
+    return is_simple and (
+        (plain := prepare((), (), [("a global", value)])[0][1]) is value
+        or (isinstance(plain, np.ndarray) and plain.base is value)
+    )
+
+
+def _store(result: Any, out: Any) -> Any:
+    """Copies a result into a buffer that could not hold it directly."""
+    if isinstance(result, tuple) or result is None:
+        raise _errors.TypeError("out needs a function that returns one array")
+    if result.shape != out.shape and result.ndim > 0:
+        raise _errors.ValueError(f"the result has shape {result.shape}, and out {out.shape}")
+    if not np.can_cast(result.dtype, out.dtype, "same_kind"):
+        raise _errors.TypeError(f"the result has dtype {result.dtype}, and out {out.dtype}")
+    out[...] = result
+    return out
+
+
+@overload
+def jit(
+    function: Compilable, /, entry: str | None = None, *, missing: Missing = "error"
+) -> Function: ...
+@overload
+def jit(*, missing: Missing = "error") -> Callable[[Callable[..., Any]], Function]: ...
+def jit(
+    function: Compilable | None = None, /, entry: str | None = None, *, missing: Missing = "error"
+) -> Function | Callable[[Callable[..., Any]], Function]:
+    """Compiles a Python function, or a string or `Path` of source; also a decorator.
+
+    Source may be an expression, a dump, or a module whose function `entry` is wanted. Calls give
+    NumPy values, and `out=` takes a buffer for an array result. `missing` says what a masked or
+    null element is: an "error", a "nan", or to `bind` a reason to "drop" its row.
+    """
+    if function is None:
+        return functools.partial(Function, missing=missing)
+    if isinstance(function, Function) and function._live is None:
+        return Function(function._current()[0], None, missing)
+    return Function(function, entry, missing)
