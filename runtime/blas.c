@@ -1,0 +1,43 @@
+/* Matrix products. OpenBLAS takes long to load and starts threads of its own, so only a program that
+ * needs it loads it. */
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "runtime/services.h"
+#include "runtime/threads.h"
+
+static struct {
+    void *dgemm, *sgemm;
+    void (*set_threads)(int);
+    int (*get_threads)(void);
+} blas;
+
+static void load_blas(void) {
+    void *library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
+    if (!library)
+        return;
+    blas.dgemm = dlsym(library, "cblas_dgemm");
+    blas.sgemm = dlsym(library, "cblas_sgemm");
+    *(void **)&blas.set_threads = dlsym(library, "openblas_set_num_threads");
+    *(void **)&blas.get_threads = dlsym(library, "openblas_get_num_threads");
+}
+
+void *service_blas(Worker *worker, int64_t single) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_blas);
+    if (!blas.set_threads || !blas.get_threads)
+        return NULL;
+    /* The setting is the whole process's, so it is lowered only for the length of the call. */
+    int cap = threads_available(worker->launch->options->threads), before = blas.get_threads();
+    if (cap < before) {
+        worker->blas_threads = before;
+        blas.set_threads(cap);
+    }
+    return single ? blas.sgemm : blas.dgemm;
+}
+
+void service_blas_done(Worker *worker) {
+    if (worker->blas_threads)
+        blas.set_threads(worker->blas_threads);
+    worker->blas_threads = 0;
+}

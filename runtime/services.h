@@ -1,0 +1,56 @@
+/* What compiled code asks of the process that runs it. Nothing here calls fail(): generated frames
+ * are never unwound, so every failure comes back as a Status. */
+#ifndef RUNTIME_SERVICES_H
+#define RUNTIME_SERVICES_H
+
+#include "support/tensor.h"
+
+/* What a compiled function returns. A positive value numbers the check or index that failed. */
+typedef enum {
+    STATUS_DONE = 0,
+    STATUS_NO_MEMORY = -1,
+    STATUS_BAD_SIZE = -2, /* an array's extent is negative, or its size overflows */
+    STATUS_INTERRUPTED = -3,
+    STATUS_NO_BLAS = -4,
+    STATUS_RAISED = -5, /* a service left an error in the launch */
+} Status;
+
+enum { FAILURE_VALUES = 4 };
+
+/* One thread's part in a run. It owns its scratch memory. */
+typedef struct {
+    Scalar failure[FAILURE_VALUES]; /* first: compiled code stores a failed check's values here */
+    struct Launch *launch;
+    struct Scratch *used, *spare;
+    int blas_threads; /* to put back, if not 0 */
+    bool is_caller; /* on the thread that began the run */
+} Worker;
+
+/* One run of a program. */
+typedef struct Launch {
+    const suffice_run_options *options; /* never NULL */
+    int64_t next_poll;
+    _Atomic bool interrupted;
+} Launch;
+
+/* Frees the scratch memory. */
+void worker_finish(Worker *worker);
+
+/* Aligned to a cache line, or NULL. */
+void *service_allocate(Worker *worker, int64_t bytes);
+/* Gives back this allocation and every later one. */
+void service_release(Worker *worker, void *memory);
+
+int32_t service_poll(Worker *worker);
+
+typedef int32_t BlockFunction(Worker *worker, const void *captured, int64_t block);
+/* Runs the blocks on the pool. If some fail, the failure is that of the first in order. */
+int32_t service_blocks(Worker *worker, BlockFunction *function, const void *captured,
+                       int64_t blocks);
+
+/* The address of cblas_sgemm or cblas_dgemm, or NULL. BLAS is loaded on first use. It keeps to the
+ * run's cap on threads until service_blas_done. */
+void *service_blas(Worker *worker, int64_t single);
+void service_blas_done(Worker *worker);
+
+#endif
