@@ -3,6 +3,11 @@
 #define DRIVER_ARGUMENTS_H
 
 #include "ir/graph.h"
+#include "suffice/function.h"
+
+/* For the pointers that callers pass to the API. */
+#define REQUIRE_POINTER(pointer)                                                                   \
+    ((pointer) ? (void)0 : fail(SUFFICE_ERROR_VALUE, NOWHERE, "'%s' is NULL", #pointer))
 
 static inline bool argument_has_tensor(const suffice_argument *argument) {
     return argument->kind == SUFFICE_ARGUMENT_TENSOR || argument->kind == SUFFICE_ARGUMENT_NUMBER ||
@@ -11,6 +16,8 @@ static inline bool argument_has_tensor(const suffice_argument *argument) {
 
 /* Fails on anything malformed: a bad kind, dtype, rank, extent, stride or label, or a NULL. */
 void arguments_check(const suffice_argument *arguments, size_t count);
+/* Fails on a NULL or a repeated name. `list` says what they are, in the plural. */
+void names_check(const char *const *names, size_t count, const char *list);
 /* The same, for a whole request. */
 void request_check(const suffice_request *request);
 
@@ -22,5 +29,11 @@ const int *arguments_match(Arena *arena, const Graph *graph, const suffice_argum
 /* The argument in the input's dtype and layout: itself, or a copy in `arena`. Only a number or a
  * loose argument changes dtype, and only if no value changes, bar a float's rounding to f32. */
 Tensor argument_as_input(Arena *arena, const suffice_argument *argument, const Node *input);
+
+/* tensor_assign under that rule, for the variable called `name`. */
+void tensor_convert(Arena *arena, const Tensor *to, const Tensor *from, const char *name);
+
+/* Whether the stretches of memory that two tensors span meet. */
+bool tensors_may_overlap(const Tensor *a, const Tensor *b);
 
 #endif

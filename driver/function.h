@@ -20,4 +20,32 @@ void function_fingerprint(Arena *arena, const suffice_function *function, uint64
  * values unless the request has some. */
 Lowered function_lower(Arena *arena, suffice_function *function, const LowerRequest *request);
 
+/* The tensors for a graph's inputs, from the arguments that `input_arguments` picks or else from
+ * `state`. Fails if an input has neither, but leaves their types to inputs_fit. */
+void function_bind_inputs(Arena *arena, const Graph *graph, const int *input_arguments,
+                          const LowerRequest *request, Tensor *inputs);
+
+/* The lowering for a request that may have gradients. The request is checked first. */
+LowerRequest function_lower_request(Arena *arena, suffice_function *function,
+                                    const suffice_request *request);
+/* Those of the request's gradients that are not among the graph's outputs yet. */
+const char *const *gradients_missing(Arena *arena, const Graph *graph,
+                                     const suffice_request *request, size_t *count);
+
+/* For the function's own parts. */
+typedef struct State State;
+typedef struct Specialisation Specialisation;
+
+struct suffice_function {
+    Arena *arena;
+    _Atomic size_t references;
+    const char *name;
+    const Module *module;
+    const Graph *graph; /* when there is no module */
+    LIST(const char *) parameters;
+    State *state; /* NULL when there are no variables */
+    /* A list that only grows, at its head, so that calls need no lock; and its latest hit. */
+    Specialisation *_Atomic specialisations, *_Atomic recent;
+};
+
 #endif

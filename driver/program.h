@@ -6,7 +6,8 @@
 
 typedef struct Program Program;
 
-/* Compiles a graph from any stage before fusion. Gradients of its first output by the named inputs
+/* Compiles a graph from any stage. One that is fused already is not trusted to stay inside its
+ * buffers, and so runs on the evaluator. Gradients of its first output by the named inputs
  * become further outputs. The sources behind the graph's positions must outlive the program. */
 Program *program_compile(Arena *arena, const Graph *graph, const char *const *gradients,
                          size_t gradient_count);
@@ -17,5 +18,9 @@ const Graph *program_graph(const Program *program);
 /* Fails unless the inputs fit their types. Threads may run one program at once. */
 void program_run(Arena *arena, const Program *program, const Tensor *inputs,
                  const suffice_run_options *options, Tensor *outputs);
+
+/* The same, for inputs that are known to fit. */
+void program_run_unchecked(Arena *arena, const Program *program, const Tensor *inputs,
+                           const suffice_run_options *options, Tensor *outputs);
 
 #endif

@@ -1,5 +1,7 @@
 #include "driver/results.h"
 
+#include <string.h>
+
 suffice_results *results_create(Guard *guard, size_t output_count, size_t gradient_count) {
     Arena *arena = guard_arena(guard);
     size_t bytes = sizeof(suffice_results) + (output_count + gradient_count) * sizeof(Tensor);
@@ -25,6 +27,13 @@ void results_label(suffice_results *results, size_t index, int axis, const char 
 suffice_error *results_return(Guard *guard, suffice_results *results, suffice_results **out) {
     guard_keep_arena(guard);
     *out = results;
+    return guard_leave(guard);
+}
+
+suffice_error *text_return(Guard *guard, const Text *text, char **out) {
+    *out = strdup(text_string(text));
+    if (!*out)
+        fail_out_of_memory();
     return guard_leave(guard);
 }
 

@@ -5,6 +5,7 @@
 #include "suffice/function.h"
 #include "support/error.h"
 #include "support/tensor.h"
+#include "support/text.h"
 
 /* The labels along each axis of a tensor, or NULL. */
 typedef struct {
@@ -25,5 +26,8 @@ suffice_results *results_create(Guard *guard, size_t output_count, size_t gradie
 void results_label(suffice_results *results, size_t index, int axis, const char *const *labels);
 /* Hands the results and the guard's arena to `*out`, and leaves the guard. */
 suffice_error *results_return(Guard *guard, suffice_results *results, suffice_results **out);
+
+/* The same for text: hands `*out` a copy that the caller releases with free(). */
+suffice_error *text_return(Guard *guard, const Text *text, char **out);
 
 #endif

@@ -37,4 +37,9 @@ uint32_t *dump_numbers(Arena *arena, const Graph *graph);
 void dump_write_operation(Text *text, const Node *node, const uint32_t *numbers);
 void dump_write_type(Text *text, Type type, const uint32_t *numbers);
 
+/* For a place inside the library, the user's call that led there. */
+Position position_in_program(Position position);
+/* That place as "PATH:LINE:COLUMN", on one line. It must have a source. */
+void dump_write_position(Text *text, Position position);
+
 #endif

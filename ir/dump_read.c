@@ -77,16 +77,11 @@ static Nodes read_references(Reader *reader, const Node *(*read)(Reader *)) {
 }
 
 static const Node *read_extent(Reader *reader) {
-    Position position = scan_position(item(reader));
-    char first = scan_peek(&reader->scanner);
+    char first = scan_peek(item(reader));
     if (is_digit(first) || first == '-')
         return build_i64(reader->graph, scan_integer(&reader->scanner, INT64_MIN, INT64_MAX));
-    if (first != '%')
-        return build_size(reader->graph, scan_name(&reader->scanner));
-    const Node *extent = read_value(reader);
-    if (!type_equal(extent->type, scalar_type(SUFFICE_I64)))
-        fail(SUFFICE_ERROR_TYPE, position, "an extent must be an i64 scalar");
-    return extent;
+    return first == '%' ? read_value(reader)
+                        : build_size(reader->graph, scan_name(&reader->scanner));
 }
 
 static Type read_type(Reader *reader) {
@@ -112,11 +107,6 @@ Type type_read(Graph *graph, const char *text) {
     Type type = read_type(&reader);
     if (scan_peek(&reader.scanner))
         scan_fail(&reader.scanner, "the end of the type");
-    for (int axis = 0; axis < type.shape->rank; axis++) {
-        const Node *extent = type.shape->extents[axis];
-        if (extent->op == OP_CONST && extent->scalar.integer < 0)
-            fail(SUFFICE_ERROR_VALUE, NOWHERE, "the type %s has a negative extent", text);
-    }
     arena_destroy(scratch);
     return type;
 }
@@ -147,18 +137,15 @@ static void read_constant(Reader *reader, Node *node) {
 }
 
 static void read_elements(Reader *reader, Node *node) {
-    Position position = scan_position(item(reader));
+    item(reader);
     Dtype dtype = node->type.dtype;
     Text bytes = {.arena = reader->scanner.arena};
-    int64_t count = 0;
-    for (open_list(reader, "["); has_more(reader); count++) {
+    for (open_list(reader, "["); has_more(reader);) {
         Scalar stored;
         scalar_store(&stored, dtype, scan_scalar(item(reader), dtype));
         text_append(&bytes, (const char *)&stored, suffice_dtype_size(dtype));
     }
     close_list(reader, "]");
-    if (count != shape_static_count(node->type.shape))
-        fail(SUFFICE_ERROR_VALUE, position, "the number of elements does not match the type");
     node->data = text_string(&bytes);
     node->number = (int64_t)bytes.length;
 }
@@ -288,10 +275,6 @@ static Region *read_region(Reader *reader) {
     return graph_close_region(reader->graph, results.items, results.count);
 }
 
-static bool owns_regions(Op op) {
-    return op == OP_KERNEL || (op_family(op) == FAMILY_CONTROL && op != OP_GET);
-}
-
 static void read_node(Reader *reader) {
     Position start = scan_position(&reader->scanner);
     scan_expect(&reader->scanner, "%");
@@ -302,14 +285,12 @@ static void read_node(Reader *reader) {
     reader->graph->position = position;
     Node node = {.op = read_op(&reader->scanner)};
     read_arguments(reader, &node);
-    if (owns_regions(node.op))
+    if (op_owns_regions(node.op))
         node.regions[0] = read_region(reader);
     if (node.op == OP_IF) {
         scan_expect(&reader->scanner, "else");
         node.regions[1] = read_region(reader);
     }
-    if (node.op == OP_PARAMETER && reader->graph->current == reader->graph->root)
-        fail(SUFFICE_ERROR_SYNTAX, position, "a parameter must be inside a loop or a kernel");
     if (map_get(&reader->values, label, strlen(label)))
         fail(SUFFICE_ERROR_NAME, start, "%%%s is defined twice", label);
 

@@ -241,6 +241,22 @@ void dump_write_operation(Text *text, const Node *node, const uint32_t *numbers)
     text_append(text, ")", 1);
 }
 
+Position position_in_program(Position position) {
+    Position entry = position;
+    while (entry.caller && entry.caller->position.source)
+        entry = entry.caller->position;
+    while (position.source != entry.source && position.caller)
+        position = position.caller->position;
+    return position;
+}
+
+void dump_write_position(Text *text, Position position) {
+    position = position_in_program(position);
+    const char *path = position.source->path ? position.source->path : "<source>";
+    text_printf(text, "%.*s:%d:%d", (int)strcspn(path, "\r\n"), path, position.line,
+                position.column);
+}
+
 /* Lines. */
 
 typedef struct {
@@ -273,9 +289,8 @@ static void write_comment(const Writer *writer, Text *line, const Node *node) {
         dump_write_type(line, node->type, writer->style.numbers);
     }
     if (placed) {
-        const char *path = node->position.source->path ? node->position.source->path : "line";
-        text_printf(line, " at %.*s:%d:%d", (int)strcspn(path, "\r\n"), path, node->position.line,
-                    node->position.column);
+        text_printf(line, " at ");
+        dump_write_position(line, node->position);
     }
 }
 

@@ -87,13 +87,11 @@ static void set_result(Evaluator *evaluator, const Node *owner, size_t index, co
     value_copy(evaluator, &value->results[index], value_of(evaluator, from), from->type);
 }
 
-/* Runs a region, and makes the last of its results the owner's. */
+/* Runs a region, and makes its results the owner's. */
 static void evaluate_region(Evaluator *evaluator, const Region *region) {
     evaluate_nodes(evaluator, region);
-    size_t count = region->owner->op == OP_KERNEL ? 0 : node_result_count(region->owner);
-    for (size_t i = 0; i < count; i++)
-        set_result(evaluator, region->owner, i,
-                   region->results.items[region->results.count - count + i]);
+    for (size_t i = 0; i < node_result_count(region->owner); i++)
+        set_result(evaluator, region->owner, i, region_result(region, i));
 }
 
 static void evaluate_iteration(Evaluator *evaluator, const Node *loop) {
@@ -201,8 +199,7 @@ static void evaluate_gemm(Evaluator *evaluator, const Node *node) {
     bool flip_a = node->number & 1, flip_b = node->number & 2;
     int64_t rows = c->tensor.shape[0], columns = c->tensor.shape[1];
     int64_t depth = a->tensor.shape[!flip_a];
-    if (c->tensor.rank != 2 || a->tensor.rank != 2 || b->tensor.rank != 2 ||
-        a->tensor.shape[flip_a] != rows || b->tensor.shape[flip_b] != depth ||
+    if (a->tensor.shape[flip_a] != rows || b->tensor.shape[flip_b] != depth ||
         b->tensor.shape[!flip_b] != columns)
         fail(SUFFICE_ERROR_VALUE, node->position, "the matrices of this gemm do not conform");
     for (Site site = {node, c, 0}; site.position < c->count; site.position++) {

@@ -4,6 +4,8 @@
 
 #include "ir/graph.h"
 
+static inline bool input_is_state(const Node *input) { return (input->number & INPUT_STATE) != 0; }
+
 /* Whether the tensor is laid out as the input says. */
 bool input_layout_fits(const Node *input, const Tensor *tensor);
 

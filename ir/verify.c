@@ -23,8 +23,7 @@ static unsigned node_holdings(const Node *node) {
     case FAMILY_EFFECT:
         break;
     }
-    bool is_buffer = node->op == OP_INPUT || node->op == OP_ARRAY;
-    return node->type.shape && !node_is_scalar(node) && !is_buffer ? HOLDS_ARRAY_OPS : 0;
+    return node->type.shape && !node_is_scalar(node) && !node_is_buffer(node) ? HOLDS_ARRAY_OPS : 0;
 }
 
 static const Node *region_find(const Region *region, unsigned holdings) {
@@ -43,11 +42,20 @@ const Node *graph_find(const Graph *graph, unsigned holdings) {
     return region_find(graph->root, holdings);
 }
 
-const Node *graph_input_named(const Graph *graph, const char *name) {
+int graph_input_named(const Graph *graph, const char *name) {
     for (size_t i = 0; i < graph->inputs.count; i++)
         if (strcmp(graph->inputs.items[i]->text, name) == 0)
-            return graph->inputs.items[i];
-    return NULL;
+            return (int)i;
+    return -1;
+}
+
+int graph_output_named(const Graph *graph, OutputKind kind, const char *name) {
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        const Output *output = &graph->outputs.items[i];
+        if (output->kind == kind && output->name && strcmp(output->name, name) == 0)
+            return (int)i;
+    }
+    return -1;
 }
 
 typedef struct {
@@ -77,25 +85,17 @@ static void require_visible(Verifier *verifier, const Node *user, const Node *co
                 "uses a node that comes later, or is of another region or graph");
 }
 
-/* Only fresh memory is written, and an accumulator is only added to and then totalled. */
-static void verify_buffers(Verifier *verifier, const Node *node) {
-    if (node->op == OP_STORE || node->op == OP_GEMM)
-        require(verifier, node->operands[0]->op == OP_ALLOC || node->operands[0]->op == OP_TOTAL,
-                node, "writes to something other than an alloc or a total");
+/* An accumulator is only added to, and then totalled. */
+static void verify_accumulators(Verifier *verifier, const Node *node) {
     bool takes_accumulator = node->op == OP_ACCUMULATE || node->op == OP_TOTAL;
-    for (size_t i = 0; i < node->operand_count; i++)
-        require(verifier,
-                (node->operands[i]->op == OP_ACCUMULATOR) == (takes_accumulator && i == 0), node,
-                "confuses an accumulator with a value");
+    for (size_t i = takes_accumulator; i < node->operand_count; i++)
+        require(verifier, node->operands[i]->op != OP_ACCUMULATOR, node,
+                "takes an accumulator for a value");
     if (!takes_accumulator)
         return;
-    const Node *accumulator = node->operands[0];
-    require(verifier, !verifier->is_bound[accumulator->id], node, "comes after the total");
-    if (node->op == OP_TOTAL) {
-        require(verifier, node->region == accumulator->region, node,
-                "is outside its accumulator's region");
-        verifier->is_bound[accumulator->id] = true;
-    }
+    bool *is_totalled = &verifier->is_bound[node->operands[0]->id];
+    require(verifier, !*is_totalled, node, "comes after the total");
+    *is_totalled |= node->op == OP_TOTAL;
 }
 
 static void verify_region(Verifier *verifier, const Region *region, unsigned schedules);
@@ -106,7 +106,7 @@ static void verify_node(Verifier *verifier, const Node *node, unsigned schedules
         require_visible(verifier, node, node->type.shape->extents, (size_t)node_rank(node));
     if (verifier->fault.message)
         return;
-    verify_buffers(verifier, node);
+    verify_accumulators(verifier, node);
     if (node->op == OP_SIZE)
         require(verifier, verifier->is_bound[node->id], node, "is an extent of no input");
     unsigned own = node->op == OP_KERNEL ? (unsigned)node->number : 0;
@@ -149,12 +149,8 @@ static void verify_inputs(Verifier *verifier) {
         require(verifier, !map_get(&names, input->text, strlen(input->text)), input,
                 "has the name of an earlier one");
         map_put(&names, input->text, strlen(input->text), input);
-        for (int axis = 0; axis < node_rank(input); axis++) {
-            const Node *extent = node_extent(input, axis);
-            require(verifier, extent->op == OP_CONST || extent->op == OP_SIZE, input,
-                    "has an extent that is neither a constant nor a named size");
-            verifier->is_bound[extent->id] = true;
-        }
+        for (int axis = 0; axis < node_rank(input); axis++)
+            verifier->is_bound[node_extent(input, axis)->id] = true;
     }
 }
 
@@ -166,11 +162,12 @@ static void verify_output(Verifier *verifier, const Output *output) {
             "gives something that is not a value");
     if (output->kind == OUTPUT_RESULT)
         return;
-    const Node *input = output->name ? graph_input_named(verifier->graph, output->name) : NULL;
-    if (output->kind != OUTPUT_STATE)
-        require(verifier, input, NULL, "names an input that does not exist");
-    if (output->kind == OUTPUT_ARGUMENT && input)
-        require(verifier, type_equal(input->type, output->node->type), NULL,
+    const Graph *graph = verifier->graph;
+    int input = output->name ? graph_input_named(graph, output->name) : -1;
+    require(verifier, input >= 0 || (output->kind == OUTPUT_STATE && output->name), NULL,
+            "names an input that does not exist");
+    if (output->kind == OUTPUT_ARGUMENT && input >= 0)
+        require(verifier, type_equal(graph->inputs.items[input]->type, output->node->type), NULL,
                 "gives an argument contents of another type");
 }
 

@@ -31,7 +31,8 @@ static inline bool graph_is_fused(const Graph *graph) {
 /* Whether two finished graphs have the same nodes in the same order, wherever they came from. */
 bool graph_equal(Arena *arena, const Graph *a, const Graph *b);
 
-/* The input of that name, or NULL. */
-const Node *graph_input_named(const Graph *graph, const char *name);
+/* The position of the input, or of the output of that kind, that has the name; or -1. */
+int graph_input_named(const Graph *graph, const char *name);
+int graph_output_named(const Graph *graph, OutputKind kind, const char *name);
 
 #endif

@@ -65,7 +65,7 @@ static void verify(Arena *scratch, const Pass *pass, const Graph *before, const 
              "the %s pass made a faulty graph: %s", pass->name, fault.message);
 }
 
-static double now(void) {
+double clock_seconds(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
@@ -93,9 +93,9 @@ static bool run_pass(Run *run, const Pass *pass, int round) {
         .gradients = pipeline->gradients,
         .gradient_count = pipeline->gradient_count,
     };
-    double start = now();
+    double start = clock_seconds();
     const Graph *result = pass->run(&context, run->graph);
-    step.seconds = now() - start;
+    step.seconds = clock_seconds() - start;
 
     if (result != run->graph || removed_by(pass))
         verify(context.scratch, pass, run->graph, result);

@@ -73,7 +73,8 @@ typedef enum {
     SUFFICE_ARGUMENT_TENSOR, /* keeps its dtype, like a NumPy array or scalar */
     SUFFICE_ARGUMENT_NUMBER, /* a Python bool, int or float: rank 0, and weak in promotion */
     SUFFICE_ARGUMENT_LOOSE,  /* f64 data that becomes the dtype that an annotation, or use as an
-                              * index or a size, asks for, provided that no value changes */
+                              * index or a size, asks for, if no value changes but by rounding to f32
+                              */
     SUFFICE_ARGUMENT_TYPE,   /* no value: `text` is a type such as "f64[n,8]" */
     SUFFICE_ARGUMENT_STRING, /* `text` is a Python string, fixed at compile time */
     SUFFICE_ARGUMENT_NONE,

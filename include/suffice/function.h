@@ -73,13 +73,18 @@ typedef enum { SUFFICE_EMIT_IR, SUFFICE_EMIT_LLVM, SUFFICE_EMIT_ASM } suffice_em
 
 typedef struct {
     /* A pass's name, "activity", "lower", "separate" or "all". NULL stops at the first point that
-     * shows all that was asked for: the passes listed, the separation or the gradients. */
+     * shows all that was asked for: the passes listed, the separation or the gradients; with `diff`
+     * or `why` it is "all". */
     const char *after;
     const char *passes;            /* a comma-separated list to run in place of the usual ones */
     const char *const *data_names; /* separate these arguments from the parameters */
     size_t data_count;
     suffice_emit emit;
     bool types;
+    bool positions; /* ends lines with their place in the source */
+    bool diff;      /* shows only the lines that each pass changed */
+    bool why;       /* lists the rules that fired, and those that lacked a fact */
+    bool colour;    /* for a terminal */
 } suffice_dump_options;
 
 /* Arguments may be types, or missing. The caller releases `*text` with free(). */
