@@ -1,0 +1,110 @@
+"""The measurements: speed, time to the first result, and memory."""
+
+import re
+import tempfile
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from contenders import PEERS, Call, at_the_limit, flatten, with_jax, with_numba, with_suffice
+from workload import Arguments, Workload
+
+TURN = 0.02  # seconds for which one contender runs
+PAUSE = 0.02  # lets the last contender's threads stop spinning
+HOPELESS = 4  # a peer this many times slower than the best gets no more turns
+
+
+@dataclass(frozen=True)
+class Result:
+    workload: Workload
+    size: int
+    ours: float
+    limit: float
+    peers: dict[str, float]
+
+    @property
+    def speedup(self) -> float:
+        return min(self.peers.values()) / self.ours
+
+
+def seconds_per_call(call: Call) -> float:
+    """The quickest batch of one turn. A batch is long enough to hide the clock's own cost."""
+    time.sleep(PAUSE)
+    best, count = np.inf, 1
+    end = time.perf_counter() + TURN
+    while (start := time.perf_counter()) < end:
+        for _ in range(count):
+            call()
+        best = min(best, (time.perf_counter() - start) / count)
+        count = 1 + int(1e-4 / best)
+    return float(best)
+
+
+def expected_results(workload: Workload, arguments: Arguments) -> Any:
+    """From the first peer that can do the job, which is NumPy for most."""
+    for peer in PEERS.values():
+        if call := peer(workload, arguments, np.empty(len(next(iter(arguments.values()))))):
+            return flatten(call())
+    raise ValueError(f"no peer can run {workload.name}")
+
+
+def check(who: str, results: Any, expected: Any) -> None:
+    """Loose, since the peers run with fast math: the tests hold Suffice to far more."""
+    tolerance = 1e-3 if expected.dtype == np.float32 else 1e-8
+    step = 1 + len(expected) // 100_000
+    found, wanted = flatten(results)[::step], expected[::step]
+    margin = tolerance * np.abs(wanted).mean()
+    np.testing.assert_allclose(found, wanted, tolerance, margin, err_msg=f"{who} is wrong")
+
+
+def race(workload: Workload, size: int, peers: Collection[str], rounds: int) -> Result:
+    arguments = workload.arguments(size)
+    expected = expected_results(workload, arguments)
+    calls = {"Suffice": with_suffice(workload, arguments, expected)}
+    calls |= {name: call for name in peers if (call := PEERS[name](workload, arguments, expected))}
+    for name, call in calls.items():
+        if name == "Suffice" and workload.by_hand:
+            assert call().reduced
+        else:
+            check(f"{name} on {workload.name}", call(), expected)
+    rivals = [name for name in calls if name in PEERS]
+    calls["limit"] = at_the_limit(workload, arguments, expected)
+
+    best = dict.fromkeys(calls, np.inf)
+    for _ in range(rounds):
+        cutoff = HOPELESS * min(best[name] for name in rivals)
+        for name, call in calls.items():
+            if name not in rivals or best[name] <= cutoff:
+                best[name] = min(best[name], seconds_per_call(call))
+    return Result(workload, size, best.pop("Suffice"), best.pop("limit"), best)
+
+
+def compile_seconds(workload: Workload) -> dict[str, float]:
+    """From source text to the first result, in a process that has compiled before."""
+    arguments = workload.arguments(1000)
+    expected = expected_results(workload, arguments)
+    best: dict[str, float] = {}
+    for name, contender in 3 * [("Suffice", with_suffice), ("JAX", with_jax), ("Numba", with_numba)]:
+        start = time.perf_counter()
+        if call := contender(workload, arguments, expected):
+            call()
+            best[name] = min(best.get(name, np.inf), time.perf_counter() - start)
+    return best
+
+
+def megabytes_added(workload: Workload, rows: int) -> float:
+    """How far compiling and running a reduction over a mapped file raises the peak memory."""
+
+    def status(key: str) -> float:
+        return int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1000
+
+    with tempfile.TemporaryFile() as file:
+        x = np.memmap(file, np.float64, "w+", shape=rows)
+        x[:] = 0.5  # every page of the file is now resident
+        Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+        before = status("VmRSS")
+        with_suffice(workload, {"x": np.asarray(x)}, None)()
+        return status("VmHWM") - before

@@ -1,0 +1,98 @@
+"""The math functions against MPFR, and their special values against NumPy and SciPy."""
+
+import itertools
+from functools import cache
+
+import numpy as np
+import pytest
+from accuracy import CASES, CPUS, compiled, errors, exact_values, sample
+
+import suffice
+
+DTYPES = [np.float64, np.float32]
+EDGES = [0.0, -0.0, 1.0, -1.0, 2.0, -2.0, 3.0, -3.0, 0.5, -0.5, np.inf, -np.inf, np.nan]
+
+
+@cache
+def reference(name, dtype):
+    case = CASES[name]
+    arguments = sample(case, 100 if case.special else 1000, dtype)
+    return arguments, exact_values(case, arguments)
+
+
+def edge_arguments(case, dtype):
+    return np.array(list(itertools.product(EDGES, repeat=len(sample(case, 1, dtype)))), dtype).T
+
+
+def assert_same_edges(case, arguments, values):
+    expected = case.oracle(*arguments)
+    decided = ~np.isfinite(expected) | (expected == 0)
+    np.testing.assert_allclose(values, expected, rtol=1e-5, atol=1e-5 * case.floor)
+    if not case.special:
+        signed = decided & ~np.isnan(expected)
+        np.testing.assert_array_equal(np.signbit(values[signed]), np.signbit(expected[signed]))
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", CASES)
+def test_function(name, dtype, cpu, monkeypatch):
+    monkeypatch.setenv("SUFFICE_CPU", cpu)
+    case = CASES[name]
+    arguments, exact = reference(name, dtype)
+    edges = edge_arguments(case, dtype)
+    values, at_edges = np.split(compiled(case, np.hstack([arguments, edges])), [len(exact)])
+    found = errors(case, values.astype(dtype), exact)
+    assert found.max() <= case.bound, f"at {arguments[:, found.argmax()].tolist()}"
+    assert_same_edges(case, edges, at_edges)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_function_of_scalars(name):
+    case = CASES[name]
+    arguments, exact = reference(name, np.float64)
+    f = suffice.jit(f"def f({', '.join('xy'[: len(arguments)])}):\n    return {name}\n")
+    values = np.array([f(*point) for point in arguments.T])
+    assert errors(case, values, exact).max() <= case.bound
+    edges = edge_arguments(case, np.float64)
+    assert_same_edges(case, edges, np.array([f(*point) for point in edges.T]))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("expression", ["x**2", "x**0.5", "x**-1", "x / 8", "nextafter(x, y)"])
+def test_numpy_bits(expression, dtype):
+    x, y = np.hstack([sample(CASES["x**y"], 800, dtype), edge_arguments(CASES["x**y"], dtype)])
+    with np.errstate(all="ignore"):
+        expected = eval(expression, vars(np) | {"x": x, "y": y})
+    np.testing.assert_array_equal(suffice.evaluate(expression, {"x": x, "y": y}), expected)
+
+
+@pytest.mark.parametrize(
+    ("expression", "x", "expected"),
+    [
+        ("10**x", range(23), [10**k for k in range(23)]),
+        ("3**x", range(33), [3**k for k in range(33)]),
+        ("x**(x * 0 + 2)", range(999), [k * k for k in range(999)]),
+        ("x**5", range(999), [k**5 for k in range(999)]),
+        ("log10(x)", [10**k for k in range(23)], range(23)),
+        ("log2(x)", [2.0**k for k in range(-1074, 1024)], range(-1074, 1024)),
+        ("exp2(x)", range(-1074, 1024), [2.0**k for k in range(-1074, 1024)]),
+        ("cbrt(x)", [k**3 for k in range(-999, 999)], range(-999, 999)),
+    ],
+)
+def test_results_that_fit_a_float_are_exact(expression, x, expected):
+    values = suffice.evaluate(expression, {"x": np.array(x, float)})
+    np.testing.assert_array_equal(values, np.array(expected, float))
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.int32, np.uint8])
+@pytest.mark.parametrize("expression", ["x**y", "x**0", "x**13", "3**y"])
+def test_integer_powers_wrap_as_in_numpy(expression, dtype):
+    x, y = (grid.ravel().astype(dtype) for grid in np.mgrid[-9:10, 0:130])
+    values = suffice.evaluate(expression, {"x": x, "y": y})
+    np.testing.assert_array_equal(values, eval(expression), strict=True)
+
+
+def test_polygamma_needs_a_constant_order():
+    with pytest.raises(Exception, match="order of polygamma must be a constant"):
+        suffice.evaluate("polygamma(n, x)", {"n": np.arange(3), "x": np.ones(3)})

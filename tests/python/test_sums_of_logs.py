@@ -1,0 +1,52 @@
+"""Sums whose logs become running products give what the written form gives."""
+
+import math
+
+import numpy as np
+import pytest
+import scipy.special
+
+import suffice
+
+TERMS = [
+    "log(x)",
+    "-a * log1p(x)",
+    "log(x) / a",
+    "(a - 1) * log(x) - a * x",
+    "x - 0.5 * (log(x) + x * x) - log1p(x * x)",
+    "a * (log(x) + 2 * x + 9)",
+    "where(x > 0.5, a * log(x), -x)",
+    "where(x > 5, a * log(x), 0.0)",
+    "where(x < 0.5, log(x), log1p(x))",
+    "xlogy(a, x) + xlog1py(a, x)",
+    "x + log_expit(a * x)",
+    "logaddexp(x, a * x)",
+    "x / a",
+]
+
+
+def compare(f, term, x, a):
+    with np.errstate(all="ignore"):
+        terms = eval(term, vars(scipy.special) | vars(np) | {"x": x, "a": a})
+        if np.isfinite(terms).all():
+            assert abs(f(x, a) - math.fsum(terms)) <= 1e-14 * np.abs(terms).sum(), (x, a)
+        else:
+            np.testing.assert_equal(f(x, a), terms.sum(), err_msg=f"{x=}, {a=}")
+
+
+@pytest.mark.parametrize("term", TERMS)
+def test_sum(term):
+    f = suffice.jit(f"def f(x, a):\n    return np.sum({term})\n")
+    x = np.random.default_rng(0).uniform(0.01, 0.99, 5000)
+    for a in 1.7, 0.0, -3.0, np.inf, np.nan:
+        for count in 0, 1, 37, 5000:
+            compare(f, term, x[:count], a)
+    for odd in 0.0, -0.5, -2.0, 1e-320, 1e300, np.inf, np.nan:
+        for a in 1.7, 0.0:
+            compare(f, term, np.insert(x[:99], 40, odd), a)
+
+
+@pytest.mark.parametrize(("size", "divisor"), [(1e308, 1e4), (1e-318, 1e-320), (1e300, 1.7e308)])
+def test_a_common_divisor_keeps_the_range(size, divisor):
+    f = suffice.jit("def f(x, a):\n    return np.sum(x / a)\n")
+    compare(f, "x / a", np.full(100, size), divisor)
