@@ -95,6 +95,10 @@ static const Node *fold_elementwise(Graph *graph, const Node *node) {
         return x[0];
     if (node->op == OP_WHERE && (is_constant(x[0]) || x[1] == x[2]))
         return node_is_constant(x[0], 1) ? x[1] : x[2];
+    if (node->op == OP_NEG && x[0]->op == OP_NEG)
+        return x[0]->operands[0];
+    if (node->op == OP_ABS && (x[0]->op == OP_NEG || x[0]->op == OP_ABS) && node_is_float(node))
+        return BUILD(graph, OP_ABS, x[0]->operands[0]);
     const Node *simpler = fold_constants(graph, node);
     if (!simpler)
         simpler = fold_filled_operands(graph, node);

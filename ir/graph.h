@@ -144,6 +144,12 @@ static inline const Node *node_extent(const Node *node, int axis) {
     return node->type.shape->extents[axis];
 }
 static inline bool node_is_scalar(const Node *node) { return node->type.shape == &SCALAR_SHAPE; }
+static inline bool node_is_tensor(const Node *node) {
+    return node->type.shape && !node_is_scalar(node);
+}
+static inline bool node_is_loop(const Node *node) {
+    return node->op == OP_FOR || node->op == OP_WHILE;
+}
 static inline bool node_is_float(const Node *node) { return dtype_is_float(node->type.dtype); }
 /* Whether it is an array in memory, as fused code needs. */
 static inline bool node_is_buffer(const Node *node) {

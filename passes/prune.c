@@ -13,8 +13,6 @@ typedef struct {
     const Node ***results; /* by owner: what stands for each result that is needed */
 } Prune;
 
-static bool is_loop(const Node *node) { return node->op == OP_FOR || node->op == OP_WHILE; }
-
 static void need(Prune *prune, const Node *node) {
     if (!prune->needed[node->id])
         PUSH(prune->arena, &prune->pending, node);
@@ -26,7 +24,7 @@ static void need_result(Prune *prune, const Node *owner, size_t index) {
     need(prune, owner);
     for (size_t i = 0; i < COUNT_OF(owner->regions) && owner->regions[i]; i++)
         need(prune, region_result(owner->regions[i], index));
-    if (is_loop(owner))
+    if (node_is_loop(owner))
         need(prune, owner->operands[index + 1]);
 }
 
@@ -39,7 +37,7 @@ static void need_inputs_of(Prune *prune, const Node *node) {
         need_result(prune, node->region->owner, prune->slot[node->id] - 1);
     if (node->op == OP_WHILE)
         need(prune, node->regions[0]->results.items[0]);
-    for (size_t i = 0; i < (is_loop(node) ? 1 : node->operand_count); i++)
+    for (size_t i = 0; i < (node_is_loop(node) ? 1 : node->operand_count); i++)
         need(prune, node->operands[i]);
 }
 
@@ -54,7 +52,7 @@ static bool survey(Prune *prune, const Region *region) {
             continue;
         any = true;
         prune->result_needed[node->id] = NEW_ARRAY(prune->arena, bool, node_result_count(node));
-        for (size_t k = 0; is_loop(node) && k < node_result_count(node); k++)
+        for (size_t k = 0; node_is_loop(node) && k < node_result_count(node); k++)
             prune->slot[loop_parameter(node, k)->id] = k + 1;
         for (size_t k = 0; k < COUNT_OF(node->regions) && node->regions[k]; k++)
             survey(prune, node->regions[k]);
@@ -65,7 +63,7 @@ static bool survey(Prune *prune, const Region *region) {
 /* The value from outside that a result always has, if there is one. */
 static const Node *fixed_result(const Node *owner, size_t index) {
     const Node *result = region_result(owner->regions[0], index);
-    if (is_loop(owner))
+    if (node_is_loop(owner))
         return result == loop_parameter(owner, index) || result == owner->operands[index + 1]
                    ? owner->operands[index + 1]
                    : NULL;

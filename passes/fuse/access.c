@@ -1,0 +1,208 @@
+/* Estimates what walking a tensor costs along each axis, and orders loops to suit. */
+#include "passes/fuse/access.h"
+
+enum {
+    LONGEST_UNROLLED_AXIS = 16,
+    MOST_UNROLLED_POINTS = 128,
+    MOST_UNROLLED_WORK = 2048, /* points times weight, inside a loop */
+    MOST_LOOPLESS_WORK = 96,   /* the same, where unrolling leaves no loop to make vectors of */
+    HEAVIEST = 1 << 20,
+};
+
+static int larger(int a, int b) { return a > b ? a : b; }
+
+static bool is_math(Op op) {
+    static const bool MATH[OP_COUNT] = {
+#define ELEMENTWISE(NAME, ...) [OP_##NAME] = true,
+#include "ir/math_ops.def"
+#undef ELEMENTWISE
+    };
+    return MATH[op];
+}
+
+static Access memory_access(const Node *node) {
+    unsigned flags = node->op == OP_INPUT ? (unsigned)node->number : 0;
+    int rank = node_rank(node);
+    int packed_axis = flags & INPUT_COLUMN_MAJOR ? 0 : rank - 1;
+    Access access = {.is_flat = rank <= 1 || !(flags & (INPUT_COLUMN_MAJOR | INPUT_STRIDED))};
+    for (int axis = 0; axis < rank; axis++)
+        access.penalty[axis] = axis == packed_axis ? 0 : (uint8_t)rank;
+    return access;
+}
+
+Access plan_access(const Plan *plan, const Node *node) {
+    const NodePlan *planned = plan_of(plan, node);
+    return planned->is_stored || node_is_scalar(node) ? memory_access(node) : planned->access;
+}
+
+static void merge_work(Access *into, Access other) {
+    into->weight = larger(into->weight, other.weight);
+    if (!into->inner_extent)
+        into->inner_extent = other.inner_extent;
+}
+
+Access plan_joint_access(const Plan *plan, const Node *const *operands, size_t count) {
+    Access joint = {.is_flat = true};
+    for (size_t i = 0; i < count; i++) {
+        Access access = plan_access(plan, operands[i]);
+        merge_work(&joint, access);
+        joint.is_flat &= access.is_flat;
+        for (int axis = 0; axis < MAX_RANK; axis++)
+            joint.penalty[axis] = (uint8_t)larger(joint.penalty[axis], access.penalty[axis]);
+    }
+    return joint;
+}
+
+const Shape *joint_shape(const Node *const *operands, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!node_is_scalar(operands[i]))
+            return operands[i]->type.shape;
+    return &SCALAR_SHAPE;
+}
+
+/* Named sizes count as longer than any constant, and a matrix's rows as the longest of all. */
+static double likely_length(const Plan *plan, const Node *extent) {
+    if (extent->op == OP_CONST)
+        return (double)extent->number;
+    return plan->row_rank[extent->id] > 1 ? 0x1p65 : 0x1p64;
+}
+
+static int longest_axis(const Plan *plan, const Shape *shape, unsigned among) {
+    int longest = -1;
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (has_axis(among, axis) &&
+            (longest < 0 || likely_length(plan, shape->extents[axis]) >
+                                likely_length(plan, shape->extents[longest])))
+            longest = axis;
+    return longest;
+}
+
+/* Loops take the longest axes, until what is left is small enough to unroll. */
+static unsigned looped_axes(const Plan *plan, const Shape *shape, Access access) {
+    double weight = larger(access.weight, 1);
+    unsigned unrolled = all_axes(shape->rank);
+    while (unrolled) {
+        double points = 1;
+        for (int axis = 0; axis < shape->rank; axis++)
+            if (has_axis(unrolled, axis))
+                points *= likely_length(plan, shape->extents[axis]) + 0x1p-20; /* never zero */
+        int longest = longest_axis(plan, shape, unrolled);
+        bool has_loop = unrolled != all_axes(shape->rank);
+        bool fits = likely_length(plan, shape->extents[longest]) <= LONGEST_UNROLLED_AXIS &&
+                    points < MOST_UNROLLED_POINTS + 1 &&
+                    points * weight <= (has_loop ? MOST_UNROLLED_WORK : MOST_LOOPLESS_WORK);
+        if (fits || likely_length(plan, shape->extents[longest]) <= 1)
+            break;
+        unrolled &= ~(1U << longest);
+    }
+    return all_axes(shape->rank) & ~unrolled;
+}
+
+/* The rows win a tie when they are packed, since they are the surest to fill a vector. */
+static int vector_axis(const Nest *nest, int rank, const uint8_t *penalty) {
+    int best = -1;
+    for (int axis = 0; axis < rank; axis++)
+        if (has_axis(nest->looped, axis) && (best < 0 || penalty[axis] <= penalty[best]))
+            best = axis;
+    return penalty[nest->rows] == 0 ? nest->rows : best;
+}
+
+Nest plan_nest(const Plan *plan, const Shape *shape, Access access, bool stores) {
+    Nest nest = {.looped = looped_axes(plan, shape, access)};
+    nest.rows = longest_axis(plan, shape, nest.looped);
+    if (nest.rows < 0)
+        return nest;
+    for (int axis = 0; stores && axis < shape->rank - 1; axis++)
+        access.penalty[axis] += (uint8_t)(shape->rank + 1);
+    int vector = vector_axis(&nest, shape->rank, access.penalty);
+    if (nest.rows != vector)
+        nest.axes[nest.count++] = nest.rows;
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (has_axis(nest.looped, axis) && axis != nest.rows && axis != vector)
+            nest.axes[nest.count++] = axis;
+    nest.axes[nest.count++] = vector;
+    return nest;
+}
+
+static Access reduction_access(const Node *node, Access terms, const Nest *nest) {
+    const Node *x = node->operands[0];
+    Access access = {.inner_extent = terms.inner_extent};
+    int64_t weight = terms.weight + 1;
+    for (int axis = 0, kept = 0; axis < node_rank(x); axis++) {
+        if (!has_axis(node->number, axis))
+            access.penalty[kept++] = terms.penalty[axis];
+        else if (has_axis(nest->looped, axis))
+            access.inner_extent = node_extent(x, axis);
+        else
+            weight += node_extent(x, axis)->number;
+    }
+    /* With vectors along a reduced axis, it reaches its users through memory. */
+    if (nest->count && has_axis(node->number, nest->axes[nest->count - 1]))
+        for (int axis = 0; axis < MAX_RANK; axis++)
+            access.penalty[axis] = 0;
+    access.weight = (int)weight + (nest->looped & node->number ? MATH_WEIGHT : 0);
+    return access;
+}
+
+static Access view_access(const Plan *plan, const Node *node) {
+    Access source = plan_access(plan, node->operands[0]);
+    if (node->op == OP_RESHAPE) {
+        Access access = memory_access(node);
+        merge_work(&access, source);
+        access.is_flat = source.is_flat;
+        return access;
+    }
+    Access access = source;
+    access.is_flat = node->op == OP_BROADCAST && node_is_scalar(node->operands[0]);
+    for (int axis = 0, from = 0; axis < node_rank(node); axis++) {
+        if (node->op == OP_BROADCAST)
+            access.penalty[axis] = has_axis(node->number, axis) ? source.penalty[from++] : 0;
+        if (node->op == OP_TRANSPOSE)
+            access.penalty[axis] = source.penalty[permuted_axis(node, axis)];
+    }
+    return access;
+}
+
+static Access take_access(const Plan *plan, const Node *node) {
+    int indices = (int)node->operand_count - 1;
+    Access source = plan_access(plan, node->operands[0]);
+    Access access = plan_joint_access(plan, node->operands + 1, (size_t)indices);
+    int picks = joint_shape(node->operands + 1, (size_t)indices)->rank;
+    for (int axis = picks; axis < node_rank(node); axis++)
+        access.penalty[axis] = source.penalty[axis - picks + indices];
+    for (int axis = 0; picks < node_rank(node) && axis < picks; axis++)
+        access.penalty[axis] = (uint8_t)larger(access.penalty[axis], node_rank(node->operands[0]));
+    if (picks == 0)
+        merge_work(&access, source);
+    access.is_flat = false;
+    access.weight += picks > 0;
+    return access;
+}
+
+static Access lazy_access(const Plan *plan, const Node *node) {
+    if (node->op == OP_TAKE)
+        return take_access(plan, node);
+    if (op_family(node->op) == FAMILY_SHAPE && node->op != OP_CONCATENATE)
+        return view_access(plan, node);
+    if (node->op == OP_EITHER)
+        return plan_access(plan, node->operands[0]);
+    Access access = plan_joint_access(plan, node->operands, node->operand_count);
+    if (op_family(node->op) == FAMILY_ELEMENTWISE)
+        access.weight += is_math(node->op) ? MATH_WEIGHT : 1;
+    else
+        access.is_flat &= node->op == OP_ASSUME || node->op == OP_ARANGE;
+    return access;
+}
+
+void plan_walk(Plan *plan, const Node *node) {
+    NodePlan *planned = plan_of(plan, node);
+    if (op_family(node->op) == FAMILY_REDUCTION) {
+        Access terms = plan_joint_access(plan, node->operands, node->operand_count);
+        planned->nest = plan_nest(plan, node->operands[0]->type.shape, terms, false);
+        planned->access = reduction_access(node, terms, &planned->nest);
+    } else if (node->op != OP_GET && !node_is_scalar(node)) {
+        planned->access = lazy_access(plan, node);
+    }
+    if (planned->access.weight > HEAVIEST)
+        planned->access.weight = HEAVIEST;
+}

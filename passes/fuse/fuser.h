@@ -1,0 +1,160 @@
+/* The state that the parts of fusion share. "Old" nodes are the tensor graph's, and all others the
+ * fused graph's. Everything here lives in the pass's scratch arena.
+ *
+ *     plan.c, access.c   decide what is stored, and how loops nest
+ *     order.c            orders a region's work, and gathers loops over the same rows
+ *     store.c            gives stored tensors their memory
+ *     task.c, tile.c     give them their loops
+ *     reduce.c           gives the loops and accumulators of a reduction
+ *     element.c          gives the scalar code for one element of a tensor
+ *     indices.c          keeps indices within bounds
+ *     nest.c             opens loops and addresses memory
+ *     control.c          carries tensors through branches and loops */
+#ifndef PASSES_FUSE_FUSER_H
+#define PASSES_FUSE_FUSER_H
+
+#include "ir/build.h"
+#include "ir/rewrite.h"
+#include "passes/fuse/plan.h"
+
+/* A place in a tensor: an index for each axis or, if flat, one row-major offset in at[0]. */
+typedef struct {
+    bool is_flat;
+    const Node *at[MAX_RANK];
+} Point;
+
+/* Where a tensor's elements are: at origin + sum(at * strides) in the buffer. */
+typedef struct {
+    int rank;
+    const Node *buffer, *origin, *strides[MAX_RANK];
+} Storage;
+
+/* A run of rows short enough to stay in cache. Work that needs several loop nests does them all on
+ * one tile before the next, passing values between them through small windows of memory. */
+typedef struct {
+    Region *region;
+    const Node *all_rows, *start, *count, *capacity;
+    Map windows;
+} Tile;
+
+enum { LONGEST_TILE = 512 };
+
+typedef struct {
+    const Node *old;
+    Point point;
+} Request;
+
+typedef struct {
+    Arena *arena;
+    Plan plan;
+    Graph *to;
+    Rewrite rewrite; /* maps an old scalar to its value, and an old tensor to its buffer if any */
+    const Node **copies;       /* by old lazy result: the buffer that it was written to */
+    const Node **destinations; /* by old tensor: the buffer that it should be written to, if any */
+    const Node ***results;     /* by old owner */
+    Map donated;               /* the old tensors that an old branch may overwrite */
+
+    Map elements;
+    LIST(Request) requests;
+    Map counts; /* from a loop's index to what it stays below */
+
+    Region *base;   /* the region that stands for the old one in hand; never inside a kernel */
+    Region *vector; /* the open vector kernel's body, if any */
+    Tile *tile;
+    const Node *filling; /* the old tensor whose memory is being written */
+} Fuser;
+
+/* order.c */
+
+void fuse_region(Fuser *fuser, const Region *old);
+
+/* control.c */
+
+void fuse_owner(Fuser *fuser, const Node *old);
+/* Whether `user` may overwrite the buffer of the old tensor, which nothing needs after it. */
+bool may_overwrite(const Fuser *fuser, const Node *old, const Node *user);
+/* The buffer that holds an old result, or NULL for a lazy one of an outer region. */
+const Node *result_buffer(const Fuser *fuser, const Node *old);
+
+/* store.c */
+
+/* Computes old tensors and reductions over the same rows in one pass. */
+void fuse_together(Fuser *fuser, const Node *const *old, size_t count);
+/* The key that old nodes share if fuse_together can take them; NULL if it must take one alone. */
+const void *rows_key(Fuser *fuser, const Node *old);
+/* Writes an old tensor's elements to a row-major buffer of its type. */
+void fill_buffer(Fuser *fuser, const Node *buffer, const Node *old);
+
+/* tile.c */
+
+/* Computes a lazy tensor ahead of the open loops: just the tile's rows along `axis`, or all of it
+ * for -1. */
+Storage stash(Fuser *fuser, const Node *old, int axis);
+
+/* element.c */
+
+/* The code goes to the outermost region that the point allows. */
+const Node *element(Fuser *fuser, const Node *old, const Point *point);
+
+/* reduce.c */
+
+/* The points are in the operand's space. Loops are made for the reduced axes that are not set, and
+ * the one along `tiled_axis` covers only the tile. */
+const Node *reduce_at(Fuser *fuser, const Node *old, Point point, int tiled_axis);
+void reduce_into(Fuser *fuser, const Node *accumulator, const Node *offset, const Node *old,
+                 Point point, int tiled_axis);
+const Node *new_accumulator(Fuser *fuser, Op reduction, Type type);
+/* The reduction that joins partial results of this one. */
+Op joining_reduction(Op reduction);
+
+/* nest.c */
+
+typedef struct {
+    int count;
+    struct {
+        const Node *count;
+        Schedule schedule;
+    } loops[MAX_RANK];
+    Region *outer_vector;
+} Loops;
+
+typedef enum {
+    LOOPS_IN_ORDER,
+    LOOPS_SCALAR, /* threads, if they are the outermost */
+    LOOPS_VECTOR, /* and vectors in the innermost, unless there are some around it */
+} LoopKind;
+
+/* Opens the nest's loops along the axes in the mask, and sets their indices in `point`. */
+Loops open_loops(Fuser *fuser, const Shape *old, const Nest *nest, unsigned axes, LoopKind kind,
+                 int tiled_axis, Point *point);
+/* Adds one loop, and gives its index. */
+const Node *open_loop(Fuser *fuser, Loops *loops, const Node *count, Schedule schedule);
+void close_loops(Fuser *fuser, const Loops *loops);
+/* Steps through the constant indices of the axes in the mask: `while (next_unrolled(...))`, with
+ * `step` starting at zero. */
+bool next_unrolled(Fuser *fuser, const Shape *old, unsigned axes, int64_t *step, Point *point);
+
+bool is_in_vector(const Fuser *fuser);
+/* The innermost region that one of the point's indices belongs to, or the base. */
+Region *point_region(const Fuser *fuser, const Point *point);
+/* The axis along which the point is at one of the tile's rows, or -1. */
+int tile_axis(const Fuser *fuser, const Point *point);
+
+const Node *new_buffer(Fuser *fuser, Type type);
+Storage buffer_storage(Fuser *fuser, const Node *buffer);
+const Node *storage_offset(Fuser *fuser, const Storage *storage, const Point *point);
+const Node *storage_load(Fuser *fuser, const Storage *storage, const Point *point);
+void storage_store(Fuser *fuser, const Storage *storage, const Point *point, const Node *value);
+void copy_buffer(Fuser *fuser, const Node *to, const Node *from);
+
+static inline const Node *fused(const Fuser *fuser, const Node *old) {
+    return rewritten(&fuser->rewrite, old);
+}
+static inline bool is_lazy(const Fuser *fuser, const Node *old) {
+    return node_is_tensor(old) && !plan_of(&fuser->plan, old)->is_stored;
+}
+static inline Type fused_type(const Fuser *fuser, const Node *old) {
+    return rewrite_type(&fuser->rewrite, old->type);
+}
+
+#endif

@@ -1,0 +1,164 @@
+#include "passes/fuse/indices.h"
+
+#include "ir/failures.h"
+#include "ir/formula.h"
+#include "ir/types.h"
+
+/* With no longer a step, a range cannot overflow and come back within bounds. */
+enum { LONGEST_STEP = 1 << 10 };
+
+size_t first_index(const Node *old) {
+    if (old->op == OP_SCATTER)
+        return reduction_arity((Op)old->number);
+    return old->op == OP_PUT ? 2 : 1;
+}
+
+bool scatter_is_selection(const Node *old) {
+    return old->op == OP_SCATTER && old->number == OP_SUM && old->operand_count == 2 &&
+           node_is_scalar(old->operands[1]);
+}
+
+/* Whether it is start + step * arange(n), for a short constant step that is not zero. */
+static bool is_progression(const Node *old) {
+    bool is_scaled = false;
+    while (old->op != OP_ARANGE) {
+        if (old->op != OP_ADD && old->op != OP_SUB && old->op != OP_MUL)
+            return false;
+        bool scalar_first = node_is_scalar(old->operands[0]);
+        const Node *scalar = old->operands[!scalar_first];
+        if (!node_is_scalar(scalar))
+            return false;
+        if (old->op == OP_MUL && (is_scaled || scalar->op != OP_CONST || scalar->number == 0 ||
+                                  scalar->number < -LONGEST_STEP || scalar->number > LONGEST_STEP))
+            return false;
+        is_scaled |= old->op == OP_MUL;
+        old = old->operands[scalar_first];
+    }
+    return true;
+}
+
+/* The progression that an index spreads along one axis, if no element of it counts from the end.
+ * Assigning to a slice comes to this. */
+static const Node *range_of(const Node *old) {
+    const Node *range = old->op == OP_BROADCAST ? old->operands[0] : old;
+    return !node_is_scalar(range) && facts_hold(range->facts, FACT_NONNEGATIVE) &&
+                   is_progression(range)
+               ? range
+               : NULL;
+}
+
+bool indices_are_distinct(const Node *const *old, size_t count) {
+    unsigned covered = 0;
+    for (size_t i = 0; i < count; i++)
+        if (range_of(old[i]))
+            covered |= old[i]->op == OP_BROADCAST ? (unsigned)old[i]->number : 1;
+    return covered == all_axes(joint_shape(old, count)->rank);
+}
+
+static void check_range(Fuser *fuser, const Node *range, const Node *extent) {
+    Graph *to = fuser->to;
+    const Node *length = fused(fuser, node_extent(range, 0));
+    const Node *ends[] = {build_i64(to, 0), FORMULA(to, "length: length - 1", length)};
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        const Node *end = element(fuser, range, &(Point){.at = {ends[i]}});
+        const Node *fits = FORMULA(to, "length, i, extent: length <= 0 | i >= 0 & i < extent",
+                                   length, end, extent);
+        build_check(to, SUFFICE_ERROR_INDEX, INDEX_MESSAGE, NODES(fits, end, extent));
+    }
+}
+
+static void check_slice(Fuser *fuser, const Node *old) {
+    Graph *to = fuser->to;
+    const Node *size = fused(fuser, node_extent(old->operands[0], (int)old->number));
+    const Node *start = fused(fuser, old->operands[1]), *step = fused(fuser, old->operands[2]);
+    const Node *count = fused(fuser, old->operands[3]);
+    /* Dividing, where multiplying could overflow. */
+    const Node *fits =
+        FORMULA(to,
+                "size, start, step, count:"
+                "room = where(step < 0, start, size - 1 - start);"
+                "steps = where(step == 0, count, floor_divide(room, abs(step)));"
+                "count == 0 | count > 0 & start >= 0 & start < size & count - 1 <= steps",
+                size, start, step, count);
+    build_check(to, SUFFICE_ERROR_INDEX, SLICE_MESSAGE, NODES(fits, count, start, size));
+}
+
+/* Made-up extents must be sound before a product of them means anything. */
+static void check_extents(Fuser *fuser, const Shape *shape) {
+    Graph *to = fuser->to;
+    const Node *room = build_i64(to, INT64_MAX);
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const Node *extent = shape->extents[axis];
+        if (!facts_hold(extent->facts, FACT_NONNEGATIVE))
+            build_check(to, SUFFICE_ERROR_VALUE, "an array cannot have the negative extent {}",
+                        NODES(FORMULA(to, "extent: extent >= 0", extent), extent));
+        room = FORMULA(to, "room, extent: floor_divide(room, maximum(extent, 1))", room, extent);
+    }
+    bool is_made_up = false;
+    for (int axis = 0; axis < shape->rank; axis++)
+        is_made_up |= shape->extents[axis]->op != OP_CONST && shape->extents[axis]->op != OP_SIZE;
+    if (shape->rank > 1 && (is_made_up || shape_static_count(shape) >= 0))
+        build_check(to, SUFFICE_ERROR_LIMIT, "an array's number of elements overflows 63 bits",
+                    NODES(FORMULA(to, "room: room > 0", room)));
+}
+
+static void check_reshape(Fuser *fuser, const Node *old) {
+    Graph *to = fuser->to;
+    const Node *before = build_element_count(to, fused_type(fuser, old->operands[0]).shape);
+    const Node *after = build_element_count(to, fused_type(fuser, old).shape);
+    build_check(to, SUFFICE_ERROR_VALUE, RESHAPE_MESSAGE,
+                NODES(BUILD(to, OP_EQUAL, before, after), before, after));
+}
+
+void check_ahead(Fuser *fuser, const Node *old) {
+    if (op_has(old->op, TYPED) && op_family(old->op) != FAMILY_LEAF)
+        check_extents(fuser, fused_type(fuser, old).shape);
+    if (old->op == OP_ARANGE)
+        check_extents(fuser, fused_type(fuser, old).shape);
+    if (old->op == OP_SLICE)
+        check_slice(fuser, old);
+    if (old->op == OP_RESHAPE)
+        check_reshape(fuser, old);
+    if (op_family(old->op) != FAMILY_INDEXING || old->op == OP_NONZERO)
+        return;
+    const Node *array = old->op == OP_TAKE ? old->operands[0] : old;
+    for (size_t first = first_index(old), i = first; i < old->operand_count; i++) {
+        const Node *index = old->operands[i];
+        const Node *extent = fused(fuser, node_extent(array, (int)(i - first)));
+        if (range_of(index))
+            check_range(fuser, range_of(index), extent);
+    }
+}
+
+/* Splits x + constant. */
+static const Node *without_constant(const Node *node, int64_t *constant) {
+    bool has_one = node->op == OP_ADD && node->operands[1]->op == OP_CONST;
+    *constant = has_one ? node->operands[1]->number : 0;
+    return has_one ? node->operands[0] : node;
+}
+
+/* Whether it is i + a, with i below extent + b or maximum(extent + b, 0), and 0 <= a <= -b. */
+static bool is_in_bounds(const Fuser *fuser, const Node *index, const Node *extent) {
+    int64_t ahead, spare;
+    const Node *i = without_constant(index, &ahead);
+    const Node *count = map_get(&fuser->counts, (const void *)&i, sizeof(const Node *));
+    if (!count || ahead < 0)
+        return false;
+    if (count->op == OP_CONST && extent->op == OP_CONST)
+        return count->number <= extent->number - ahead;
+    if (count == extent)
+        return ahead == 0;
+    if (count->op == OP_MAXIMUM && node_is_constant(count->operands[1], 0))
+        count = count->operands[0];
+    return without_constant(count, &spare) == extent && spare <= -ahead && spare > INT32_MIN;
+}
+
+const Node *checked_index(Fuser *fuser, const Node *old, const Node *index, const Node *extent) {
+    if (range_of(old) || is_in_bounds(fuser, index, extent))
+        return index;
+    Region *current = fuser->to->current;
+    fuser->to->current = point_region(fuser, &(Point){.at = {index}});
+    const Node *wrapped = BUILD(fuser->to, OP_INDEX, index, extent);
+    fuser->to->current = current;
+    return wrapped;
+}

@@ -1,0 +1,260 @@
+#include "passes/fuse/plan.h"
+
+#include "passes/fuse/access.h"
+#include "passes/fuse/indices.h"
+
+enum {
+    /* Emitting recurses through this many lazy reductions and broadcasts at most. */
+    DEEPEST_NESTING = 24,
+    /* Each pass over the rows repeats the lazy work before it, for this many passes at most. */
+    MOST_REPEATS = 6,
+    SMALL_TENSOR = 4096,
+    SMALLEST_GEMM = 32 * 32 * 32,
+};
+
+/* What the choice between lazy and stored rests on. */
+typedef struct {
+    bool is_printed, enters_branch, enters_loop;
+    bool reads_consumed;
+    int nesting;
+    int pass, first_pass; /* the passes over the rows before it, and before its oldest lazy part */
+} Usage;
+
+typedef struct {
+    Plan plan;
+    Usage *usage;
+} Planner;
+
+static void add_dependency(Plan *plan, const Node *first, const Node *then) {
+    PUSH(plan->arena, &plan_of(plan, first)->dependents, then);
+    plan_of(plan, then)->dependencies++;
+}
+
+/* `user` is NULL for a result of `region`. */
+static void survey_use(Planner *planner, const Node *used, const Region *region, const Node *user) {
+    Usage *usage = &planner->usage[used->id];
+    for (; region != used->region; region = region->parent) {
+        user = region->owner;
+        usage->enters_branch = true;
+        usage->enters_loop |= node_is_loop(user);
+    }
+    NodePlan *planned = plan_of(&planner->plan, used);
+    planned->users++;
+    if (user)
+        add_dependency(&planner->plan, used, user);
+    else
+        planned->is_result = true;
+}
+
+static bool consumes(const Node *user, size_t operand) {
+    return user->op == OP_PUT ? operand == 0 : node_is_loop(user);
+}
+
+/* An index that an earlier check was there to guard should not be the one to report the fault. */
+static bool waits_for_checks(const Node *node) {
+    if (op_family(node->op) != FAMILY_INDEXING)
+        return node->has_effect || node->regions[0];
+    return node->operands[node->operand_count - 1]->op != OP_CONST;
+}
+
+static void survey(Planner *planner, const Region *region) {
+    Plan *plan = &planner->plan;
+    const Node *last_effect = NULL;
+    for (size_t i = 0; i < region->nodes.count; i++) {
+        const Node *node = region->nodes.items[i];
+        for (size_t k = 0; k < node->operand_count; k++) {
+            const Node *operand = node->operands[k];
+            survey_use(planner, operand, region, node);
+            plan_of(plan, operand)->is_consumed |= consumes(node, k);
+            planner->usage[operand->id].is_printed |= node->op == OP_PRINT;
+        }
+        for (int axis = 0; node->type.shape && axis < node_rank(node); axis++)
+            survey_use(planner, node_extent(node, axis), region, node);
+        for (size_t k = 0; k < COUNT_OF(node->regions) && node->regions[k]; k++)
+            survey(planner, node->regions[k]);
+        if (last_effect && waits_for_checks(node))
+            add_dependency(plan, last_effect, node);
+        if (node->has_effect)
+            last_effect = node;
+    }
+    for (size_t i = 0; i < region->results.count; i++)
+        survey_use(planner, region->results.items[i], region, NULL);
+}
+
+bool find_factor(const Node *operand, Factor *factor) {
+    int axes[3] = {0, 1, 2}; /* the product's axis that each of the operand's runs along */
+    while (operand->op == OP_TRANSPOSE ||
+           (operand->op == OP_BROADCAST && node_rank(operand) == 3)) {
+        int inner[3] = {0};
+        for (int axis = 0, from = 0; axis < node_rank(operand); axis++) {
+            if (operand->op == OP_TRANSPOSE)
+                inner[permuted_axis(operand, axis)] = axes[axis];
+            else if (has_axis(operand->number, axis))
+                inner[from++] = axes[axis];
+        }
+        for (int axis = 0; axis < 3; axis++)
+            axes[axis] = inner[axis];
+        operand = operand->operands[0];
+    }
+    *factor = (Factor){operand, {axes[0], axes[1]}};
+    return node_rank(operand) == 2;
+}
+
+static bool is_large_matrix_product(const Plan *plan, const Node *sum) {
+    const Node *product = sum->operands[0];
+    if (sum->op != OP_SUM || !node_is_float(sum) || node_rank(sum) != 2 || product->op != OP_MUL ||
+        node_rank(product) != 3 || plan_of(plan, sum)->nest.count != 3)
+        return false;
+    unsigned covered[2];
+    for (size_t i = 0; i < 2; i++) {
+        Factor factor;
+        if (!find_factor(product->operands[i], &factor))
+            return false;
+        covered[i] = (1U << factor.axes[0]) | (1U << factor.axes[1]);
+    }
+    int64_t count = shape_static_count(product->type.shape);
+    return (covered[0] & covered[1]) == sum->number && (count < 0 || count >= SMALLEST_GEMM);
+}
+
+/* Whether there is no way to compute one of its elements alone, at a fair price. */
+static bool needs_memory(Plan *plan, const Node *node) {
+    NodePlan *planned = plan_of(plan, node);
+    switch (op_family(node->op)) {
+    case FAMILY_LEAF:
+        return node->op != OP_ARANGE;
+    case FAMILY_REDUCTION:
+        planned->is_gemm = is_large_matrix_product(plan, node);
+        return planned->is_gemm || node->op == OP_SUM_WIDE || reduces_rows(plan, node);
+    case FAMILY_INDEXING:
+        return node->op != OP_TAKE && !scatter_is_selection(node);
+    case FAMILY_CONTROL:
+    case FAMILY_EFFECT:
+    case FAMILY_KERNEL:
+        return true;
+    case FAMILY_ELEMENTWISE:
+    case FAMILY_ANNOTATION:
+    case FAMILY_SHAPE:
+        break;
+    }
+    return false;
+}
+
+static bool is_better_stored(const Planner *planner, const Node *node) {
+    const NodePlan *planned = plan_of(&planner->plan, node);
+    const Usage *usage = &planner->usage[node->id];
+    int weight = planned->access.weight;
+    int64_t count = shape_static_count(node->type.shape);
+    bool is_small_and_shared = count >= 0 && count <= SMALL_TENSOR && planned->users > 1;
+    return usage->is_printed || (usage->enters_branch && usage->reads_consumed) ||
+           (usage->enters_loop && weight > 0) || usage->nesting > DEEPEST_NESTING ||
+           (usage->pass - usage->first_pass > MOST_REPEATS && weight > 0) ||
+           (is_small_and_shared && weight >= 2 * MATH_WEIGHT);
+}
+
+static void trace_lazy_operands(Planner *planner, const Node *node) {
+    Usage *usage = &planner->usage[node->id];
+    int oldest = INT32_MAX;
+    for (size_t i = 0; i < node->operand_count; i++) {
+        const NodePlan *planned = plan_of(&planner->plan, node->operands[i]);
+        const Usage *operand = &planner->usage[node->operands[i]->id];
+        if (operand->pass > usage->pass)
+            usage->pass = operand->pass;
+        if (!node_is_tensor(node->operands[i]))
+            continue;
+        usage->reads_consumed |=
+            planned->is_stored ? planned->is_consumed : operand->reads_consumed;
+        if (!planned->is_stored && operand->nesting > usage->nesting)
+            usage->nesting = operand->nesting;
+        if (!planned->is_stored && planned->access.weight > 0 && operand->first_pass < oldest)
+            oldest = operand->first_pass;
+    }
+    usage->first_pass = oldest < usage->pass ? oldest : usage->pass;
+    usage->nesting += op_family(node->op) != FAMILY_ELEMENTWISE;
+}
+
+static void decide(Planner *planner, const Region *region) {
+    Plan *plan = &planner->plan;
+    for (size_t i = 0; i < region->nodes.count; i++) {
+        const Node *node = region->nodes.items[i];
+        for (size_t k = 0; k < COUNT_OF(node->regions) && node->regions[k]; k++)
+            decide(planner, node->regions[k]);
+        trace_lazy_operands(planner, node);
+        if (!node->type.shape)
+            continue;
+        plan_walk(plan, node);
+        if (node_is_tensor(node))
+            plan_of(plan, node)->is_stored =
+                needs_memory(plan, node) || is_better_stored(planner, node);
+        if (op_family(node->op) == FAMILY_REDUCTION && reduces_rows(plan, node))
+            planner->usage[node->id].pass++;
+    }
+}
+
+typedef struct {
+    const Region *region;
+    const Node *tensor;
+} UseKey;
+
+LastUse plan_last_use(const Plan *plan, const Region *region, const Node *tensor) {
+    const LastUse *use = map_get(&plan->last_uses, &(UseKey){region, tensor}, sizeof(UseKey));
+    return use ? *use : (LastUse){0};
+}
+
+static void record_read(Plan *plan, const Region *region, const Node *tensor, LastUse read) {
+    while (node_is_tensor(tensor)) {
+        UseKey key = {region, tensor};
+        LastUse *last = map_get(&plan->last_uses, &key, sizeof key);
+        if (!last)
+            map_put(&plan->last_uses, &key, sizeof key,
+                    arena_copy(plan->arena, &read, 1, sizeof read));
+        else if (read.user > last->user)
+            *last = read;
+        else if (read.user == last->user)
+            last->is_sole = false;
+        if (region == tensor->region)
+            return;
+        read = (LastUse){region->owner->id, true};
+        region = region->parent;
+    }
+}
+
+static void find_last_uses(Planner *planner, const Region *region) {
+    Plan *plan = &planner->plan;
+    for (size_t i = 0; i < region->results.count; i++)
+        record_read(plan, region, region->results.items[i], (LastUse){UINT32_MAX, false});
+    for (size_t i = region->nodes.count; i-- > 0;) {
+        const Node *node = region->nodes.items[i];
+        for (size_t k = 0; k < COUNT_OF(node->regions) && node->regions[k]; k++)
+            find_last_uses(planner, node->regions[k]);
+        LastUse read = {node->id, true};
+        if (node_is_tensor(node) && !plan_of(plan, node)->is_stored)
+            read = (LastUse){plan_last_use(plan, region, node).user, false};
+        for (size_t k = 0; k < node->operand_count; k++) {
+            const Node *operand = node->operands[k];
+            if (plan_of(plan, operand)->is_consumed || planner->usage[operand->id].reads_consumed)
+                record_read(plan, region, operand, read);
+        }
+    }
+}
+
+Plan plan_graph(Arena *arena, const Graph *graph) {
+    Planner planner = {.plan = {.arena = arena,
+                                .nodes = NEW_ARRAY(arena, NodePlan, graph->node_count),
+                                .row_rank = NEW_ARRAY(arena, int, graph->node_count),
+                                .last_uses = {.arena = arena}},
+                       .usage = NEW_ARRAY(arena, Usage, graph->node_count)};
+    Plan *plan = &planner.plan;
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const Node *input = graph->inputs.items[i];
+        if (node_is_tensor(input) && node_rank(input) > plan->row_rank[node_extent(input, 0)->id])
+            plan->row_rank[node_extent(input, 0)->id] = node_rank(input);
+    }
+    survey(&planner, graph->root);
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        survey_use(&planner, graph->outputs.items[i].node, graph->root, NULL);
+        record_read(plan, graph->root, graph->outputs.items[i].node, (LastUse){UINT32_MAX, false});
+    }
+    decide(&planner, graph->root);
+    find_last_uses(&planner, graph->root);
+    return planner.plan;
+}

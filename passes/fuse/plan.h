@@ -1,0 +1,83 @@
+/* What fusion decides about a graph before it emits anything: which tensors get memory, and in what
+ * order loops nest. The arena passed owns the plan. */
+#ifndef PASSES_FUSE_PLAN_H
+#define PASSES_FUSE_PLAN_H
+
+#include "ir/graph.h"
+
+/* How computing a tensor's elements behaves, all the way down to the arrays in memory. */
+typedef struct {
+    uint8_t
+        penalty[MAX_RANK]; /* the rank of the largest array that stepping along the axis jumps in */
+    bool is_flat;          /* it can be walked by one row-major offset */
+    int weight;            /* about the operations on the longest path; 0 for a plain read */
+    const Node *inner_extent; /* the length of a loop that each element needs, if any */
+} Access;
+
+/* The loops that visit a shape. Its other axes are short, and unrolled inside them. */
+typedef struct {
+    int count;
+    int axes[MAX_RANK]; /* outermost first; the last is the best for vectors */
+    unsigned looped;
+    int rows; /* the looped axis that threads share, or -1 */
+} Nest;
+
+typedef struct {
+    /* A stored tensor is computed once, into memory. Any other is lazy: each user computes the
+     * elements that it needs, inside its own loops. Scalars are computed where they stand. */
+    bool is_stored;
+    bool is_result;   /* of its own region, or of the program */
+    bool is_consumed; /* a put or a loop starts from it, and may overwrite it */
+    bool is_gemm;
+    int users;
+    Access access;    /* as if it were lazy */
+    Nest nest;        /* for a reduction, over its operand */
+    Nodes dependents; /* in its own region, where an owner stands for all that is inside it */
+    int dependencies; /* those still to come */
+    bool is_finished;
+} NodePlan;
+
+typedef struct {
+    Arena *arena;
+    NodePlan *nodes;
+    int *row_rank; /* by extent: the highest rank of an input that has it as its first */
+    Map last_uses;
+} Plan;
+
+/* The last node of a region to read a stored tensor, directly or through lazy ones. */
+typedef struct {
+    uint32_t user; /* an id; UINT32_MAX when the region yields it */
+    bool is_sole;  /* that user reads it just once, as an operand or inside its regions */
+} LastUse;
+
+Plan plan_graph(Arena *arena, const Graph *graph);
+LastUse plan_last_use(const Plan *plan, const Region *region, const Node *tensor);
+
+/* What a user of the node sees: a plain read if it is stored. */
+Access plan_access(const Plan *plan, const Node *node);
+/* The same for the elements of several operands, of one shape or scalars. */
+Access plan_joint_access(const Plan *plan, const Node *const *operands, size_t count);
+/* `stores` says that each point is written to a row-major array of that shape. */
+Nest plan_nest(const Plan *plan, const Shape *shape, Access access, bool stores);
+
+/* One side of a matrix product, whose axes run along these two of the product's three. */
+typedef struct {
+    const Node *matrix;
+    int axes[2];
+} Factor;
+
+bool find_factor(const Node *operand, Factor *factor);
+/* The shape of the first operand that is not a scalar. */
+const Shape *joint_shape(const Node *const *operands, size_t count);
+
+static inline NodePlan *plan_of(const Plan *plan, const Node *node) {
+    return &plan->nodes[node->id];
+}
+
+/* Whether a reduction runs over its rows, so that its totals are ready only after all of them. */
+static inline bool reduces_rows(const Plan *plan, const Node *reduction) {
+    int rows = plan_of(plan, reduction)->nest.rows;
+    return rows >= 0 && has_axis(reduction->number, rows);
+}
+
+#endif

@@ -1,0 +1,209 @@
+/* Gives stored tensors their memory, and reductions over rows their accumulators. */
+#include "passes/fuse/indices.h"
+#include "passes/fuse/task.h"
+
+/* Each part goes to its own stretch of the buffer. */
+static void fill_parts(Fuser *fuser, const Node *buffer, const Node *old) {
+    Storage target = buffer_storage(fuser, buffer);
+    int axis = (int)old->number;
+    for (size_t i = 0; i < old->operand_count; i++) {
+        const Node *part = old->operands[i];
+        Task task = fill_task(fuser, part, false);
+        task.target = target;
+        run_in_tiles(fuser, &task, 1);
+        Point end = {0};
+        for (int k = 0; k < target.rank; k++)
+            end.at[k] = k == axis ? fused(fuser, node_extent(part, k)) : build_i64(fuser->to, 0);
+        target.origin = storage_offset(fuser, &target, &end);
+    }
+}
+
+void fill_buffer(Fuser *fuser, const Node *buffer, const Node *old) {
+    if (old->op == OP_CONCATENATE && !fused(fuser, old)) {
+        fill_parts(fuser, buffer, old);
+        return;
+    }
+    Task task = fill_task(fuser, old, true);
+    task.target = buffer_storage(fuser, buffer);
+    run_in_tiles(fuser, &task, 1);
+}
+
+static const Node *buffer_for(Fuser *fuser, const Node *old) {
+    const Node *destination = fuser->destinations[old->id];
+    return destination ? destination : new_buffer(fuser, fused_type(fuser, old));
+}
+
+static void record(Fuser *fuser, const Node *old, const Node *value) {
+    (is_lazy(fuser, old) ? fuser->copies : fuser->rewrite.map)[old->id] = value;
+}
+
+static const Node *buffer_to_put_into(Fuser *fuser, const Node *old) {
+    const Node *array = old->operands[0];
+    bool in_place = may_overwrite(fuser, array, old);
+    for (size_t i = 1; i < old->operand_count; i++)
+        in_place &= old->operands[i] != array;
+    if (!in_place) {
+        const Node *buffer = buffer_for(fuser, old);
+        fill_buffer(fuser, buffer, array);
+        return buffer;
+    }
+    /* Whatever still reads the array is computed before the array changes. */
+    if (!plan_last_use(&fuser->plan, old->region, array).is_sole)
+        for (size_t i = 1; i < old->operand_count; i++)
+            if (is_lazy(fuser, old->operands[i]))
+                stash(fuser, old->operands[i], -1);
+    return fused(fuser, array);
+}
+
+static const Node *buffer_of_zeros(Fuser *fuser, const Node *old) {
+    Graph *to = fuser->to;
+    const Node *buffer = buffer_for(fuser, old);
+    Loops loops = {0};
+    const Node *offset =
+        open_loop(fuser, &loops, build_element_count(to, buffer->type.shape), SCHEDULE_VECTOR);
+    BUILD(to, OP_STORE, buffer, offset, build_number(to, old->type.dtype, 0));
+    close_loops(fuser, &loops);
+    return buffer;
+}
+
+static const Node *array_accumulator(Fuser *fuser, const Node *old) {
+    Op reduction = old->op == OP_SCATTER ? (Op)old->number : joining_reduction(old->op);
+    Type type = fused_type(fuser, old);
+    type.shape =
+        graph_shape(fuser->to, type.shape->rank - (reduction == OP_SUM_WIDE), type.shape->extents);
+    return new_accumulator(fuser, reduction, type);
+}
+
+static void begin(Fuser *fuser, Task *task) {
+    const Node *old = task->old, *target = NULL;
+    Point point = {0};
+    fuser->to->position = old->position;
+    switch (task->kind) {
+    case TASK_FILL:
+    case TASK_REDUCE:
+        target = buffer_for(fuser, old);
+        break;
+    case TASK_PUT:
+        target = old->op == OP_PUT ? buffer_to_put_into(fuser, old) : buffer_of_zeros(fuser, old);
+        break;
+    case TASK_ACCUMULATE:
+    case TASK_SCATTER:
+        target = array_accumulator(fuser, old);
+        break;
+    case TASK_TOTALS:
+        for (int64_t step = 0;
+             next_unrolled(fuser, task->space, unrolled_kept_axes(task), &step, &point);)
+            PUSH(fuser->arena, &task->accumulators,
+                 new_accumulator(fuser, old->op, scalar_type(old->type.dtype)));
+        return;
+    }
+    task->target = buffer_storage(fuser, target);
+}
+
+static const Node *gather_totals(Fuser *fuser, const Task *task) {
+    Graph *to = fuser->to;
+    if (task->accumulators.count == 1 && node_rank(task->old) == (task->old->op == OP_SUM_WIDE))
+        return BUILD(to, OP_TOTAL, task->accumulators.items[0]);
+    const Node *buffer = buffer_for(fuser, task->old);
+    int64_t stored = 0;
+    for (size_t i = 0; i < task->accumulators.count; i++) {
+        const Node *total = BUILD(to, OP_TOTAL, task->accumulators.items[i]);
+        for (int64_t word = 0; word < shape_static_count(total->type.shape); word++)
+            BUILD(to, OP_STORE, buffer, build_i64(to, stored++),
+                  node_is_scalar(total) ? total : BUILD(to, OP_LOAD, total, build_i64(to, word)));
+    }
+    return buffer;
+}
+
+static void finish(Fuser *fuser, const Task *task) {
+    const Node *value = task->target.buffer;
+    fuser->to->position = task->old->position;
+    if (task->kind == TASK_TOTALS)
+        value = gather_totals(fuser, task);
+    else if (value->op == OP_ACCUMULATOR)
+        value = BUILD(fuser->to, OP_TOTAL, value);
+    record(fuser, task->old, value);
+}
+
+static const Node *row_major_buffer(Fuser *fuser, const Node *old) {
+    if (is_lazy(fuser, old))
+        return stash(fuser, old, -1).buffer;
+    if (plan_access(&fuser->plan, old).is_flat)
+        return fused(fuser, old);
+    const Node *copy = new_buffer(fuser, fused_type(fuser, old));
+    fill_buffer(fuser, copy, old);
+    return copy;
+}
+
+static void multiply_matrices(Fuser *fuser, const Node *old, const Node *product) {
+    int summed = __builtin_ctzll((uint64_t)old->number), first_kept = summed == 0;
+    Factor factors[2];
+    for (size_t i = 0; i < 2; i++)
+        find_factor(old->operands[0]->operands[i], &factors[i]);
+    bool swapped = factors[0].axes[0] != first_kept && factors[0].axes[1] != first_kept;
+    Factor a = factors[swapped], b = factors[!swapped];
+    const Node *left = row_major_buffer(fuser, a.matrix);
+    const Node *right = b.matrix == a.matrix ? left : row_major_buffer(fuser, b.matrix);
+    build_with(fuser->to, OP_GEMM, (a.axes[0] == summed) | (b.axes[1] == summed) << 1,
+               NODES(product, left, right));
+}
+
+static void list_true_positions(Fuser *fuser, const Node *old, const Node *positions) {
+    Graph *to = fuser->to;
+    const Node *mask = old->operands[0];
+    Storage flags =
+        is_lazy(fuser, mask) ? stash(fuser, mask, -1) : buffer_storage(fuser, fused(fuser, mask));
+    graph_open_region(to);
+    const Node *i = build_parameter(to, scalar_type(SUFFICE_I64));
+    const Node *found = build_parameter(to, scalar_type(SUFFICE_I64));
+    const Node *is_set = storage_load(fuser, &flags, &(Point){.at = {i}});
+    graph_open_region(to);
+    BUILD(to, OP_STORE, positions, BUILD(to, OP_INDEX, found, node_extent(positions, 0)), i);
+    Region *then = graph_close_region(to, NULL, 0);
+    graph_open_region(to);
+    build_if(to, is_set, then, graph_close_region(to, NULL, 0));
+    Region *body = graph_close_region(
+        to, NODES(BUILD(to, OP_ADD, found, build_astype(to, is_set, SUFFICE_I64))));
+    build_loop(to, OP_FOR, fused(fuser, node_extent(mask, 0)), body, NODES(build_i64(to, 0)));
+}
+
+static bool has_own_method(const Fuser *fuser, const Node *old) {
+    return old->op == OP_NONZERO || old->op == OP_CONCATENATE ||
+           plan_of(&fuser->plan, old)->is_gemm;
+}
+
+static void store_by_own_method(Fuser *fuser, const Node *old) {
+    fuser->to->position = old->position;
+    const Node *buffer = buffer_for(fuser, old);
+    if (old->op == OP_NONZERO)
+        list_true_positions(fuser, old, buffer);
+    else if (old->op == OP_CONCATENATE)
+        fill_parts(fuser, buffer, old);
+    else
+        multiply_matrices(fuser, old, buffer);
+    record(fuser, old, buffer);
+}
+
+const void *rows_key(Fuser *fuser, const Node *old) {
+    if (old->op == OP_PUT || has_own_method(fuser, old))
+        return NULL;
+    Task task = describe_task(fuser, old);
+    if (task.nest.rows < 0)
+        return NULL;
+    return task.is_flat ? (const void *)task.space : task.space->extents[task.nest.rows];
+}
+
+void fuse_together(Fuser *fuser, const Node *const *old, size_t count) {
+    if (has_own_method(fuser, old[0])) {
+        store_by_own_method(fuser, old[0]);
+        return;
+    }
+    Task *tasks = NEW_ARRAY(fuser->arena, Task, count);
+    for (size_t i = 0; i < count; i++) {
+        tasks[i] = describe_task(fuser, old[i]);
+        begin(fuser, &tasks[i]);
+    }
+    run_in_tiles(fuser, tasks, count);
+    for (size_t i = 0; i < count; i++)
+        finish(fuser, &tasks[i]);
+}

@@ -1,0 +1,183 @@
+#include "passes/fuse/task.h"
+
+#include "passes/fuse/indices.h"
+
+/* A flat task has one loop, over every element. */
+static void flatten(Task *task) {
+    task->is_flat = task->access.is_flat && task->space->rank > 1 && task->nest.count > 0;
+    if (task->is_flat)
+        task->nest = (Nest){.count = 1, .looped = 1};
+}
+
+Task fill_task(const Fuser *fuser, const Node *old, bool is_row_major) {
+    const Plan *plan = &fuser->plan;
+    bool is_read = plan_of(plan, old)->is_stored && fused(fuser, old);
+    Task task = {.kind = TASK_FILL,
+                 .old = old,
+                 .space = old->type.shape,
+                 .access = is_read ? plan_access(plan, old) : plan_of(plan, old)->access};
+    if (op_family(old->op) == FAMILY_REDUCTION && !is_read) {
+        task.kind = TASK_REDUCE;
+        task.space = old->operands[0]->type.shape;
+        task.nest = plan_of(plan, old)->nest;
+        task.reduced = (unsigned)old->number;
+    } else {
+        task.nest = plan_nest(plan, task.space, task.access, is_row_major);
+        if (is_row_major)
+            flatten(&task);
+    }
+    return task;
+}
+
+static Task accumulating_task(const Fuser *fuser, const Node *old) {
+    Task task = fill_task(fuser, old, true);
+    task.kind = task.nest.looped & ~task.reduced ? TASK_ACCUMULATE : TASK_TOTALS;
+    task.access = plan_joint_access(&fuser->plan, old->operands, old->operand_count);
+    if (task.reduced == all_axes(task.space->rank))
+        flatten(&task);
+    return task;
+}
+
+/* Its space is what take would give: the indices' shape, then the axes that they leave. */
+static Task indexed_task(Fuser *fuser, const Node *old) {
+    size_t first = first_index(old), count = old->operand_count - first;
+    Shape *space =
+        arena_copy(fuser->arena, joint_shape(old->operands + first, count), 1, sizeof(Shape));
+    int end = node_rank(old) - (old->op == OP_SCATTER && old->number == OP_SUM_WIDE);
+    for (int axis = (int)count; axis < end; axis++)
+        space->extents[space->rank++] = node_extent(old, axis);
+
+    size_t skipped = old->op == OP_PUT;
+    bool is_distinct = indices_are_distinct(old->operands + first, count);
+    bool only_stores = old->op == OP_PUT || (is_distinct && old->number == OP_SUM);
+    Task task = {.kind = only_stores ? TASK_PUT : TASK_SCATTER,
+                 .old = old,
+                 .space = space,
+                 .access = plan_joint_access(&fuser->plan, old->operands + skipped,
+                                             old->operand_count - skipped)};
+    task.is_ordered = only_stores && !is_distinct;
+    task.nest = plan_nest(&fuser->plan, space, task.access, true);
+    if (task.is_ordered) { /* the last duplicate must win: loop over every axis, in order */
+        task.nest = (Nest){.count = space->rank, .looped = all_axes(space->rank)};
+        for (int axis = 0; axis < space->rank; axis++)
+            task.nest.axes[axis] = axis;
+    }
+    return task;
+}
+
+Task describe_task(Fuser *fuser, const Node *old) {
+    if (old->op == OP_PUT || (old->op == OP_SCATTER && !scatter_is_selection(old)))
+        return indexed_task(fuser, old);
+    if (op_family(old->op) == FAMILY_REDUCTION &&
+        (old->op == OP_SUM_WIDE || reduces_rows(&fuser->plan, old)))
+        return accumulating_task(fuser, old);
+    return fill_task(fuser, old, true);
+}
+
+static Point kept_point(const Task *task, const Point *point) {
+    Point kept = {0};
+    for (int axis = 0, rank = 0; axis < task->space->rank; axis++)
+        if (!has_axis(task->reduced, axis))
+            kept.at[rank++] = point->at[axis];
+    return kept;
+}
+
+static void send_indexed(Fuser *fuser, const Task *task, const Point *point) {
+    const Node *old = task->old;
+    size_t first = first_index(old);
+    int count = (int)(old->operand_count - first);
+    int picks = joint_shape(old->operands + first, (size_t)count)->rank;
+    Point pick = {0}, target = {0};
+    for (int axis = 0; axis < task->space->rank; axis++)
+        *(axis < picks ? &pick.at[axis] : &target.at[axis - picks + count]) = point->at[axis];
+    for (int axis = 0; axis < count; axis++) {
+        const Node *index = old->operands[first + (size_t)axis];
+        target.at[axis] = checked_index(fuser, index, element(fuser, index, &pick),
+                                        fused(fuser, node_extent(old, axis)));
+    }
+    const Node *operands[4] = {task->target.buffer, storage_offset(fuser, &task->target, &target)};
+    size_t used = 2;
+    for (size_t i = old->op == OP_PUT; i < first; i++)
+        operands[used++] = element(fuser, old->operands[i], point);
+    build_op(fuser->to, task->kind == TASK_PUT ? OP_STORE : OP_ACCUMULATE, operands, used);
+}
+
+static void accumulate_array(Fuser *fuser, const Task *task, const Point *point, int tiled_axis) {
+    Point kept = kept_point(task, point);
+    const Node *offset = storage_offset(fuser, &task->target, &kept);
+    if (task->old->op == OP_SUM_WIDE) /* a partial total would lose its low word */
+        reduce_into(fuser, task->target.buffer, offset, task->old, *point, tiled_axis);
+    else
+        BUILD(fuser->to, OP_ACCUMULATE, task->target.buffer, offset,
+              reduce_at(fuser, task->old, *point, tiled_axis));
+}
+
+static void do_point(Fuser *fuser, const Task *task, const Point *point, size_t number,
+                     int tiled_axis) {
+    const Node *old = task->old;
+    Point kept = kept_point(task, point);
+    switch (task->kind) {
+    case TASK_FILL:
+        storage_store(fuser, &task->target, point, element(fuser, old, point));
+        break;
+    case TASK_REDUCE:
+        storage_store(fuser, &task->target, &kept, reduce_at(fuser, old, *point, tiled_axis));
+        break;
+    case TASK_TOTALS:
+        reduce_into(fuser, task->accumulators.items[number], build_i64(fuser->to, 0), old, *point,
+                    tiled_axis);
+        break;
+    case TASK_ACCUMULATE:
+        accumulate_array(fuser, task, point, tiled_axis);
+        break;
+    case TASK_PUT:
+    case TASK_SCATTER:
+        send_indexed(fuser, task, point);
+        break;
+    }
+}
+
+unsigned unrolled_kept_axes(const Task *task) {
+    return task->is_flat ? 0 : all_axes(task->space->rank) & ~task->nest.looped & ~task->reduced;
+}
+
+void run_task(Fuser *fuser, const Task *task, Point point, int tiled_axis) {
+    const Nest *nest = &task->nest;
+    const Node *outer_filling = fuser->filling;
+    fuser->filling = task->old;
+    fuser->to->position = task->old->position;
+    unsigned axes = nest->rows >= 0 && point.at[nest->rows] ? 0 : ~task->reduced;
+    bool has_vectors = nest->count && !has_axis(task->reduced, nest->axes[nest->count - 1]);
+    LoopKind kind = has_vectors ? LOOPS_VECTOR : LOOPS_SCALAR;
+    Loops loops = open_loops(fuser, task->space, nest, axes,
+                             task->is_ordered ? LOOPS_IN_ORDER : kind, tiled_axis, &point);
+    for (int64_t step = 0;
+         next_unrolled(fuser, task->space, unrolled_kept_axes(task), &step, &point);)
+        do_point(fuser, task, &point, (size_t)step - 1, tiled_axis);
+    close_loops(fuser, &loops);
+    fuser->filling = outer_filling;
+}
+
+void run_tasks(Fuser *fuser, const Task *tasks, size_t count) {
+    Loops shared = {0};
+    Point point = {.is_flat = tasks[0].is_flat};
+    const Node *row = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const Task *task = &tasks[i];
+        if (task->nest.count != 1 || task->is_ordered)
+            continue;
+        int rows = task->nest.rows;
+        if (!row) {
+            shared = open_loops(fuser, task->space, &task->nest, ~0U, LOOPS_VECTOR,
+                                fuser->tile ? rows : -1, &point);
+            row = point.at[rows];
+        }
+        point = (Point){.is_flat = task->is_flat};
+        point.at[rows] = row;
+        run_task(fuser, task, point, -1);
+    }
+    close_loops(fuser, &shared);
+    for (size_t i = 0; i < count; i++)
+        if (tasks[i].nest.count != 1 || tasks[i].is_ordered)
+            run_task(fuser, &tasks[i], (Point){0}, fuser->tile ? tasks[i].nest.rows : -1);
+}

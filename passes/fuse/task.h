@@ -1,0 +1,41 @@
+/* A task is the loop nest that computes one stored tensor, or one reduction over rows. */
+#ifndef PASSES_FUSE_TASK_H
+#define PASSES_FUSE_TASK_H
+
+#include "passes/fuse/fuser.h"
+
+typedef enum {
+    TASK_FILL,       /* stores each element */
+    TASK_REDUCE,     /* stores each element of a reduction, whose own loops take the vectors */
+    TASK_TOTALS,     /* reduces over the rows, with one accumulator for each unrolled element */
+    TASK_ACCUMULATE, /* reduces over the rows into an array */
+    TASK_PUT,
+    TASK_SCATTER,
+} TaskKind;
+
+typedef struct {
+    TaskKind kind;
+    const Node *old;
+    const Shape *space; /* old */
+    Nest nest;
+    Access access;
+    bool is_flat, is_ordered;
+    unsigned reduced; /* the axes that reduce.c walks */
+    Storage target;
+    Nodes accumulators;
+} Task;
+
+/* The task that computes an old node. Its target or accumulators are still to be set. */
+Task describe_task(Fuser *fuser, const Node *old);
+/* The task that writes out an old tensor that is lazy, or stored already. */
+Task fill_task(const Fuser *fuser, const Node *old, bool is_row_major);
+unsigned unrolled_kept_axes(const Task *task);
+
+/* `point` has the index along the rows already, if the task shares that loop with others. */
+void run_task(Fuser *fuser, const Task *task, Point point, int tiled_axis);
+/* Tasks over the same rows. Those whose one loop is along the rows share it, and so their work. */
+void run_tasks(Fuser *fuser, const Task *tasks, size_t count);
+/* The same, a tile at a time if any of them needs more loops than that. */
+void run_in_tiles(Fuser *fuser, const Task *tasks, size_t count);
+
+#endif

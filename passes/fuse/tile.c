@@ -1,0 +1,128 @@
+/* Cuts rows into tiles, and keeps values that several loops need in windows of memory. */
+#include "ir/formula.h"
+#include "passes/fuse/task.h"
+
+enum {
+    TILE_ELEMENTS = 8192,
+    TILE_ROW_MULTIPLE = 16, /* whole vectors, for every dtype and target */
+    FEWEST_TILES = 8,       /* so that a few very long rows still go to several threads */
+    LARGEST_UNTILED = 4096,
+};
+
+/* About how many elements a task visits for each row; NULL if it needs no tiles. */
+static const Node *row_width(Fuser *fuser, const Task *task) {
+    const Node *inner = task->kind == TASK_REDUCE ? NULL : task->access.inner_extent;
+    if (task->is_ordered || task->nest.count == 0 ||
+        (task->nest.count == 1 && !task->access.inner_extent))
+        return NULL;
+    const Node *width = build_i64(fuser->to, 1);
+    for (int axis = 0; axis < task->space->rank; axis++)
+        if (axis != task->nest.rows)
+            width = BUILD(fuser->to, OP_MUL, width, fused(fuser, task->space->extents[axis]));
+    if (inner && task->nest.count == 1)
+        width = BUILD(fuser->to, OP_MUL, width, fused(fuser, inner));
+    const Node *rows = fused(fuser, task->space->extents[task->nest.rows]);
+    const Node *total = BUILD(fuser->to, OP_MUL, rows, width);
+    return total->op == OP_CONST && total->number <= LARGEST_UNTILED ? NULL : width;
+}
+
+/* It depends on sizes alone, as the bits of a sum depend on it. */
+static const Node *rows_in_tile(Graph *to, const Node *rows, const Node *width) {
+    return FORMULA(to,
+                   "rows, width, elements, multiple, longest, fewest:"
+                   "fitting = floor_divide(floor_divide(elements, maximum(width, 1)), multiple);"
+                   "usual = minimum(maximum(fitting, 1) * multiple, longest);"
+                   "where(width < elements, usual, minimum(usual, floor_divide(rows, fewest) + 1))",
+                   rows, width, build_i64(to, TILE_ELEMENTS), build_i64(to, TILE_ROW_MULTIPLE),
+                   build_i64(to, LONGEST_TILE), build_i64(to, FEWEST_TILES));
+}
+
+void run_in_tiles(Fuser *fuser, const Task *tasks, size_t count) {
+    Graph *to = fuser->to;
+    const Node *width = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const Node *own = row_width(fuser, &tasks[i]);
+        if (own)
+            width = width ? BUILD(to, OP_MAXIMUM, width, own) : own;
+    }
+    if (!width) {
+        run_tasks(fuser, tasks, count);
+        return;
+    }
+    Tile tile = {.all_rows = fused(fuser, tasks[0].space->extents[tasks[0].nest.rows]),
+                 .windows = {.arena = fuser->arena}};
+    tile.capacity = rows_in_tile(to, tile.all_rows, width);
+    Loops loops = {0};
+    const Node *tiles = FORMULA(to, "rows, each: floor_divide(rows + each - 1, each)",
+                                tile.all_rows, tile.capacity);
+    tile.start =
+        BUILD(to, OP_MUL, open_loop(fuser, &loops, tiles, SCHEDULE_THREADS), tile.capacity);
+    tile.count = FORMULA(to, "rows, start, each: minimum(rows - start, each)", tile.all_rows,
+                         tile.start, tile.capacity);
+    tile.region = to->current;
+    fuser->tile = &tile;
+    run_tasks(fuser, tasks, count);
+    fuser->tile = NULL;
+    close_loops(fuser, &loops);
+}
+
+/* Memory for the tile's rows of a tensor, packed along the axis that the task's vectors take. */
+static Storage new_window(Fuser *fuser, const Node *old, int axis, int packed_axis) {
+    Graph *to = fuser->to;
+    Storage window = {.rank = node_rank(old)};
+    const Node *size = build_i64(to, 1);
+    for (int i = 0; i < window.rank; i++) {
+        int next = (packed_axis + window.rank - i) % window.rank;
+        window.strides[next] = size;
+        const Node *rows = window.rank == 1 ? build_i64(to, LONGEST_TILE) : fuser->tile->capacity;
+        size = BUILD(to, OP_MUL, size, next == axis ? rows : fused(fuser, node_extent(old, next)));
+    }
+    window.buffer = new_buffer(fuser, (Type){old->type.dtype, graph_shape(to, 1, &size)});
+    window.origin =
+        FORMULA(to, "start, stride: -(start * stride)", fuser->tile->start, window.strides[axis]);
+    return window;
+}
+
+/* NULL if the tensor's loops do not run along that axis. */
+static Storage *fill_window(Fuser *fuser, const Node *old, int axis) {
+    Task task = fill_task(fuser, old, false);
+    int tiled_axis = axis, packed_axis = node_rank(old) - 1;
+    for (int in_space = 0, kept = 0; in_space < task.space->rank; in_space++) {
+        if (has_axis(task.reduced, in_space))
+            continue;
+        if (kept == axis)
+            tiled_axis = in_space;
+        if (task.nest.count && in_space == task.nest.axes[task.nest.count - 1])
+            packed_axis = kept;
+        kept++;
+    }
+    if (!has_axis(task.nest.looped, tiled_axis))
+        return NULL;
+    fuser->to->current = fuser->tile->region;
+    task.target = new_window(fuser, old, axis, packed_axis);
+    run_task(fuser, &task, (Point){0}, tiled_axis);
+    return arena_copy(fuser->arena, &task.target, 1, sizeof(Storage));
+}
+
+static Storage stash_whole(Fuser *fuser, const Node *old) {
+    Tile *tile = fuser->tile;
+    fuser->tile = NULL;
+    fuser->to->current = fuser->base;
+    const Node *buffer = new_buffer(fuser, fused_type(fuser, old));
+    fuser->rewrite.map[old->id] = NULL;
+    fill_buffer(fuser, buffer, old);
+    fuser->rewrite.map[old->id] = buffer;
+    fuser->tile = tile;
+    return buffer_storage(fuser, buffer);
+}
+
+Storage stash(Fuser *fuser, const Node *old, int axis) {
+    if (axis < 0 || old->op == OP_CONCATENATE)
+        return stash_whole(fuser, old);
+    int64_t key[] = {old->id, axis};
+    Storage *window = map_get(&fuser->tile->windows, key, sizeof key);
+    if (!window)
+        window = fill_window(fuser, old, axis);
+    map_put(&fuser->tile->windows, key, sizeof key, window);
+    return window ? *window : stash_whole(fuser, old);
+}
