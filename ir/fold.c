@@ -85,6 +85,8 @@ static const Node *fold_whole_numbers(Graph *graph, Op op, const Node *a, const 
         return a;
     if (op == OP_MUL && node_is_constant(b, 0))
         return b;
+    if (op == OP_MAXIMUM && node_is_constant(b, 0) && facts_hold(a->facts, FACT_NONNEGATIVE))
+        return a;
     bool is_index = a->type.dtype == SUFFICE_I64 && node_is_scalar(a) && node_is_scalar(b);
     return is_index ? fold_offsets(graph, op, a, b) : NULL;
 }
@@ -222,6 +224,21 @@ static const Node *fold_index(Graph *graph, const Node *index, const Node *exten
     return index->number < 0 ? build_i64(graph, index->number + extent->number) : index;
 }
 
+/* Whether a put's indices run over the whole of its array, in order. */
+static bool puts_everywhere(const Node *put) {
+    int count = (int)put->operand_count - 2;
+    for (int axis = 0; axis < count; axis++) {
+        const Node *index = put->operands[2 + axis];
+        if (index->op == OP_BROADCAST && index->number == 1 << axis && node_rank(index) == count)
+            index = index->operands[0];
+        else if (count > 1)
+            return false;
+        if (index->op != OP_ARANGE || node_extent(index, 0) != node_extent(put, axis))
+            return false;
+    }
+    return true;
+}
+
 const Node *fold(Graph *graph, const Node *prototype) {
     Family family = op_family(prototype->op);
     if (family == FAMILY_ELEMENTWISE) {
@@ -232,6 +249,8 @@ const Node *fold(Graph *graph, const Node *prototype) {
         return fold_shape(graph, prototype);
     if (family == FAMILY_REDUCTION)
         return fold_reduction(graph, prototype);
+    if (prototype->op == OP_PUT && puts_everywhere(prototype))
+        return build_full(graph, prototype->operands[1], prototype->type.shape);
     if (prototype->op == OP_LOAD)
         return fold_load(graph, prototype->operands[0], prototype->operands[1]);
     if (prototype->op == OP_INDEX)

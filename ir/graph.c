@@ -26,6 +26,16 @@ bool region_contains(const Region *outer, const Region *inner) {
     return inner == outer;
 }
 
+bool region_has_op(const Region *region, Op op) {
+    for (size_t i = 0; region && i < region->nodes.count; i++) {
+        const Node *node = region->nodes.items[i];
+        if (node->op == op || region_has_op(node->regions[0], op) ||
+            region_has_op(node->regions[1], op))
+            return true;
+    }
+    return false;
+}
+
 size_t node_result_count(const Node *owner) {
     return owner->regions[0]->results.count - (owner->op == OP_WHILE);
 }

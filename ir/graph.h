@@ -126,6 +126,8 @@ const Shape *graph_shape(Graph *graph, int rank, const Node *const *extents);
 
 /* Whether `inner` is `outer` or lies inside it. */
 bool region_contains(const Region *outer, const Region *inner);
+/* Whether the region, or one inside it, holds the op. */
+bool region_has_op(const Region *region, Op op);
 /* How many results an if, a loop or a call has. */
 size_t node_result_count(const Node *owner);
 /* What an owned region yields for its owner's result number `index`. */

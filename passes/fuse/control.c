@@ -98,8 +98,7 @@ static void bind_parameters(Fuser *fuser, const Node *old, const Node *const *bu
     if (old->op == OP_FOR) {
         const Node *i = build_parameter(fuser->to, scalar_type(SUFFICE_I64));
         map[old->regions[0]->parameters.items[0]->id] = i;
-        map_put(&fuser->counts, (const void *)&i, sizeof(const Node *),
-                fused(fuser, old->operands[0]));
+        counter_add(&fuser->counters, i, fused(fuser, old->operands[0]));
     }
     for (size_t k = 0; node_is_loop(old) && k < node_result_count(old); k++) {
         const Node *parameter = loop_parameter(old, k);

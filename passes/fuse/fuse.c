@@ -55,7 +55,7 @@ const Graph *pass_fuse(const PassContext *context, const Graph *graph) {
                    .results = NEW_ARRAY(arena, const Node **, graph->node_count),
                    .donated = {.arena = arena},
                    .elements = {.arena = arena},
-                   .counts = {.arena = arena},
+                   .counters = {.arena = arena},
                    .base = to->root};
     copy_inputs(&fuser, graph);
     fuse_region(&fuser, graph->root);

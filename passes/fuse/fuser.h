@@ -15,6 +15,7 @@
 
 #include "ir/build.h"
 #include "ir/rewrite.h"
+#include "passes/counters.h"
 #include "passes/fuse/plan.h"
 
 /* A place in a tensor: an index for each axis or, if flat, one row-major offset in at[0]. */
@@ -56,7 +57,7 @@ typedef struct {
 
     Map elements;
     LIST(Request) requests;
-    Map counts; /* from a loop's index to what it stays below */
+    Map counters;
 
     Region *base;   /* the region that stands for the old one in hand; never inside a kernel */
     Region *vector; /* the open vector kernel's body, if any */

@@ -130,31 +130,8 @@ void check_ahead(Fuser *fuser, const Node *old) {
     }
 }
 
-/* Splits x + constant. */
-static const Node *without_constant(const Node *node, int64_t *constant) {
-    bool has_one = node->op == OP_ADD && node->operands[1]->op == OP_CONST;
-    *constant = has_one ? node->operands[1]->number : 0;
-    return has_one ? node->operands[0] : node;
-}
-
-/* Whether it is i + a, with i below extent + b or maximum(extent + b, 0), and 0 <= a <= -b. */
-static bool is_in_bounds(const Fuser *fuser, const Node *index, const Node *extent) {
-    int64_t ahead, spare;
-    const Node *i = without_constant(index, &ahead);
-    const Node *count = map_get(&fuser->counts, (const void *)&i, sizeof(const Node *));
-    if (!count || ahead < 0)
-        return false;
-    if (count->op == OP_CONST && extent->op == OP_CONST)
-        return count->number <= extent->number - ahead;
-    if (count == extent)
-        return ahead == 0;
-    if (count->op == OP_MAXIMUM && node_is_constant(count->operands[1], 0))
-        count = count->operands[0];
-    return without_constant(count, &spare) == extent && spare <= -ahead && spare > INT32_MIN;
-}
-
 const Node *checked_index(Fuser *fuser, const Node *old, const Node *index, const Node *extent) {
-    if (range_of(old) || is_in_bounds(fuser, index, extent))
+    if (range_of(old) || index_is_in_bounds(&fuser->counters, index, extent))
         return index;
     Region *current = fuser->to->current;
     fuser->to->current = point_region(fuser, &(Point){.at = {index}});

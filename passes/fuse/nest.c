@@ -22,7 +22,7 @@ const Node *open_loop(Fuser *fuser, Loops *loops, const Node *count, Schedule sc
     if (schedule & SCHEDULE_VECTOR)
         fuser->vector = body;
     const Node *index = build_parameter(fuser->to, scalar_type(SUFFICE_I64));
-    map_put(&fuser->counts, (const void *)&index, sizeof(const Node *), count);
+    counter_add(&fuser->counters, index, count);
     return index;
 }
 
@@ -49,8 +49,7 @@ Loops open_loops(Fuser *fuser, const Shape *old, const Nest *nest, unsigned axes
         const Node *index = open_loop(fuser, &loops, count, schedule);
         if (axis == tiled_axis) {
             index = BUILD(fuser->to, OP_ADD, index, fuser->tile->start);
-            map_put(&fuser->counts, (const void *)&index, sizeof(const Node *),
-                    fuser->tile->all_rows);
+            counter_add(&fuser->counters, index, fuser->tile->all_rows);
         }
         point->at[axis] = index;
     }
@@ -95,8 +94,7 @@ int tile_axis(const Fuser *fuser, const Point *point) {
     for (int axis = 0; fuser->tile && !point->is_flat && axis < MAX_RANK; axis++) {
         const Node *index = point->at[axis];
         if (index && index->op == OP_ADD && index->operands[0]->op == OP_PARAMETER &&
-            index->operands[1] == fuser->tile->start &&
-            map_get(&fuser->counts, (const void *)&index, sizeof(const Node *)))
+            index->operands[1] == fuser->tile->start && counter_count(&fuser->counters, index))
             return axis;
     }
     return -1;

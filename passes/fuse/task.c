@@ -105,11 +105,20 @@ static void send_indexed(Fuser *fuser, const Task *task, const Point *point) {
 static void accumulate_array(Fuser *fuser, const Task *task, const Point *point, int tiled_axis) {
     Point kept = kept_point(task, point);
     const Node *offset = storage_offset(fuser, &task->target, &kept);
-    if (task->old->op == OP_SUM_WIDE) /* a partial total would lose its low word */
-        reduce_into(fuser, task->target.buffer, offset, task->old, *point, tiled_axis);
+    Graph *to = fuser->to;
+    const Node *accumulator = task->target.buffer;
+    bool is_wide = task->old->op == OP_SUM_WIDE;
+    /* A wide total is a buffer, which a lane cannot have. */
+    if (is_wide && (is_in_vector(fuser) || !(task->nest.looped & task->reduced))) {
+        reduce_into(fuser, accumulator, offset, task->old, *point, tiled_axis);
+        return;
+    }
+    const Node *part = reduce_at(fuser, task->old, *point, tiled_axis);
+    if (is_wide)
+        BUILD(to, OP_ACCUMULATE, accumulator, offset, BUILD(to, OP_LOAD, part, build_i64(to, 0)),
+              BUILD(to, OP_LOAD, part, build_i64(to, 1)));
     else
-        BUILD(fuser->to, OP_ACCUMULATE, task->target.buffer, offset,
-              reduce_at(fuser, task->old, *point, tiled_axis));
+        BUILD(to, OP_ACCUMULATE, accumulator, offset, part);
 }
 
 static void do_point(Fuser *fuser, const Task *task, const Point *point, size_t number,
