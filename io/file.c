@@ -112,6 +112,8 @@ Bytes file_map(Arena *arena, const char *path) {
     return *bytes;
 }
 
+static const char DESCRIPTORS[] = "/proc/self/fd";
+
 static void discard(void *resource) {
     Draft *draft = resource;
     if (draft->stream)
@@ -120,16 +122,28 @@ static void discard(void *resource) {
         unlink(draft->temporary);
 }
 
+/* Where the file system allows, the draft has no name until it is whole, so a killed process leaves
+ * nothing behind. */
 static void open_beside_target(Arena *arena, Draft *draft) {
     unsigned long long salt;
     if (getrandom(&salt, sizeof salt, 0) != sizeof salt)
         fail_to("write", draft->path);
     const char *slash = strrchr(draft->target, '/');
-    int folder = slash ? (int)(slash + 1 - draft->target) : 0;
-    const char *name = arena_printf(arena, "%.*s.suffice-%016llx", folder, draft->target, salt);
-    draft->stream = fopen(name, "wxe");
-    if (draft->stream)
-        draft->temporary = name;
+    int length = slash ? (int)(slash + 1 - draft->target) : 0;
+    const char *folder = arena_printf(arena, "%.*s.", length, draft->target);
+    draft->temporary = arena_printf(arena, "%ssuffice-%016llx", folder, salt);
+
+    int descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
+    draft->is_nameless = descriptor >= 0 && access(DESCRIPTORS, X_OK) == 0;
+    draft->stream = draft->is_nameless ? fdopen(descriptor, "w") : fopen(draft->temporary, "wxe");
+    if (descriptor >= 0 && !(draft->is_nameless && draft->stream))
+        close(descriptor);
+}
+
+static bool give_name(const Draft *draft) {
+    char link[sizeof DESCRIPTORS + 16];
+    snprintf(link, sizeof link, "%s/%d", DESCRIPTORS, fileno(draft->stream));
+    return linkat(AT_FDCWD, link, AT_FDCWD, draft->temporary, AT_SYMLINK_FOLLOW) == 0;
 }
 
 Draft *draft_begin(Arena *arena, const char *path) {
@@ -162,6 +176,8 @@ void draft_finish(Draft *draft) {
     if (!stream)
         return;
     if (fflush(stream) != 0 || ferror(stream) || (draft->temporary && fsync(fileno(stream)) != 0))
+        fail_to("write", draft->path);
+    if (draft->is_nameless && !give_name(draft))
         fail_to("write", draft->path);
     draft->stream = NULL;
     if (fclose(stream) != 0)

@@ -33,7 +33,8 @@ typedef struct {
     FILE *stream;
     const char *path;
     const char *target;    /* `path`, with links resolved */
-    const char *temporary; /* beside the target; NULL for a device or a pipe */
+    const char *temporary; /* its name once finished; NULL for a device or a pipe */
+    bool is_nameless;
 } Draft;
 
 Draft *draft_begin(Arena *arena, const char *path);

@@ -23,8 +23,7 @@ void stored_require(const StoredArray *array, const char *path);
 /* A usable view: of the same memory where possible, and otherwise of a copy. */
 Tensor stored_load(Arena *arena, const StoredArray *array);
 
-/* Each format's table of contents. The arrays point into `bytes`. */
-StoredArray npy_decode(Arena *arena, Bytes bytes, const char *path);
+/* The table of contents of a safetensors file. The arrays point into `bytes`. */
 StoredArrays safetensors_list(Arena *arena, Bytes bytes, const char *path);
 
 #endif

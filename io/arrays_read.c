@@ -1,0 +1,121 @@
+/* Reads batches from the binary formats, as views of a mapping wherever that is possible. */
+#include <string.h>
+#include <sys/mman.h>
+
+#include "io/names.h"
+#include "io/npy.h"
+#include "io/reader.h"
+
+typedef struct {
+    const char *name, *key;
+    StoredArray array;
+} Chosen;
+
+struct ArrayReader {
+    Bytes mapping;
+    LIST(Chosen) chosen;
+    int64_t rows, first_row;
+};
+
+/* The position of the selection's key, or -1 if it is optional and absent. */
+static int find_key(Arena *arena, const char *path, const suffice_selection *selection,
+                    const char *const *keys, size_t count) {
+    if (selection->key_count == 0 && count == 1)
+        return 0;
+    if (selection->key_count != 1)
+        file_fail(path, "name one key for '%s', as FILE:KEY (its keys: %s)", selection->name,
+                  names_join(arena, keys, count));
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(keys[i], selection->keys[0]) == 0)
+            return (int)i;
+    if (!selection->is_optional)
+        fail_unknown_name(arena, path, "key", selection->keys[0], keys, count);
+    return -1;
+}
+
+static void choose(Arena *arena, ArrayReader *reader, const char *path, const char *name,
+                   const char *key, StoredArray array) {
+    array.name = key;
+    stored_require(&array, path);
+    PUSH(arena, &reader->chosen, (Chosen){arena_string(arena, name), key ? key : "", array});
+    if (array.layout.rank > 0 && array.layout.shape[0] > reader->rows)
+        reader->rows = array.layout.shape[0];
+}
+
+static void open_npy(Arena *arena, ArrayReader *reader, const char *path,
+                     const suffice_selection *selections, size_t count) {
+    reader->mapping = file_map(arena, path);
+    StoredArray array = npy_decode(arena, reader->mapping, path);
+    for (size_t i = 0; i < count; i++) {
+        if (selections[i].key_count > 0)
+            file_fail(path, "an npy file has no columns or keys; pass it as NAME=FILE.npy");
+        choose(arena, reader, path, selections[i].name, NULL, array);
+    }
+}
+
+static void open_npz(Arena *arena, ArrayReader *reader, const char *path,
+                     const suffice_selection *selections, size_t count) {
+    Npz npz = npz_open(arena, path);
+    for (size_t i = 0; i < count; i++) {
+        int found = find_key(arena, path, &selections[i], npz.keys.items, npz.keys.count);
+        if (found >= 0)
+            choose(arena, reader, path, selections[i].name, npz.keys.items[found],
+                   npz_unpack(arena, &npz, (size_t)found));
+    }
+}
+
+static void open_safetensors(Arena *arena, ArrayReader *reader, const char *path,
+                             const suffice_selection *selections, size_t count) {
+    reader->mapping = file_map(arena, path);
+    StoredArrays arrays = safetensors_list(arena, reader->mapping, path);
+    const char **keys = NEW_ARRAY(arena, const char *, arrays.count);
+    for (size_t i = 0; i < arrays.count; i++)
+        keys[i] = arrays.items[i].name;
+    for (size_t i = 0; i < count; i++) {
+        int found = find_key(arena, path, &selections[i], keys, arrays.count);
+        if (found >= 0)
+            choose(arena, reader, path, selections[i].name, keys[found], arrays.items[found]);
+    }
+}
+
+ArrayReader *arrays_open(Arena *arena, const char *path, const suffice_selection *selections,
+                         size_t count) {
+    ArrayReader *reader = NEW(arena, ArrayReader);
+    if (file_has_suffix(path, ".npy"))
+        open_npy(arena, reader, path, selections, count);
+    else if (file_has_suffix(path, ".npz"))
+        open_npz(arena, reader, path, selections, count);
+    else
+        open_safetensors(arena, reader, path, selections, count);
+    return reader;
+}
+
+suffice_batch arrays_read(Arena *arena, ArrayReader *reader, int64_t skip, int64_t rows) {
+    /* Pages that have been read would otherwise stay in the process. */
+    if (skip > 0 && reader->mapping.start)
+        madvise((void *)reader->mapping.start, reader->mapping.length, MADV_DONTNEED);
+    reader->first_row += skip;
+    int64_t left = reader->rows - reader->first_row;
+
+    size_t count = reader->chosen.count;
+    suffice_argument *arguments = NEW_ARRAY(arena, suffice_argument, count);
+    const char **keys = NEW_ARRAY(arena, const char *, count);
+    suffice_batch batch = {.arguments = arguments, .keys = keys, .count = count, .progress = 1};
+    batch.is_last = left <= rows;
+    batch.rows = batch.is_last ? left : rows;
+    if (!batch.is_last)
+        batch.progress = (double)(reader->first_row + rows) / (double)reader->rows;
+    for (size_t i = 0; i < count; i++) {
+        const Chosen *chosen = &reader->chosen.items[i];
+        StoredArray part = chosen->array;
+        if (part.layout.rank > 0 && part.layout.shape[0] == reader->rows) {
+            part.layout.data =
+                (char *)part.layout.data + reader->first_row * part.layout.strides[0];
+            part.layout.shape[0] = batch.rows;
+        }
+        arguments[i] = (suffice_argument){
+            .name = chosen->name, .tensor = stored_load(arena, &part), .read_only = true};
+        keys[i] = chosen->key;
+    }
+    return batch;
+}

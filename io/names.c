@@ -1,0 +1,51 @@
+#include "io/names.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <utf8proc.h>
+
+#include "support/text.h"
+
+const char *name_fold(Arena *arena, const char *name) {
+    char *folded = (char *)utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)name);
+    if (!folded)
+        return arena_string(arena, name);
+    arena_defer(arena, free, folded);
+    size_t length = 0;
+    bool is_between_words = false;
+    for (const char *cursor = folded; *cursor; cursor++) {
+        if (strchr(" \t\r\n._-,()[]", *cursor)) {
+            is_between_words = length > 0;
+            continue;
+        }
+        if (is_between_words)
+            folded[length++] = '_';
+        is_between_words = false;
+        folded[length++] = *cursor;
+    }
+    folded[length] = '\0';
+    return folded;
+}
+
+const char *names_join(Arena *arena, const char *const *names, size_t count) {
+    enum { SHOWN = 20 };
+    Text text = {.arena = arena};
+    for (size_t i = 0; i < count && i < SHOWN; i++)
+        text_printf(&text, "%s%.60s", i ? ", " : "", names[i]);
+    if (count > SHOWN)
+        text_printf(&text, " and %zu more", count - SHOWN);
+    return count ? text_string(&text) : "none";
+}
+
+void fail_unknown_name(Arena *arena, const char *path, const char *noun, const char *wanted,
+                       const char *const *names, size_t count) {
+    const char *nearest = text_nearest(wanted, names, count);
+    fail(SUFFICE_ERROR_NAME, NOWHERE, "%s: it has no %s '%s'%s (its %ss: %s)", path, noun, wanted,
+         nearest ? arena_printf(arena, "; did you mean '%s'?", nearest) : "", noun,
+         names_join(arena, names, count));
+}
+
+bool is_utf8(Bytes text) {
+    return utf8proc_decompose((const utf8proc_uint8_t *)text.start, (utf8proc_ssize_t)text.length,
+                              NULL, 0, 0) >= 0;
+}

@@ -1,0 +1,20 @@
+/* Finding a wanted name among a file's columns or keys. */
+#ifndef IO_NAMES_H
+#define IO_NAMES_H
+
+#include "io/file.h"
+
+/* A form that ignores letter case and takes spaces, dots, hyphens, commas and brackets between
+ * words for one underscore. Text that is not UTF-8 stays as it is. */
+const char *name_fold(Arena *arena, const char *name);
+
+/* "a, b, c", cut short if there are many. */
+const char *names_join(Arena *arena, const char *const *names, size_t count);
+
+/* Says that there is no such `noun`, which was probably meant, and which there are. */
+_Noreturn void fail_unknown_name(Arena *arena, const char *path, const char *noun,
+                                 const char *wanted, const char *const *names, size_t count);
+
+bool is_utf8(Bytes text);
+
+#endif
