@@ -9,7 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from contenders import PEERS, Call, at_the_limit, flatten, with_jax, with_numba, with_suffice
+from contenders import (
+    PEERS,
+    Call,
+    at_the_limit,
+    flatten,
+    with_jax,
+    with_numba,
+    with_suffice,
+)
 from workload import Arguments, Workload
 
 TURN = 0.02  # seconds for which one contender runs
@@ -46,7 +54,9 @@ def seconds_per_call(call: Call) -> float:
 def expected_results(workload: Workload, arguments: Arguments) -> Any:
     """From the first peer that can do the job, which is NumPy for most."""
     for peer in PEERS.values():
-        if call := peer(workload, arguments, np.empty(len(next(iter(arguments.values()))))):
+        if call := peer(
+            workload, arguments, np.empty(len(next(iter(arguments.values()))))
+        ):
             return flatten(call())
     raise ValueError(f"no peer can run {workload.name}")
 
@@ -57,14 +67,20 @@ def check(who: str, results: Any, expected: Any) -> None:
     step = 1 + len(expected) // 100_000
     found, wanted = flatten(results)[::step], expected[::step]
     margin = tolerance * np.abs(wanted).mean()
-    np.testing.assert_allclose(found, wanted, tolerance, margin, err_msg=f"{who} is wrong")
+    np.testing.assert_allclose(
+        found, wanted, tolerance, margin, err_msg=f"{who} is wrong"
+    )
 
 
 def race(workload: Workload, size: int, peers: Collection[str], rounds: int) -> Result:
     arguments = workload.arguments(size)
     expected = expected_results(workload, arguments)
     calls = {"Suffice": with_suffice(workload, arguments, expected)}
-    calls |= {name: call for name in peers if (call := PEERS[name](workload, arguments, expected))}
+    calls |= {
+        name: call
+        for name in peers
+        if (call := PEERS[name](workload, arguments, expected))
+    }
     for name, call in calls.items():
         if name == "Suffice" and workload.by_hand:
             assert call().reduced
@@ -87,7 +103,11 @@ def compile_seconds(workload: Workload) -> dict[str, float]:
     arguments = workload.arguments(1000)
     expected = expected_results(workload, arguments)
     best: dict[str, float] = {}
-    for name, contender in 3 * [("Suffice", with_suffice), ("JAX", with_jax), ("Numba", with_numba)]:
+    for name, contender in 3 * [
+        ("Suffice", with_suffice),
+        ("JAX", with_jax),
+        ("Numba", with_numba),
+    ]:
         start = time.perf_counter()
         if call := contender(workload, arguments, expected):
             call()
@@ -99,7 +119,12 @@ def megabytes_added(workload: Workload, rows: int) -> float:
     """How far compiling and running a reduction over a mapped file raises the peak memory."""
 
     def status(key: str) -> float:
-        return int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1000
+        return (
+            int(
+                re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0]
+            )
+            / 1000
+        )
 
     with tempfile.TemporaryFile() as file:
         x = np.memmap(file, np.float64, "w+", shape=rows)

@@ -21,7 +21,11 @@ def regression(name: str, columns: int, y: Maker, term: str, slope: str) -> Work
         "for j in range(width - 1):",
         "    partial[chunk, 1 + j] += slope * X[i, j]",
     )
-    inputs = {"X": matrix(columns, rows_per_size=1), "y": y, "w": np.linspace(-1, 1, columns) / 4}
+    inputs = {
+        "X": matrix(columns, rows_per_size=1),
+        "y": y,
+        "w": np.linspace(-1, 1, columns) / 4,
+    }
     array = f"z = X @ w\nreturn sum({term})"
     return Workload(f"{name}, {columns} columns", array, loop, inputs, ("w",))
 
@@ -35,7 +39,9 @@ def counts(rng: np.random.Generator, n: int) -> Any:
 
 
 def logistic(columns: int) -> Workload:
-    return regression("logistic", columns, coin, "y * z - log1p(exp(z))", "y - 1 / (1 + exp(-z))")
+    return regression(
+        "logistic", columns, coin, "y * z - log1p(exp(z))", "y - 1 / (1 + exp(-z))"
+    )
 
 
 def group_means(groups: int) -> Workload:
@@ -46,12 +52,18 @@ def group_means(groups: int) -> Workload:
         "partial[chunk, 0] -= 0.5 * gap * gap",
         "partial[chunk, 1 + g[i]] += gap",
     )
-    inputs = {"y": uniform(-1, 1), "g": integers(groups), "mu": np.linspace(-1, 1, groups)}
+    inputs = {
+        "y": uniform(-1, 1),
+        "g": integers(groups),
+        "mu": np.linspace(-1, 1, groups),
+    }
     array = "return sum(-0.5 * (y - mu[g]) ** 2)"
     return Workload(f"normal means, {groups} groups", array, loop, inputs, ("mu",))
 
 
-def likelihood(name: str, body: str, parameters: dict[str, Any], **data: Maker) -> Workload:
+def likelihood(
+    name: str, body: str, parameters: dict[str, Any], **data: Maker
+) -> Workload:
     """For the contenders that differentiate by themselves."""
     return Workload(name, body, "", data | parameters, tuple(parameters))
 
@@ -107,5 +119,7 @@ MODELS = [
 
 PASSES = [
     replace(LINEAR, loop="", by_hand="return X.T @ X, X.T @ y"),
-    replace(group_means(100), loop="", by_hand="return bincount(g), bincount(g, y), y @ y"),
+    replace(
+        group_means(100), loop="", by_hand="return bincount(g), bincount(g, y), y @ y"
+    ),
 ]

@@ -33,7 +33,9 @@ def row_sums(columns: int) -> Workload:
         out[i] = sqrt(total)
     """
     array = "return sqrt(sum(X * X, axis=1))"
-    return Workload(f"row norms, {columns} columns", array, loop, {"X": matrix(columns)})
+    return Workload(
+        f"row norms, {columns} columns", array, loop, {"X": matrix(columns)}
+    )
 
 
 def column_sums(columns: int) -> Workload:
@@ -44,7 +46,9 @@ def column_sums(columns: int) -> Workload:
 
 
 def mixture(components: int) -> Workload:
-    array = "return sum(log(sum(w * exp(-0.5 * ((x[:, None] - mu) / s) ** 2) / s, axis=1)))"
+    array = (
+        "return sum(log(sum(w * exp(-0.5 * ((x[:, None] - mu) / s) ** 2) / s, axis=1)))"
+    )
     loop = """
     total = 0.0
     for i in prange(x.shape[0]):
@@ -56,7 +60,10 @@ def mixture(components: int) -> Workload:
     """
     inputs: dict[str, Any] = {"x": shortened(uniform(-3, 3), components)}
     inputs["w"] = np.full(components, 1 / components)
-    inputs |= {"mu": np.linspace(-2, 2, components), "s": np.linspace(0.5, 1, components)}
+    inputs |= {
+        "mu": np.linspace(-2, 2, components),
+        "s": np.linspace(0.5, 1, components),
+    }
     return Workload(f"mixture of {components}", array, loop, inputs)
 
 
@@ -152,8 +159,12 @@ SHAPES = [
 
 def scalar_loop(name: str, loop: str, **inputs: Any) -> Workload:
     """The loop fills an `out` as long as x. Suffice is not told where iterations are independent."""
-    lines = [line.removeprefix(8 * " ") for line in loop.strip("\n").rstrip().splitlines()]
-    array = "\n".join(["out = empty(x.shape[0])", *lines, "return out"]).replace("prange", "range")
+    lines = [
+        line.removeprefix(8 * " ") for line in loop.strip("\n").rstrip().splitlines()
+    ]
+    array = "\n".join(["out = empty(x.shape[0])", *lines, "return out"]).replace(
+        "prange", "range"
+    )
     return Workload(name, array, loop, inputs, scalar_code=True)
 
 

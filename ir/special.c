@@ -106,6 +106,8 @@ double special_betaln(double a, double b) {
         return special_betaln((double)(1 - sum), (double)large); /* two poles cancel */
     if (is_pole(small) || is_pole(large))
         return INFINITY;
+    if (large == INFINITY && isfinite(small))
+        return (double)(-small * large);
     if (!(large > ASYMPTOTIC && sum > ASYMPTOTIC && isfinite(large)))
         return (double)(log_gamma(small) + (log_gamma(large) - log_gamma(sum)));
     return (double)(log_gamma(small) + small - (small * logl(sum)) -

@@ -6,6 +6,7 @@ is used. Tolerances are in units of half the gap above 1, so 1 is between 0.5 an
 
 import textwrap
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from minimax import Function, grid, sample, shortest
@@ -135,12 +136,12 @@ def hyperbolic_tangent(f: Format) -> None:
     limit = f.pick(10, 20)
     edges = [2 ** (j // 4 + 1) * (1 + mpf(j % 4) / 4) - 2 for j in range(PIECES + 1)]
     centres, values, pieces = [], [], []
-    for low, high in zip(edges, edges[1:]):
+    for low, high in pairwise(edges):
         centre = min(low + (high - low) * 0.45, limit - 1.3) if low else mpf(0)
         value = f.round(mp.tanh(centre))
         if 0 < centre < 2:
             centre, value = f.exact_pair(value, mp.atanh, f.unit)
-        centres.append(centre)
+        centres.append(mp.atanh(value))
         values.append(value)
         if low < limit:
             pieces.append((low, min(high, limit), centre))
@@ -196,7 +197,9 @@ def roots(f: Format) -> None:
 
 def trigonometry(f: Format) -> None:
     f.constant("turn_limit", 2 ** f.pick(14, 30))
-    f.constant("turn_step", *f.words(2 * mp.pi / PIECES, 3))
+    step, *rest = f.words(2 * mp.pi / PIECES, 3)
+    f.constant("turn_step", step)
+    f.constant("turn_step_rest", *rest)
     angles = [mpf(2) * j / PIECES for j in range(PIECES)]
     for name, function in ("sin", mp.sinpi), ("cos", mp.cospi):
         f.table(f"{name}_table", map(function, angles))
@@ -207,6 +210,15 @@ def trigonometry(f: Format) -> None:
         "cos_series", lambda u: (mp.cos(mp.sqrt(u)) - 1) / u, (0, reach**2), 0.1, abs
     )
 
+    # Sines and cosines again, with each pair scaled so that its larger member is 1 in size.
+    for name, function in ("rise", mp.sinpi), ("run", mp.cospi):
+        sides = [function(a) / max(abs(mp.sinpi(a)), abs(mp.cospi(a))) for a in angles]
+        f.table(f"tan_{name}", sides)
+        f.table(f"tan_{name}_low", (f.words(side, 2)[1] for side in sides))
+    f.odd_series("tan_series", mp.tan, reach, 0.1)
+
+
+def inverse_trigonometry(f: Format) -> None:
     f.odd_series("arcsin_series", mp.asin, 0.5, 0.2)
     pairs = [
         f.exact_pair(mp.atan(mpf(j) / PIECES), mp.tan, 4 * f.unit)
@@ -270,6 +282,7 @@ def main() -> None:
             logarithms,
             roots,
             trigonometry,
+            inverse_trigonometry,
             gamma_functions,
             error_functions,
             bessel_functions,

@@ -7,19 +7,19 @@
 /* The recurrence takes this many steps, to where the asymptotic series is good. */
 enum { STEPS = 10 };
 
-static const Node *number_like(Graph *graph, const Node *x, long double value) {
-    return build_number(graph, x->type.dtype, (double)value);
+static const Node *number(Graph *graph, long double value) {
+    return build_number(graph, SUFFICE_F64, (double)value);
 }
 
 static const Node *horner(Graph *graph, const Node *x, const long double *coefficients, int count) {
-    const Node *sum = number_like(graph, x, coefficients[count - 1]);
+    const Node *sum = number(graph, coefficients[count - 1]);
     for (int k = count - 2; k >= 0; k--)
-        sum = BUILD(graph, OP_MUL_ADD, sum, x, number_like(graph, x, coefficients[k]));
+        sum = BUILD(graph, OP_MUL_ADD, sum, x, number(graph, coefficients[k]));
     return sum;
 }
 
 static const Node *inverse_power(Graph *graph, const Library *library, const Node *x, int n) {
-    return expand_power(graph, library, x, number_like(graph, x, -n));
+    return expand_power(graph, library, x, number(graph, -n));
 }
 
 /* The sum of (x + k)**-(n + 1) over all k from 0, smallest terms first. */
@@ -27,13 +27,13 @@ static const Node *hurwitz_zeta(Graph *graph, const Library *library, int n, con
     long double coefficients[POLYGAMMA_TERMS + 1] = {1.0L / n};
     for (int k = 1; k <= POLYGAMMA_TERMS; k++)
         coefficients[k] = polygamma_coefficient(n, k);
-    const Node *z = BUILD(graph, OP_ADD, x, number_like(graph, x, STEPS));
+    const Node *z = BUILD(graph, OP_ADD, x, number(graph, STEPS));
     const Node *series = horner(graph, inverse_power(graph, library, z, 2), coefficients,
                                 (int)COUNT_OF(coefficients));
     const Node *sum = FORMULA(graph, "z, series, scale: (series + 0.5 * (1 / z)) * scale", z,
                               series, inverse_power(graph, library, z, n));
     for (int k = STEPS - 1; k >= 0; k--) {
-        const Node *shifted = BUILD(graph, OP_ADD, x, number_like(graph, x, k));
+        const Node *shifted = BUILD(graph, OP_ADD, x, number(graph, k));
         sum = BUILD(graph, OP_ADD, sum, inverse_power(graph, library, shifted, n + 1));
     }
     return sum;
@@ -49,8 +49,8 @@ static const Node *reflect(Graph *graph, const Library *library, int n, const No
     return FORMULA(graph,
                    "x, mirrored, derivative, sign, scale:"
                    "where(x == floor(x), sign * inf, -sign * mirrored - scale * derivative)",
-                   x, mirrored, derivative, number_like(graph, x, n % 2 ? 1 : -1),
-                   number_like(graph, x, powl(acosl(-1), n + 1)));
+                   x, mirrored, derivative, number(graph, n % 2 ? 1 : -1),
+                   number(graph, powl(acosl(-1), n + 1)));
 }
 
 const Node *expand_polygamma(Graph *graph, const Library *library, const Node *order,
@@ -60,6 +60,10 @@ const Node *expand_polygamma(Graph *graph, const Library *library, const Node *o
         fail(SUFFICE_ERROR_UNSUPPORTED, graph->position,
              "the order of polygamma must be a constant whole number from 0 to %d",
              MAX_POLYGAMMA_ORDER);
+    if (x->type.dtype == SUFFICE_F32) { /* the many roundings would cost more than a few ULP */
+        const Node *wide = build_astype(graph, x, SUFFICE_F64);
+        return build_astype(graph, expand_polygamma(graph, library, order, wide), SUFFICE_F32);
+    }
     int n = (int)value;
     if (n == 0)
         return EXPAND(graph, library, "digamma", x);
@@ -67,7 +71,7 @@ const Node *expand_polygamma(Graph *graph, const Library *library, const Node *o
     const Node *zeta =
         hurwitz_zeta(graph, library, n, FORMULA(graph, "x: where(x < 0, 1 - x, x)", x));
     const Node *positive =
-        BUILD(graph, OP_MUL, zeta, number_like(graph, x, (n % 2 ? 1 : -1) * tgammal(n + 1)));
+        BUILD(graph, OP_MUL, zeta, number(graph, (n % 2 ? 1 : -1) * tgammal(n + 1)));
     graph_open_region(graph);
     Region *negative = graph_close_region(graph, NODES(reflect(graph, library, n, x, positive)));
     graph_open_region(graph);

@@ -21,7 +21,9 @@ def reference(name, dtype):
 
 
 def edge_arguments(case, dtype):
-    return np.array(list(itertools.product(EDGES, repeat=len(sample(case, 1, dtype)))), dtype).T
+    return np.array(
+        list(itertools.product(EDGES, repeat=len(sample(case, 1, dtype)))), dtype
+    ).T
 
 
 def assert_same_edges(case, arguments, values):
@@ -30,7 +32,9 @@ def assert_same_edges(case, arguments, values):
     np.testing.assert_allclose(values, expected, rtol=1e-5, atol=1e-5 * case.floor)
     if not case.special:
         signed = decided & ~np.isnan(expected)
-        np.testing.assert_array_equal(np.signbit(values[signed]), np.signbit(expected[signed]))
+        np.testing.assert_array_equal(
+            np.signbit(values[signed]), np.signbit(expected[signed])
+        )
 
 
 @pytest.mark.parametrize("cpu", CPUS)
@@ -41,7 +45,9 @@ def test_function(name, dtype, cpu, monkeypatch):
     case = CASES[name]
     arguments, exact = reference(name, dtype)
     edges = edge_arguments(case, dtype)
-    values, at_edges = np.split(compiled(case, np.hstack([arguments, edges])), [len(exact)])
+    values, at_edges = np.split(
+        compiled(case, np.hstack([arguments, edges])), [len(exact)]
+    )
     found = errors(case, values.astype(dtype), exact)
     assert found.max() <= case.bound, f"at {arguments[:, found.argmax()].tolist()}"
     assert_same_edges(case, edges, at_edges)
@@ -59,12 +65,18 @@ def test_function_of_scalars(name):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("expression", ["x**2", "x**0.5", "x**-1", "x / 8", "nextafter(x, y)"])
+@pytest.mark.parametrize(
+    "expression", ["x**2", "x**0.5", "x**-1", "x / 8", "nextafter(x, y)"]
+)
 def test_numpy_bits(expression, dtype):
-    x, y = np.hstack([sample(CASES["x**y"], 800, dtype), edge_arguments(CASES["x**y"], dtype)])
+    x, y = np.hstack(
+        [sample(CASES["x**y"], 800, dtype), edge_arguments(CASES["x**y"], dtype)]
+    )
     with np.errstate(all="ignore"):
         expected = eval(expression, vars(np) | {"x": x, "y": y})
-    np.testing.assert_array_equal(suffice.evaluate(expression, {"x": x, "y": y}), expected)
+    np.testing.assert_array_equal(
+        suffice.evaluate(expression, {"x": x, "y": y}), expected
+    )
 
 
 @pytest.mark.parametrize(

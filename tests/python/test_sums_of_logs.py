@@ -29,7 +29,10 @@ def compare(f, term, x, a):
     with np.errstate(all="ignore"):
         terms = eval(term, vars(scipy.special) | vars(np) | {"x": x, "a": a})
         if np.isfinite(terms).all():
-            assert abs(f(x, a) - math.fsum(terms)) <= 1e-14 * np.abs(terms).sum(), (x, a)
+            assert abs(f(x, a) - math.fsum(terms)) <= 1e-14 * np.abs(terms).sum(), (
+                x,
+                a,
+            )
         else:
             np.testing.assert_equal(f(x, a), terms.sum(), err_msg=f"{x=}, {a=}")
 
@@ -46,7 +49,9 @@ def test_sum(term):
             compare(f, term, np.insert(x[:99], 40, odd), a)
 
 
-@pytest.mark.parametrize(("size", "divisor"), [(1e308, 1e4), (1e-318, 1e-320), (1e300, 1.7e308)])
+@pytest.mark.parametrize(
+    ("size", "divisor"), [(1e308, 1e4), (1e-318, 1e-320), (1e300, 1.7e308)]
+)
 def test_a_common_divisor_keeps_the_range(size, divisor):
     f = suffice.jit("def f(x, a):\n    return np.sum(x / a)\n")
     compare(f, "x / a", np.full(100, size), divisor)
