@@ -130,7 +130,7 @@ void check_ahead(Fuser *fuser, const Node *old) {
     }
 }
 
-const Node *checked_index(Fuser *fuser, const Node *old, const Node *index, const Node *extent) {
+const Node *bounded_index(Fuser *fuser, const Node *old, const Node *index, const Node *extent) {
     if (range_of(old) || index_is_in_bounds(&fuser->counters, index, extent))
         return index;
     Region *current = fuser->to->current;
