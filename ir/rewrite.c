@@ -1,5 +1,7 @@
 #include "ir/rewrite.h"
 
+#include "ir/build.h"
+
 Rewrite rewrite_start(Arena *scratch, const Graph *from, Graph *to, RewriteRule rule, void *state) {
     return (Rewrite){from, to, rule, state, NEW_ARRAY(scratch, const Node *, from->node_count)};
 }
@@ -45,7 +47,11 @@ const Node *rewrite_copy(Rewrite *rewrite, const Node *old) {
         node.type = rewrite_type(rewrite, old->type);
     for (size_t i = 0; i < COUNT_OF(old->regions) && old->regions[i]; i++)
         node.regions[i] = rewrite_region(rewrite, old->regions[i]);
-    return graph_add(rewrite->to, &node);
+    const Node *copy = graph_add(rewrite->to, &node);
+    /* These two work out an extent, which may not be the node that the old one has become. */
+    if (old->op == OP_NONZERO || old->op == OP_CONCATENATE)
+        return build_reshape(rewrite->to, copy, rewrite_type(rewrite, old->type).shape);
+    return copy;
 }
 
 void rewrite_outputs(Rewrite *rewrite) {

@@ -1,6 +1,8 @@
 /* Estimates what walking a tensor costs along each axis, and orders loops to suit. */
 #include "passes/fuse/access.h"
 
+#include "passes/fuse/indices.h"
+
 enum {
     LONGEST_UNROLLED_AXIS = 16,
     MOST_UNROLLED_POINTS = 128,
@@ -184,13 +186,15 @@ static Access lazy_access(const Plan *plan, const Node *node) {
         return take_access(plan, node);
     if (op_family(node->op) == FAMILY_SHAPE && node->op != OP_CONCATENATE)
         return view_access(plan, node);
+    if (is_progression(node)) /* as an index, it is better seen than loaded */
+        return (Access){.is_flat = true};
     if (node->op == OP_EITHER)
         return plan_access(plan, node->operands[0]);
     Access access = plan_joint_access(plan, node->operands, node->operand_count);
     if (op_family(node->op) == FAMILY_ELEMENTWISE)
         access.weight += is_math(node->op) ? MATH_WEIGHT : 1;
     else
-        access.is_flat &= node->op == OP_ASSUME || node->op == OP_ARANGE;
+        access.is_flat &= node->op == OP_ASSUME;
     return access;
 }
 

@@ -5,7 +5,7 @@
 #include "ir/types.h"
 
 /* With no longer a step, a range cannot overflow and come back within bounds. */
-enum { LONGEST_STEP = 1 << 10 };
+enum { LONGEST_STEP = 1 << 10, MOST_PROGRESSION_OPS = 8 };
 
 size_t first_index(const Node *old) {
     if (old->op == OP_SCATTER)
@@ -18,10 +18,11 @@ bool scatter_is_selection(const Node *old) {
            node_is_scalar(old->operands[1]);
 }
 
-/* Whether it is start + step * arange(n), for a short constant step that is not zero. */
-static bool is_progression(const Node *old) {
+bool is_progression(const Node *old) {
     bool is_scaled = false;
-    while (old->op != OP_ARANGE) {
+    for (int ops = 0; old->op != OP_ARANGE; ops++) {
+        if (ops == MOST_PROGRESSION_OPS)
+            return false;
         if (old->op != OP_ADD && old->op != OP_SUB && old->op != OP_MUL)
             return false;
         bool scalar_first = node_is_scalar(old->operands[0]);
@@ -55,12 +56,22 @@ bool indices_are_distinct(const Node *const *old, size_t count) {
     return covered == all_axes(joint_shape(old, count)->rank);
 }
 
+/* Not by way of memory: the index may lie outside an empty progression. */
+static const Node *progression_at(Fuser *fuser, const Node *old, const Node *index) {
+    if (node_is_scalar(old))
+        return fused(fuser, old);
+    if (old->op == OP_ARANGE)
+        return index;
+    const Node *first = progression_at(fuser, old->operands[0], index);
+    return BUILD(fuser->to, old->op, first, progression_at(fuser, old->operands[1], index));
+}
+
 static void check_range(Fuser *fuser, const Node *range, const Node *extent) {
     Graph *to = fuser->to;
     const Node *length = fused(fuser, node_extent(range, 0));
     const Node *ends[] = {build_i64(to, 0), FORMULA(to, "length: length - 1", length)};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        const Node *end = element(fuser, range, &(Point){.at = {ends[i]}});
+        const Node *end = progression_at(fuser, range, ends[i]);
         const Node *fits = FORMULA(to, "length, i, extent: length <= 0 | i >= 0 & i < extent",
                                    length, end, extent);
         build_check(to, SUFFICE_ERROR_INDEX, INDEX_MESSAGE, NODES(fits, end, extent));

@@ -6,6 +6,8 @@
 
 /* Where the indices of a take, a put or a scatter start among its operands. */
 size_t first_index(const Node *old);
+/* Whether it is start + step * arange(n), for a short constant step that is not zero. */
+bool is_progression(const Node *old);
 /* Whether old indices are known to pick each element at most once. */
 bool indices_are_distinct(const Node *const *old, size_t count);
 /* Whether it is a sum scattered to one scalar index, which is no more than a `where`. */
