@@ -1,0 +1,192 @@
+"""New arrays."""
+
+import _core
+import numpy as np
+
+
+def array(object, dtype=None, *, copy=True, order=None, ndmin=0):
+    result = np.asarray(object, dtype, copy=copy)
+    return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
+
+
+def copy(a, order=None):
+    return array(a)
+
+
+def astype(x, dtype, order=None, *, copy=True):
+    return _core.astype(x, dtype) if copy else np.asarray(x, dtype)
+
+
+def asanyarray(a, dtype=None):
+    return np.asarray(a, dtype)
+
+
+def ascontiguousarray(a, dtype=None):
+    return np.atleast_1d(np.asarray(a, dtype))
+
+
+def full(shape, fill_value, dtype=None, order=None):
+    fill_value = np.asarray(fill_value, dtype)
+    if fill_value.ndim == 0:
+        return _core.full(shape, fill_value, fill_value.dtype)
+    return _core.copy(np.broadcast_to(fill_value, shape))
+
+
+def zeros(shape, dtype=None, order=None):
+    return _core.full(shape, 0, _core.f64 if dtype is None else dtype)
+
+
+def ones(shape, dtype=None, order=None):
+    return _core.full(shape, 1, _core.f64 if dtype is None else dtype)
+
+
+empty = zeros
+
+
+def full_like(a, fill_value, dtype=None, *, shape=None):
+    a = np.asarray(a)
+    return full(
+        a.shape if shape is None else shape, fill_value, a.dtype if dtype is None else dtype
+    )
+
+
+def zeros_like(a, dtype=None, *, shape=None):
+    return full_like(a, 0, dtype, shape=shape)
+
+
+def ones_like(a, dtype=None, *, shape=None):
+    return full_like(a, 1, dtype, shape=shape)
+
+
+empty_like = zeros_like
+
+
+def arange(start=None, stop=None, step=1, dtype=None):
+    if stop is None:
+        start, stop = 0, start
+    elif start is None:
+        start = 0
+    natural = np.result_type(_core.i64, start, stop, step)
+    if step == 0:
+        raise ValueError("the step of arange must not be zero")
+    if natural.kind == "f":
+        count = _core.i64(_core.ceil((stop - start) / step))
+    elif _core.is_constant(step) and step == 1:
+        count = stop - start
+    else:
+        count = -((start - stop) // step)
+    dtype = natural if dtype is None else _core.dtype(dtype)
+    positions = np.asarray(_core.arange(max(count, 0)), dtype)
+    # NumPy takes the step from the first two elements, after they are rounded.
+    first = dtype(start)
+    stride = dtype(start + step) - first
+    if _core.is_constant(first) and _core.is_constant(stride) and first == 0 and stride == 1:
+        return positions
+    return first + positions * stride
+
+
+def linspace(start, stop, num=50, endpoint=True, *, dtype=None):
+    if num < 0:
+        raise ValueError(f"the number of samples must not be negative, but it is {num}")
+    span = _core.sub(_core.mul(stop, 1.0), start)
+    if _core.kind(start) == "number" or _core.kind(stop) == "number":
+        span = np.asarray(span, np.result_type(start, stop, 1.0))
+    steps = num - 1 if endpoint else num
+    positions = _core.arange(num)[(...,) + (None,) * span.ndim]
+    result = _core.astype(positions, span.dtype) * (span / span.dtype(max(steps, 1))) + start
+    result = _core.where((positions == steps) & (steps > 0), stop, result)
+    if dtype is not None and _core.dtype(dtype).kind != "f":
+        result = _core.floor(result)
+    return np.asarray(result, dtype)
+
+
+def logspace(start, stop, num=50, endpoint=True, base=10.0):
+    return _core.pow(base, linspace(start, stop, num, endpoint))
+
+
+def _offsets(rows, columns):
+    """How far each element of a matrix lies above the diagonal."""
+    return _core.arange(rows if columns is None else columns) - _core.arange(rows)[:, None]
+
+
+def eye(N, M=None, k=0, dtype=float):
+    return _core.astype(_offsets(N, M) == k, dtype)
+
+
+def identity(n, dtype=float):
+    return eye(n, dtype=dtype)
+
+
+def tri(N, M=None, k=0, dtype=float):
+    return _core.astype(_offsets(N, M) <= k, dtype)
+
+
+def tril(m, k=0):
+    m = _core.with_rank(m, 2)
+    return _core.where(_offsets(m.shape[-2], m.shape[-1]) <= k, m, m.dtype(0))
+
+
+def triu(m, k=0):
+    m = _core.with_rank(m, 2)
+    return _core.where(_offsets(m.shape[-2], m.shape[-1]) >= k, m, m.dtype(0))
+
+
+def tril_indices(n, k=0, m=None):
+    return np.nonzero(_offsets(n, m) <= k)
+
+
+def triu_indices(n, k=0, m=None):
+    return np.nonzero(_offsets(n, m) >= k)
+
+
+def diag_indices(n, ndim=2):
+    return (_core.arange(n),) * ndim
+
+
+def diag_indices_from(arr):
+    return diag_indices(arr.shape[0], arr.ndim)
+
+
+def diagonal(a, offset=0, axis1=0, axis2=1):
+    a = np.moveaxis(_core.with_rank(a, 2), (axis1, axis2), (-2, -1))
+    offset = _core.constant(offset)
+    if offset != 0:
+        a = a[..., offset:] if offset > 0 else a[..., -offset:, :]
+    positions = _core.arange(min(a.shape[-2], a.shape[-1]))
+    result = a[..., positions, positions]
+    return np.broadcast_to(result, result.shape)  # Read-only, as NumPy's view is.
+
+
+def diag(v, k=0):
+    v = _core.with_rank(v, 1)
+    if v.ndim == 2:
+        return diagonal(v, k)
+    if v.ndim != 1:
+        raise ValueError("diag takes a vector or a matrix")
+    k = _core.constant(k)
+    if k != 0:
+        v = _core.concatenate([v, zeros(abs(k), v.dtype)])
+    return _core.where(_offsets(v.shape[0], None) == k, v[:, None] if k > 0 else v, v.dtype(0))
+
+
+def fill_diagonal(a, val):
+    if a.ndim != 2:
+        raise NotImplementedError("fill_diagonal is supported only for matrices")
+    positions = _core.arange(min(a.shape[0], a.shape[1]))
+    a[positions, positions] = val
+
+
+def meshgrid(*xi, indexing="xy"):
+    count = len(xi)
+    axes = [1 - i if indexing == "xy" and count > 1 and i < 2 else i for i in tuple(range(count))]
+    lines = [np.ravel(x)[(...,) + (None,) * (count - 1 - axis)] for x, axis in zip(xi, axes)]
+    return tuple([_core.copy(grid) for grid in np.broadcast_arrays(*lines)])
+
+
+def vander(x, N=None, increasing=False):
+    x = _core.with_rank(x, 1)
+    x = np.asarray(x, np.result_type(x, _core.i64))
+    columns = [ones_like(x)]
+    for _ in tuple(range(1, _core.constant(x.shape[0] if N is None else N))):
+        columns.append(columns[-1] * x)
+    return np.stack(columns if increasing else columns[::-1], 1)

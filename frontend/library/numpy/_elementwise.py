@@ -1,0 +1,308 @@
+"""The ufuncs that are not one op, and those that have methods."""
+
+import _core
+import numpy as np
+
+absolute = _core.abs
+acos = _core.arccos
+acosh = _core.arccosh
+asin = _core.arcsin
+asinh = _core.arcsinh
+atan = _core.arctan
+atan2 = _core.arctan2
+atanh = _core.arctanh
+bitwise_invert = _core.invert
+bitwise_left_shift = _core.left_shift
+bitwise_not = _core.invert
+bitwise_right_shift = _core.right_shift
+mod = _core.remainder
+negative = _core.neg
+
+
+class _Ufunc:
+    """A function of two arguments, and the reduction that repeats it."""
+
+    def __init__(self, function, reduction=None):
+        self.function = function
+        self.reduction = reduction
+
+    def __call__(self, x1, x2):
+        return self.function(x1, x2)
+
+    def outer(self, a, b):
+        a, b = np.asarray(a), np.asarray(b)
+        return self.function(a[(...,) + (None,) * b.ndim], b)
+
+    def reduce(self, array, axis=0, keepdims=False):
+        if self.reduction is None:
+            raise NotImplementedError("this ufunc's reduce is not supported")
+        return self.reduction(array, axis=axis, keepdims=keepdims)
+
+    def accumulate(self, array, axis=0):
+        array = np.asarray(array)
+        if self.reduction is _core.sum or self.reduction is _core.prod:
+            array = np.asarray(array, _core.sum(array).dtype)
+        elif self.function is _core.div or self.function is _core.logaddexp:
+            array = _floating(array)
+        result = _core.copy(np.moveaxis(array, axis, 0))
+        for i in _core.loop(1, result.shape[0]):
+            result[i] = self.function(result[i - 1], result[i])
+        return np.moveaxis(result, 0, axis)
+
+    def at(self, a, indices, b):
+        indices, b = _core.broadcast_arrays(_core.index(indices), b)
+        if a.ndim != 1:
+            raise NotImplementedError("a ufunc's at is supported only for vectors")
+        indices, b = np.ravel(indices), np.ravel(b)
+        for i in _core.loop(indices.shape[0]):
+            a[indices[i]] = self.function(a[indices[i]], b[i])
+
+
+def _floating(x):
+    """An array of the float dtype that NumPy's functions compute `x` in."""
+    x = _core.asarray(x)
+    return _core.asarray(x, _core.result_type(x.dtype, _core.f32))
+
+
+def _logsumexp(array, axis, keepdims):
+    from scipy.special import logsumexp
+
+    return logsumexp(_floating(array), axis, keepdims=keepdims)
+
+
+def _fmax(x1, x2):
+    return _core.where(isnan(x1), x2, _core.where(isnan(x2), x1, _core.maximum(x1, x2)))
+
+
+def _fmin(x1, x2):
+    return _core.where(isnan(x1), x2, _core.where(isnan(x2), x1, _core.minimum(x1, x2)))
+
+
+def _truth(x):
+    return _core.asarray(x, _core.boolean)
+
+
+add = _Ufunc(_core.add, _core.sum)
+subtract = _Ufunc(_core.sub)
+multiply = _Ufunc(_core.mul, _core.prod)
+divide = _Ufunc(_core.div)
+true_divide = divide
+maximum = _Ufunc(_core.maximum, _core.max)
+minimum = _Ufunc(_core.minimum, _core.min)
+fmax = _Ufunc(_fmax)
+fmin = _Ufunc(_fmin)
+logaddexp = _Ufunc(_core.logaddexp, _logsumexp)
+logical_and = _Ufunc(lambda x1, x2: _core.bitwise_and(_truth(x1), _truth(x2)), _core.all)
+logical_or = _Ufunc(lambda x1, x2: _core.bitwise_or(_truth(x1), _truth(x2)), _core.any)
+logical_xor = _Ufunc(lambda x1, x2: _core.bitwise_xor(_truth(x1), _truth(x2)))
+
+
+def logical_not(x):
+    return _core.invert(_truth(x))
+
+
+def positive(x):
+    return _core.copy(x)
+
+
+def real(val):
+    return val
+
+
+def imag(val):
+    return np.zeros_like(val)
+
+
+conj = positive
+conjugate = positive
+
+
+def fabs(x):
+    return _core.abs(_floating(x))
+
+
+def _rounding(round_floats):
+    return lambda x: round_floats(x) if np.asarray(x).dtype.kind == "f" else _core.copy(x)
+
+
+floor = _rounding(_core.floor)
+ceil = _rounding(_core.ceil)
+trunc = _rounding(_core.trunc)
+fix = trunc
+
+
+def round(a, decimals=0):
+    a = np.asarray(a)
+    decimals = _core.constant(decimals)
+    if decimals == 0 or (decimals > 0 and a.dtype.kind != "f"):
+        return _rounding(_core.rint)(a)
+    if decimals > 0:
+        return _core.rint(a * 10.0**decimals) / 10.0**decimals
+    return _core.astype(_core.rint(a / 10.0**-decimals) * 10.0**-decimals, a.dtype)
+
+
+around = round
+
+
+def sign(x):
+    x = np.asarray(x)
+    unit = _core.astype(x > 0, x.dtype) - _core.astype(x < 0, x.dtype)
+    return _core.where(isnan(x), x, unit)
+
+
+def signbit(x):
+    return _core.less(_core.copysign(1.0, _floating(x)), 0)
+
+
+def heaviside(x1, x2):
+    x1, x2 = _both_floating(x1, x2)
+    return _core.where(x1 == 0, x2, _core.maximum(sign(x1), 0))
+
+
+def reciprocal(x):
+    if np.asarray(x).dtype.kind != "f":
+        raise NotImplementedError("the reciprocal of an integer is not supported; write 1 / x")
+    return _core.div(1, x)
+
+
+def float_power(x1, x2):
+    return _core.pow(np.asarray(x1, _core.f64), np.asarray(x2, _core.f64))
+
+
+def divmod(x1, x2):
+    return _core.floor_divide(x1, x2), _core.remainder(x1, x2)
+
+
+def modf(x):
+    x = _floating(x)
+    whole = _core.trunc(x)
+    return _core.copysign(_core.where(isinf(x), 0, x - whole), x), whole
+
+
+def frexp(x):
+    x = _floating(x)
+    is_ordinary = isfinite(x) & (x != 0)
+    fraction = _core.where(is_ordinary, _core.copysign(_core.mantissa(x) * 0.5, x), x)
+    return fraction, _core.astype(_core.where(is_ordinary, _core.exponent(x) + 1, 0), _core.i32)
+
+
+def ldexp(x1, x2):
+    x1 = _floating(x1)
+    if np.asarray(x2).dtype.kind == "f":
+        raise TypeError("ldexp takes an integer exponent")
+    return _core.ldexp(x1, _core.astype(x2, x1.dtype))
+
+
+def spacing(x):
+    x = _floating(x)
+    away = _core.astype(_core.where(x < 0, -np.inf, np.inf), x.dtype)
+    return _core.nextafter(x, away) - x
+
+
+def gcd(x1, x2):
+    zero = np.zeros_like(_core.add(x1, x2))
+    a, b = _core.add(zero, x1), _core.add(zero, x2)
+    if a.dtype.kind == "f":
+        raise TypeError("gcd and lcm take integers")
+    while _core.any(b != 0):
+        a, b = _core.where(b != 0, b, a), _core.fmod(a, b)
+    return _core.abs(a)
+
+
+def lcm(x1, x2):
+    return _core.abs(_core.floor_divide(x1, gcd(x1, x2)) * x2)
+
+
+def deg2rad(x):
+    return _core.mul(_floating(x), np.pi / 180)
+
+
+def rad2deg(x):
+    x = _floating(x)
+    return x * (x.dtype(180) / x.dtype(np.pi))
+
+
+radians = deg2rad
+degrees = rad2deg
+
+
+def _both_floating(x1, x2):
+    if _core.kind(x1) == "number" and _core.kind(x2) == "number":
+        return _core.f64(x1), _core.f64(x2)
+    dtype = _core.result_type(_core.add(x1, x2), _core.f32)
+    return np.asarray(x1, dtype), np.asarray(x2, dtype)
+
+
+def logaddexp2(x1, x2):
+    x1, x2 = _both_floating(x1, x2)
+    gap = _core.where(x1 == x2, 0, _core.abs(x1 - x2))
+    return _core.maximum(x1, x2) + _core.log1p(_core.exp2(-gap)) * 1.4426950408889634
+
+
+def sinc(x):
+    y = np.pi * np.asarray(x)
+    return _core.where(y == 0, 1, _core.sin(y) / y)
+
+
+def i0(x):
+    import scipy.special
+
+    return scipy.special.i0(x)
+
+
+def isnan(x):
+    return _core.not_equal(x, x)
+
+
+def isinf(x):
+    return _core.equal(_core.abs(x), np.inf)
+
+
+def isfinite(x):
+    return _core.less(_core.abs(x), np.inf)
+
+
+def isposinf(x):
+    return _core.equal(x, np.inf)
+
+
+def isneginf(x):
+    return _core.equal(x, -np.inf)
+
+
+def nan_to_num(x, copy=True, nan=0.0, posinf=None, neginf=None):
+    x = np.asarray(x)
+    if not copy:
+        raise NotImplementedError("nan_to_num supports only copy=True")
+    if x.dtype.kind != "f":
+        return _core.copy(x)
+    largest = np.finfo(x.dtype).max
+    result = _core.where(isposinf(x), largest if posinf is None else x.dtype(posinf), x)
+    result = _core.where(isneginf(x), -largest if neginf is None else x.dtype(neginf), result)
+    return _core.where(isnan(x), x.dtype(nan), result)
+
+
+def clip(a, a_min=None, a_max=None, *, min=None, max=None):
+    low = min if a_min is None else a_min
+    high = max if a_max is None else a_max
+    a = np.asarray(a)
+    a = _core.copy(a) if low is None else _core.maximum(a, low)
+    return a if high is None else _core.minimum(a, high)
+
+
+def isclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
+    b = b * 1.0 if _core.kind(b) == "number" else np.asarray(b) * 1.0
+    is_near = _core.less_equal(abs(_core.sub(a, b)), atol + rtol * abs(b)) & isfinite(b)
+    return is_near | _core.equal(a, b) | (isnan(a) & isnan(b) & equal_nan)
+
+
+def allclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
+    return _core.weak(_core.all(isclose(a, b, rtol, atol, equal_nan)))
+
+
+def polyval(p, x):
+    x = np.asarray(x)
+    result = np.zeros_like(x, _core.result_type(np.asarray(p), x))
+    for coefficient in p:
+        result = result * x + coefficient
+    return result

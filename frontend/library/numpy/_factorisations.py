@@ -1,0 +1,109 @@
+"""Factorisations of one f64 matrix, for numpy.linalg and scipy.linalg.
+
+Each step works on whole rows under a mask, so that extents do not change inside a loop.
+"""
+
+import _core
+import numpy as np
+
+
+def square_matrix(a):
+    a = _core.with_rank(a, 2)
+    if a.ndim < 2:
+        raise ValueError(f"expected a matrix, not an array of dimension {a.ndim}")
+    return _core.with_extent(a, -1, a.shape[-2])
+
+
+def over_stacks(function, *arrays):
+    """Applies a function of f64 matrices along any leading axes. Only f32 gives f32."""
+    arrays = [np.asarray(a) for a in arrays]
+    is_single = all([a.dtype == _core.f32 for a in arrays])
+    result = _map_matrices(function, [np.asarray(a, _core.f64) for a in arrays])
+    return _core.astype(result, _core.f32) if is_single else result
+
+
+def _map_matrices(function, arrays):
+    if all([a.ndim == 2 for a in arrays]):
+        return function(*arrays)
+    stack = np.broadcast_arrays(*[np.zeros(a.shape[:-2]) for a in arrays])[0].shape
+    arrays = [np.broadcast_to(a, stack + a.shape[-2:]) for a in arrays]
+    first = _map_matrices(function, [a[0] for a in arrays])
+    result = np.full(stack[:1] + first.shape, first)
+    for i in _core.loop(1, stack[0]):
+        result[i] = _map_matrices(function, [a[i] for a in arrays])
+    return result
+
+
+def cholesky(a):
+    """The lower factor, from the lower triangle alone."""
+    positions = _core.arange(a.shape[0])
+    factor = np.zeros(a.shape)
+    is_definite = np.True_
+    for j in _core.loop(a.shape[0]):
+        column = a[:, j] - factor @ factor[j]
+        is_definite = is_definite & ~(column[j] <= 0)
+        root = _core.sqrt(column[j])
+        factor[:, j] = _core.where(
+            positions > j, column / root, _core.where(positions == j, root, 0)
+        )
+    if not is_definite:
+        raise ValueError("the matrix is not positive definite")
+    return factor
+
+
+def lower_upper(a):
+    """Both factors in one matrix, the order of a's rows in it, and that permutation's sign."""
+    positions = _core.arange(a.shape[0])
+    factors, order, sign = _core.copy(a), _core.copy(positions), _core.f64(1)
+    for j in _core.loop(a.shape[0]):
+        pivot = np.argmax(_core.where(positions >= j, _core.abs(factors[:, j]), -1))
+        swapped = _core.where(positions == j, pivot, _core.where(positions == pivot, j, positions))
+        rows, order = factors[swapped], order[swapped]
+        sign = _core.where(pivot == j, sign, -sign)
+        multipliers = (rows[:, j] / _core.where(rows[j, j] == 0, 1, rows[j, j]))[:, None]
+        reduced = _core.where(positions == j, multipliers, rows - multipliers * rows[j])
+        factors = _core.where((positions > j)[:, None] & (positions >= j), reduced, rows)
+    return factors, order, sign
+
+
+def check_regular(triangle):
+    if _core.any(np.diagonal(triangle) == 0):
+        raise ValueError("the matrix is singular")
+
+
+def substitute(triangle, b, is_lower, has_unit_diagonal=False):
+    """Solves for the columns of b, reading one triangle alone."""
+    count = triangle.shape[0]
+    positions = _core.arange(count)
+    x = np.zeros(b.shape)
+    for step in _core.loop(count):
+        j = step if is_lower else count - 1 - step
+        is_solved = positions < j if is_lower else positions > j
+        rest = b[j] - _core.where(is_solved, triangle[j], 0) @ x
+        x[j] = rest if has_unit_diagonal else rest / triangle[j, j]
+    return x
+
+
+def solve_with(solver_for, a, b):
+    """Solves for a vector or for columns, and tells separation that the result is linear in b."""
+    a, b = square_matrix(a), _core.with_rank(b, 1)
+
+    def solve_columns(matrix, columns):
+        solver = solver_for(matrix)
+        columns = _core.with_extent(columns, 0, matrix.shape[0])
+        inverse = solver(np.eye(matrix.shape[0]))
+        if b.ndim == 1:
+            return _core.either(solver(columns)[:, 0], inverse @ columns[:, 0])
+        return _core.either(solver(columns), inverse @ columns)
+
+    return over_stacks(solve_columns, a, b[:, None] if b.ndim == 1 else b)
+
+
+def general_solver(a):
+    factors, order, _ = lower_upper(a)
+    check_regular(factors)
+    return lambda b: substitute(factors, substitute(factors, b[order], True, True), False)
+
+
+def cholesky_solver(lower):
+    return lambda b: substitute(lower.T, substitute(lower, b, True), False)

@@ -1,0 +1,116 @@
+"""The methods and properties of arrays and numbers."""
+
+import _core
+import numpy as np
+from numpy._shapes import _is_sequence
+
+
+def _spread(arguments):
+    """Methods take a shape or axes either as one sequence or as separate arguments."""
+    return arguments[0] if len(arguments) == 1 and _is_sequence(arguments[0]) else arguments
+
+
+class ndarray:
+    all = np.all
+    any = np.any
+    argmax = np.argmax
+    argmin = np.argmin
+    argsort = np.argsort
+    astype = np.astype
+    clip = np.clip
+    conj = np.conj
+    cumprod = np.cumprod
+    cumsum = np.cumsum
+    diagonal = np.diagonal
+    dot = np.dot
+    max = np.max
+    mean = np.mean
+    min = np.min
+    nonzero = np.nonzero
+    prod = np.prod
+    ravel = np.ravel
+    repeat = np.repeat
+    round = np.round
+    searchsorted = np.searchsorted
+    squeeze = np.squeeze
+    std = np.std
+    sum = np.sum
+    swapaxes = np.swapaxes
+    take = np.take
+    trace = np.trace
+    var = np.var
+
+    @property
+    def T(self):
+        return _core.transpose(self)
+
+    @property
+    def mT(self):
+        return np.matrix_transpose(self)
+
+    @property
+    def size(self):
+        return np.size(self)
+
+    @property
+    def real(self):
+        return self
+
+    @property
+    def at(self):
+        return _Updater(self, None)
+
+    def copy(self, order=None):
+        return _core.copy(self)
+
+    def flatten(self):
+        return _core.copy(np.ravel(self))
+
+    def reshape(self, *shape):
+        return _core.reshape(self, _spread(shape))
+
+    def transpose(self, *axes):
+        return _core.transpose(self, _spread(axes) if len(axes) > 0 else None)
+
+    def fill(self, value):
+        self[...] = value
+
+    def item(self):
+        return _core.weak(self if self.ndim == 0 else _core.reshape(self, ())[()])
+
+    def tolist(self):
+        if self.ndim == 0:
+            return self.item()
+        return [self[i].tolist() for i in tuple(range(_core.constant(self.shape[0])))]
+
+    def to_numpy(self, dtype=None):
+        """Columns of pandas and Polars arrive as arrays."""
+        return np.asarray(self, dtype)
+
+    @property
+    def values(self):
+        return self
+
+
+class _Updater:
+    """JAX's `x.at[index].set(value)`, which gives a changed copy."""
+
+    def __init__(self, array, index):
+        self.array = array
+        self.index = index
+
+    def __getitem__(self, index):
+        return _Updater(self.array, index)
+
+    def set(self, values):
+        result = _core.copy(self.array)
+        result[self.index] = values
+        return result
+
+    def add(self, values):
+        result = _core.copy(self.array)
+        if _core.kind(self.index) == "number" or _core.kind(self.index) == "slice":
+            result[self.index] += values
+        else:
+            np.add.at(result, self.index, values)
+        return result

@@ -1,0 +1,133 @@
+"""Finding, choosing and ordering elements."""
+
+import _core
+import numpy as np
+
+
+def flatnonzero(a):
+    return _core.nonzero(np.ravel(np.asarray(a, _core.boolean)))
+
+
+def unravel_index(indices, shape):
+    positions = []
+    for extent in tuple(shape)[::-1]:
+        positions.append(np.remainder(indices, extent))
+        indices = np.floor_divide(indices, extent)
+    if _core.any(indices != 0):
+        raise ValueError("an index is out of bounds for that shape")
+    return tuple(positions[::-1])
+
+
+def nonzero(a):
+    a = _core.with_rank(a, 1)
+    if a.ndim == 0:
+        raise ValueError("nonzero takes an array, not a scalar")
+    return (flatnonzero(a),) if a.ndim == 1 else unravel_index(flatnonzero(a), a.shape)
+
+
+def argwhere(a):
+    return np.stack(nonzero(a), 1)
+
+
+def select(condlist, choicelist, default=0):
+    if len(condlist) != len(choicelist):
+        raise ValueError("select needs as many choices as conditions")
+    result = default
+    for condition, choice in zip(condlist[::-1], choicelist[::-1]):
+        result = _core.where(condition, choice, result)
+    return result
+
+
+def array_equal(a1, a2):
+    a1, a2 = np.asarray(a1), np.asarray(a2)
+    if a1.ndim != a2.ndim:
+        return False
+    for one, other in zip(a1.shape, a2.shape):
+        if not _core.constant(one == other):
+            return False
+    return _core.weak(_core.all(a1 == a2))
+
+
+def isin(element, test_elements):
+    return _core.any(np.asarray(element)[..., None] == np.ravel(test_elements), -1)
+
+
+def _precedes(a, b):
+    """The order of sorting, in which NaN comes last."""
+    return (a < b) | (np.isnan(b) & ~np.isnan(a))
+
+
+def _bisect(is_before, low, high, longest):
+    """For each element, the first position in [low, high) at which `is_before` is false."""
+    while longest > 0:
+        middle = (low + high) >> 1
+        is_open = low < high
+        goes_right = is_open & is_before(_core.where(is_open, middle, 0))
+        low, high = _core.where(goes_right, middle + 1, low), _core.where(goes_right, high, middle)
+        longest = longest >> 1
+    return low
+
+
+def searchsorted(a, v, side="left"):
+    a, v = _core.with_rank(a, 1), np.asarray(v)
+    if side != "left" and side != "right":
+        raise ValueError(f"side is 'left' or 'right', not '{side}'")
+
+    def is_before(i):
+        return _precedes(a[i], v) if side == "left" else ~_precedes(v, a[i])
+
+    low = np.zeros(v.shape, _core.i64)
+    return _bisect(is_before, low, low + a.shape[0], a.shape[0])
+
+
+def _merge_runs(a, order, width):
+    """Merges neighbouring sorted runs: each element counts those that precede it in the other."""
+    count = a.shape[0]
+    keys = a[order]
+    positions = _core.arange(count)
+    is_second = (positions & width) != 0
+    pair = positions & -(2 * width)
+    start = _core.minimum(_core.where(is_second, pair, pair + width), count)
+
+    def is_before(i):
+        return _core.where(is_second, ~_precedes(keys, keys[i]), _precedes(keys[i], keys))
+
+    passed = _bisect(is_before, start, _core.minimum(start + width, count), width) - start
+    merged = np.zeros_like(order)
+    merged[pair + (positions & (width - 1)) + passed] = order
+    return merged
+
+
+def argsort(a, axis=-1, kind=None, *, stable=None):
+    a = np.ravel(a) if axis is None else _core.with_rank(a, 1)
+    if a.ndim != 1:
+        raise NotImplementedError("sorting is supported only for vectors, or with axis=None")
+    order = _core.arange(a.shape[0])
+    width = 1
+    while width < a.shape[0]:
+        order = _merge_runs(a, order, width)
+        width = 2 * width
+    return order
+
+
+def sort(a, axis=-1, kind=None, *, stable=None):
+    return np.ravel(a)[argsort(a, axis)]
+
+
+def median(a):
+    ordered = sort(a, None)
+    count = ordered.shape[0]
+    middle = np.mean(ordered[(count - 1) // 2 : count // 2 + 1])
+    return _core.where(_core.any(np.isnan(ordered)), np.nan, middle)
+
+
+def interp(x, xp, fp, left=None, right=None):
+    x = np.asarray(x, _core.f64)
+    xp = np.asarray(_core.with_rank(xp, 1), _core.f64)
+    fp = _core.with_extent(np.asarray(_core.with_rank(fp, 1), _core.f64), 0, xp.shape[0])
+    below = _core.maximum(searchsorted(xp, x, "right") - 1, 0)
+    above = _core.minimum(below + 1, xp.shape[0] - 1)
+    slope = (fp[above] - fp[below]) / (xp[above] - xp[below])
+    result = _core.where(x == xp[below], fp[below], slope * (x - xp[below]) + fp[below])
+    result = _core.where(x < xp[0], fp[0] if left is None else left, result)
+    return _core.where(x > xp[-1], fp[-1] if right is None else right, result)

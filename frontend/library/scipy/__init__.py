@@ -1,0 +1,1 @@
+"""SciPy, whose modules are found by their paths."""

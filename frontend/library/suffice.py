@@ -1,0 +1,16 @@
+"""The types for annotations, and one_hot."""
+
+import _core
+import numpy as np
+
+boolean = _core.boolean
+u8 = _core.u8
+i32 = _core.i32
+i64 = _core.i64
+f32 = _core.f32
+f64 = _core.f64
+
+
+def one_hot(k, depth=None):
+    k = _core.index(k)
+    return np.eye(_core.max(k) + 1 if depth is None else depth)[k]
