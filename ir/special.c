@@ -102,7 +102,7 @@ double special_betaln(double a, double b) {
     long double small = a < b ? a : b;
     long double large = a < b ? b : a;
     long double sum = small + large;
-    if (is_pole(small) && large > 0 && large == floorl(large) && sum <= 0)
+    if (is_pole(small) && large > 0 && large == floorl(large) && sum <= 0 && isfinite(sum))
         return special_betaln((double)(1 - sum), (double)large); /* two poles cancel */
     if (is_pole(small) || is_pole(large))
         return INFINITY;
