@@ -16,12 +16,10 @@ static void trace_leaf(Evaluator *evaluator, const Node *node) {
     if (!evaluator->trace || !node_is_float(node))
         return;
     Value *value = value_of(evaluator, node);
-    uint64_t *origins = block_reserve(&value->origins, (size_t)value->count, sizeof(uint64_t));
-    for (int64_t position = 0; position < value->count; position++) {
-        Scalar element = value_get(value, position).value;
-        Site site = {node, value, position};
-        origins[position] = trace_result(evaluator, site, element, NULL, 0).origin;
-    }
+    Shadow *shadows = block_reserve(&value->shadows, (size_t)value->count, sizeof(Shadow));
+    for (Site site = {node, value, 0}; site.position < value->count; site.position++)
+        shadows[site.position] =
+            shadow_of_leaf(evaluator, site, value_get(value, site.position).value);
 }
 
 /* Inputs, sizes and parameters are given their values from outside. */
@@ -40,32 +38,24 @@ static void evaluate_leaf(Evaluator *evaluator, const Node *node) {
 }
 
 static Element element_of(Evaluator *evaluator, const Node *node, int64_t position) {
-    Element operands[MAX_ARITY] = {0};
+    if (node->op == OP_LOOKUP) {
+        const Value *table = operand_value(evaluator, node, 0);
+        int64_t index = integer_at(evaluator, operand_value(evaluator, node, 1), position);
+        return value_get(table, index & (table->count - 1));
+    }
+    Element operands[MAX_ARITY];
     Scalar scalars[MAX_ARITY] = {0};
-    for (size_t i = node->op == OP_LOOKUP; i < node->operand_count; i++) {
+    for (size_t i = 0; i < node->operand_count; i++) {
         operands[i] = value_get(operand_value(evaluator, node, i), position);
         scalars[i] = operands[i].value;
     }
-    Dtype dtype = node->operands[node->operand_count - 1]->type.dtype;
-    if (node->op == OP_WHERE)
-        return operands[scalars[0].integer ? 1 : 2];
-    if (node->op == OP_LOOKUP) {
-        const Value *table = operand_value(evaluator, node, 0);
-        return value_get(table, scalars[1].integer & (table->count - 1));
-    }
-    Scalar result;
-    if (node->op == OP_ASTYPE) {
-        result = scalar_cast(scalars[0], dtype, node->type.dtype);
-    } else if (node->op == OP_VIEW) {
-        scalar_store(&result, dtype, scalars[0]);
-        result = scalar_load(&result, node->type.dtype);
-    } else {
-        result = op_evaluate(node->op, dtype, scalars);
-    }
-    if (!node_is_float(node))
-        return (Element){result, 0};
+    Operation operation = {node->op, node->operands[node->operand_count - 1]->type.dtype,
+                           node->type.dtype};
+    Element result = {.value = operation_apply(operation, scalars)};
     Site site = {node, value_of(evaluator, node), position};
-    return trace_result(evaluator, site, result, operands, node->operand_count);
+    if (evaluator->trace)
+        result.shadow = shadow_of_operation(evaluator, site, operation, result.value, operands);
+    return result;
 }
 
 static void evaluate_elementwise(Evaluator *evaluator, const Node *node) {
@@ -179,7 +169,8 @@ static Element load(Evaluator *evaluator, const Node *node) {
         return value_get(buffer, offset);
     Dtype dtype = buffer->tensor.dtype;
     const char *address = buffer->tensor.data;
-    return (Element){scalar_load(address + offset * (int64_t)suffice_dtype_size(dtype), dtype), 0};
+    return (Element){.value =
+                         scalar_load(address + offset * (int64_t)suffice_dtype_size(dtype), dtype)};
 }
 
 static void evaluate_accumulate(Evaluator *evaluator, const Node *node) {
@@ -344,9 +335,8 @@ static void release_values(void *resource) {
         value_release(&evaluator->values[id]);
 }
 
-/* The caller destroys the evaluator's arena when it has read the values. */
-static Evaluator *run(Arena *parent, const Graph *graph, const Tensor *inputs,
-                      const suffice_run_options *options, Trace *trace) {
+Evaluator *evaluator_run(Arena *parent, const Graph *graph, const Tensor *inputs,
+                         const suffice_run_options *options, Trace *trace) {
     inputs_require(parent, graph, inputs);
     Arena *arena = arena_create(parent);
     Evaluator *evaluator = NEW(arena, Evaluator);
@@ -366,7 +356,7 @@ static Evaluator *run(Arena *parent, const Graph *graph, const Tensor *inputs,
 
 void graph_evaluate(Arena *arena, const Graph *graph, const Tensor *inputs,
                     const suffice_run_options *options, Tensor *outputs) {
-    Evaluator *evaluator = run(arena, graph, inputs, options, NULL);
+    Evaluator *evaluator = evaluator_run(arena, graph, inputs, options, NULL);
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const Tensor *value = &value_of(evaluator, graph->outputs.items[i].node)->tensor;
         outputs[i] =
@@ -374,32 +364,4 @@ void graph_evaluate(Arena *arena, const Graph *graph, const Tensor *inputs,
         tensor_assign(&outputs[i], value);
     }
     arena_destroy(evaluator->arena);
-}
-
-static uint64_t first_origin(const Evaluator *evaluator, size_t *output) {
-    for (size_t i = 0; i < evaluator->graph->outputs.count; i++) {
-        const Value *value = value_of(evaluator, evaluator->graph->outputs.items[i].node);
-        *output = i;
-        for (int64_t position = 0; position < value->count; position++)
-            if (value_get(value, position).origin)
-                return value_get(value, position).origin;
-    }
-    return 0;
-}
-
-/* The first run finds the serial number of a birth, and the next stops to record that one. */
-size_t graph_trace_nonfinite(Arena *arena, const Graph *graph, const Tensor *inputs,
-                             const suffice_run_options *options, size_t *output,
-                             Birth births[MAX_BIRTHS]) {
-    Evaluator *evaluator = run(arena, graph, inputs, options, &(Trace){0});
-    uint64_t wanted = first_origin(evaluator, output);
-    arena_destroy(evaluator->arena);
-    size_t count = 0;
-    while (wanted && count < MAX_BIRTHS) {
-        Trace trace = {.wanted = wanted};
-        arena_destroy(run(arena, graph, inputs, options, &trace)->arena);
-        births[count++] = trace.birth;
-        wanted = trace.cause;
-    }
-    return count;
 }

@@ -8,6 +8,15 @@
 void graph_evaluate(Arena *arena, const Graph *graph, const Tensor *inputs,
                     const suffice_run_options *options, Tensor *outputs);
 
+/* Also gives, for each output, an f64 tensor of how far correct code may be from each element: zero
+ * where the bits are promised, and infinite where no bound is known. Returns false if the bounds do
+ * not hold, because rounding could change a branch or an index. */
+bool graph_evaluate_bounds(Arena *arena, const Graph *graph, const Tensor *inputs,
+                           const suffice_run_options *options, Tensor *outputs, Tensor *bounds);
+
+/* What those bounds limit: zero between two NaNs, and infinite from a NaN to anything else. */
+double scalar_distance(Scalar a, Scalar b, Dtype dtype);
+
 /* The moment at which a NaN or an infinity came into being. */
 typedef struct {
     const Node *node;

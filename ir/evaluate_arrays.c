@@ -167,7 +167,7 @@ static int64_t selected_start(Evaluator *evaluator, const Node *node, Selection 
     int64_t start = 0;
     for (int axis = 0; selection.first + (size_t)axis < node->operand_count; axis++) {
         const Value *indices = operand_value(evaluator, node, selection.first + (size_t)axis);
-        int64_t index = checked_index(evaluator, node, value_get(indices, set).value.integer,
+        int64_t index = checked_index(evaluator, node, integer_at(evaluator, indices, set),
                                       selection.array->tensor.shape[axis]);
         start += index * step_of(selection.array, axis);
     }
@@ -217,7 +217,7 @@ static void evaluate_nonzero(Evaluator *evaluator, const Node *node) {
     Value *result = value_of(evaluator, node);
     int64_t found = 0;
     for (int64_t position = 0; position < mask->count && found < result->count; position++)
-        if (value_get(mask, position).value.integer)
+        if (integer_at(evaluator, mask, position))
             value_set(result, found++, (Element){.value.integer = position});
 }
 

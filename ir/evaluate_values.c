@@ -1,4 +1,4 @@
-/* The evaluator's values, its reductions, and the origins of NaNs and infinities. */
+/* The evaluator's values and reductions. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,20 +20,45 @@ static void *element_address(const Value *value, int64_t position) {
 Element value_get(const Value *value, int64_t position) {
     if (value->tensor.rank == 0)
         position = 0;
-    const uint64_t *origins = value->origins.bytes;
+    const Shadow *shadows = value->shadows.bytes;
     return (Element){scalar_load(element_address(value, position), value->tensor.dtype),
-                     origins ? origins[position] : 0};
+                     shadows ? shadows[position] : (Shadow){0}};
 }
 
 void value_set(Value *value, int64_t position, Element element) {
     scalar_store(element_address(value, position), value->tensor.dtype, element.value);
-    uint64_t *origins = value->origins.bytes;
-    if (origins)
-        origins[position] = element.origin;
+    Shadow *shadows = value->shadows.bytes;
+    if (shadows)
+        shadows[position] = element.shadow;
+}
+
+int64_t integer_at(const Evaluator *evaluator, const Value *value, int64_t position) {
+    Element element = value_get(value, position);
+    if (element.shadow.radius > 0)
+        evaluator->trace->is_sensitive = true;
+    return element.value.integer;
 }
 
 int64_t integer_of(const Evaluator *evaluator, const Node *node) {
-    return value_get(value_of(evaluator, node), 0).value.integer;
+    return integer_at(evaluator, value_of(evaluator, node), 0);
+}
+
+Scalar operation_apply(Operation operation, const Scalar *operands) {
+    if (operation.op == OP_WHERE)
+        return operands[operands[0].integer ? 1 : 2];
+    if (operation.op == OP_ASTYPE)
+        return scalar_cast(operands[0], operation.from, operation.to);
+    if (operation.op != OP_VIEW)
+        return op_evaluate(operation.op, operation.from, operands);
+    union {
+        float single;
+        int32_t half;
+        Scalar whole;
+    } bits;
+    scalar_store(&bits, operation.from, operands[0]);
+    if (operation.to == SUFFICE_F32)
+        return (Scalar){.real = bits.single};
+    return operation.to == SUFFICE_I32 ? (Scalar){.integer = bits.half} : bits.whole;
 }
 
 void *block_reserve(Block *block, size_t count, size_t size) {
@@ -52,9 +77,9 @@ void *block_reserve(Block *block, size_t count, size_t size) {
 
 void value_release(Value *value) {
     free(value->data.bytes);
-    free(value->origins.bytes);
+    free(value->shadows.bytes);
     free(value->cells.bytes);
-    value->data = value->origins = value->cells = (Block){0};
+    value->data = value->shadows = value->cells = (Block){0};
     for (size_t i = 0; i < value->result_count; i++)
         value_release(&value->results[i]);
 }
@@ -74,8 +99,8 @@ Value *value_prepare(Evaluator *evaluator, Value *value, Type type) {
         value->count = suffice_tensor_count(&value->tensor);
     }
     value->is_row_major = true;
-    if (evaluator->trace && dtype_is_float(type.dtype))
-        block_reserve(&value->origins, (size_t)value->count, sizeof(uint64_t));
+    if (evaluator->trace)
+        block_reserve(&value->shadows, (size_t)value->count, sizeof(Shadow));
     return value;
 }
 
@@ -93,39 +118,6 @@ void value_copy(Evaluator *evaluator, Value *to, const Value *from, Type type) {
 void evaluator_step(Evaluator *evaluator) {
     if (++evaluator->steps % STEPS_BETWEEN_POLLS == 0)
         poll_interrupt(evaluator->options);
-}
-
-static void record_birth(Evaluator *evaluator, Site site, Scalar result, const Element *operands,
-                         size_t count) {
-    const Tensor *array = &site.array->tensor;
-    Birth *birth = &evaluator->trace->birth;
-    *birth = (Birth){.node = site.node,
-                     .value = result,
-                     .rank = array->rank,
-                     .iteration = evaluator->iteration,
-                     .operand_count = count};
-    for (int axis = array->rank - 1; axis >= 0; axis--) {
-        birth->index[axis] = site.position % array->shape[axis];
-        site.position /= array->shape[axis];
-    }
-    for (size_t i = 0; i < count; i++) {
-        birth->operands[i] = operands[i].value;
-        if (!evaluator->trace->cause)
-            evaluator->trace->cause = operands[i].origin;
-    }
-}
-
-Element trace_result(Evaluator *evaluator, Site site, Scalar result, const Element *operands,
-                     size_t count) {
-    Trace *trace = evaluator->trace;
-    if (!trace || isfinite(result.real))
-        return (Element){result, 0};
-    for (size_t i = 0; i < count; i++)
-        if (operands[i].origin && !isnan(operands[i].value.real) == !isnan(result.real))
-            return (Element){result, operands[i].origin};
-    if (++trace->births == trace->wanted)
-        record_birth(evaluator, site, result, operands, count);
-    return (Element){result, trace->births};
 }
 
 void cells_start(Value *value, int64_t count, Op reduction, Dtype dtype) {
@@ -165,20 +157,20 @@ void cell_add(Evaluator *evaluator, Site site, Cell *cell, Op reduction, Dtype d
               const Element *terms) {
     Element term = terms[0];
     if (reduction == OP_SUM_LOG || reduction == OP_SUM_LOG1P) {
-        Op logarithm = reduction == OP_SUM_LOG ? OP_LOG : OP_LOG1P;
-        Scalar logged = op_evaluate(logarithm, SUFFICE_F64, &term.value);
-        term = trace_result(evaluator, site, logged, terms, 1);
+        Operation log = {reduction == OP_SUM_LOG ? OP_LOG : OP_LOG1P, SUFFICE_F64, SUFFICE_F64};
+        term.value = operation_apply(log, &terms[0].value);
+        if (evaluator->trace)
+            term.shadow = shadow_of_operation(evaluator, site, log, term.value, terms);
     }
     Element operands[] = {cell->high, term};
-    Op op = combining_op(reduction);
-    Scalar result;
-    if (op == OP_ADD && dtype_is_float(dtype))
-        result.real =
+    Operation step = {combining_op(reduction), dtype, dtype};
+    if (step.op == OP_ADD && dtype_is_float(dtype))
+        cell->high.value.real =
             add_wide(cell, term.value.real, reduction == OP_SUM_WIDE ? terms[1].value.real : 0);
     else
-        result = op_evaluate(op, dtype, (Scalar[]){cell->high.value, term.value});
-    cell->high = dtype_is_float(dtype) ? trace_result(evaluator, site, result, operands, 2)
-                                       : (Element){result, 0};
+        cell->high.value = operation_apply(step, (Scalar[]){cell->high.value, term.value});
+    if (evaluator->trace)
+        cell->high.shadow = shadow_of_total(evaluator, site, step, cell->high.value, operands);
 }
 
 void cells_finish(Value *result, const Cell *cells, Op reduction) {

@@ -5,10 +5,16 @@
 
 #include "ir/evaluate.h"
 
-/* A number and, while tracing, the serial number of the birth that it descends from, or 0. */
+/* What the evaluator can carry beside each number, when it is asked to explain or to bound. */
+typedef struct {
+    uint64_t origin; /* for a NaN or an infinity, the serial number of its birth */
+    double radius;   /* how far the real-number value may be */
+    bool is_free;    /* some operation behind it has bits that are not promised */
+} Shadow;
+
 typedef struct {
     Scalar value;
-    uint64_t origin;
+    Shadow shadow;
 } Element;
 
 /* A reduction under way. Float sums are double-double. */
@@ -27,14 +33,17 @@ typedef struct Value {
     int64_t count;
     bool is_row_major; /* false only for inputs */
     Scalar small;      /* the memory of a scalar */
-    Block data, origins, cells;
+    Block data, shadows, cells;
     struct Value *results; /* of a node that owns regions */
     size_t result_count;
 } Value;
 
+/* The state of a run that carries shadows. */
 typedef struct {
-    uint64_t births; /* so far */
-    uint64_t wanted; /* the one to record */
+    bool wants_radii;
+    bool is_sensitive; /* a value that could round another way chose a branch or an element */
+    uint64_t births;   /* so far */
+    uint64_t wanted;   /* the one to record */
     Birth birth;
     uint64_t cause; /* the origin of an infinity among its operands */
 } Trace;
@@ -45,7 +54,7 @@ typedef struct {
     const suffice_run_options *options;
     Value *values; /* by node id */
     uint32_t value_count;
-    Trace *trace; /* NULL unless tracing */
+    Trace *trace; /* NULL when there are no shadows */
     int64_t iteration;
     unsigned steps;
 } Evaluator;
@@ -60,6 +69,8 @@ static inline Value *operand_value(const Evaluator *evaluator, const Node *node,
 /* A scalar stands for every element. */
 Element value_get(const Value *value, int64_t position);
 void value_set(Value *value, int64_t position, Element element);
+/* For integers that steer: conditions, counts, extents and indices. */
+int64_t integer_at(const Evaluator *evaluator, const Value *value, int64_t position);
 int64_t integer_of(const Evaluator *evaluator, const Node *node);
 
 /* Gives the value memory for the type, whose extents have been evaluated. */
@@ -78,9 +89,25 @@ typedef struct {
     int64_t position;
 } Site;
 
-/* The result of float operands, with the origin that it inherits or is born with. */
-Element trace_result(Evaluator *evaluator, Site site, Scalar result, const Element *operands,
-                     size_t count);
+/* An elementwise op other than lookup, from operands of `from`. Casts give `to`. */
+typedef struct {
+    Op op;
+    Dtype from, to;
+} Operation;
+
+Scalar operation_apply(Operation operation, const Scalar *operands);
+
+/* These give the shadow of an elementwise result, of a reduction's next total, and of an input or a
+ * constant. They need a trace. */
+Shadow shadow_of_operation(Evaluator *evaluator, Site site, Operation operation, Scalar result,
+                           const Element *operands);
+Shadow shadow_of_total(Evaluator *evaluator, Site site, Operation operation, Scalar result,
+                       const Element *operands);
+Shadow shadow_of_leaf(Evaluator *evaluator, Site site, Scalar value);
+
+/* Runs the graph. The caller destroys the evaluator's arena when it has read the values. */
+Evaluator *evaluator_run(Arena *parent, const Graph *graph, const Tensor *inputs,
+                         const suffice_run_options *options, Trace *trace);
 
 /* Reductions. `terms` are the reduction's operands. */
 void cells_start(Value *value, int64_t count, Op reduction, Dtype dtype);

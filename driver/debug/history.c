@@ -4,6 +4,8 @@
 
 #include "driver/arguments.h"
 #include "driver/debug/calls.h"
+#include "driver/state.h"
+#include "ir/inputs.h"
 #include "ir/verify.h"
 
 typedef struct {
@@ -85,6 +87,9 @@ History history_record(Arena *arena, suffice_function *function, const suffice_r
     history->lowering.infer_missing = !needs_values;
     history->lowering.row_names = options->data_names;
     history->lowering.row_count = options->data_count;
+    if (function->state)
+        history->lowering.state =
+            state_snapshot(arena, function->state, &history->lowering.state_count);
     record_lowering(&recorder, function, !options->passes);
     if (is_done(&recorder))
         return *history;
@@ -101,6 +106,22 @@ History history_record(Arena *arena, suffice_function *function, const suffice_r
         fail(SUFFICE_ERROR_VALUE, NOWHERE, "the %s pass is not in the list of passes",
              options->after);
     return *history;
+}
+
+const Tensor *history_inputs(Arena *arena, const History *history) {
+    const Graph *graph = history->lowered.graph;
+    Tensor *inputs = NEW_ARRAY(arena, Tensor, graph->inputs.count);
+    function_bind_inputs(arena, graph, history->lowered.input_arguments, &history->lowering,
+                         inputs);
+    inputs_require(arena, graph, inputs);
+    return inputs;
+}
+
+const Step *history_step_named(const History *history, const char *name) {
+    for (size_t i = 0; i < history->steps.count; i++)
+        if (strcmp(history->steps.items[i].name, name) == 0)
+            return &history->steps.items[i];
+    return NULL;
 }
 
 bool history_ends_at(const History *history, size_t index) {

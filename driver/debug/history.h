@@ -27,6 +27,12 @@ typedef struct {
 History history_record(Arena *arena, suffice_function *function, const suffice_request *request,
                        const suffice_dump_options *options, bool needs_values);
 
+/* The tensors for the graphs' inputs, from the request's arguments and a copy of the state. */
+const Tensor *history_inputs(Arena *arena, const History *history);
+
+/* The first step of that name, or NULL. */
+const Step *history_step_named(const History *history, const char *name);
+
 /* Whether it is the last step of its program, and so what `after` asked for. */
 bool history_ends_at(const History *history, size_t index);
 

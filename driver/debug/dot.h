@@ -1,0 +1,18 @@
+/* Graphs in Graphviz's DOT language. */
+#ifndef DRIVER_DEBUG_DOT_H
+#define DRIVER_DEBUG_DOT_H
+
+#include "driver/debug/profile.h"
+
+typedef struct {
+    const char *title; /* NULL for a picture's only figure */
+    const Graph *graph;
+    const bool *input_is_data;
+    const Profile *profile; /* may be NULL */
+} Figure;
+
+/* One picture of the figures, side by side, and a legend. What stands for line %N of a dump has the
+ * class "nN". With `shows_values`, each intermediate value has a box. */
+void dot_write(Text *text, const Figure *figures, size_t count, bool shows_values);
+
+#endif
