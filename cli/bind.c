@@ -1,0 +1,115 @@
+/* Binding data in bounded memory. The model of the first batch says whether the rest can follow in
+ * batches; if it cannot, the files are bound whole. */
+#include "inputs.h"
+
+enum { BATCH_BYTES = 16 << 20 };
+
+typedef struct {
+    const InputFile *file;
+    const char *name;
+    bool is_cut; /* into batches, if its file has more than one */
+} Streamed;
+
+typedef struct {
+    Streamed *arguments;
+    size_t count;
+    int64_t batch_rows;
+} Plan;
+
+/* In a file's first, empty batch, the arguments that it cuts are those without rows. */
+static Plan make_plan(const Inputs *inputs) {
+    size_t total = 0, row_bytes = 1;
+    for (size_t i = 0; i < inputs->file_count; i++)
+        total += inputs->files[i].batch.count;
+    Plan plan = {.arguments = allocate(total, sizeof(Streamed))};
+    for (size_t i = 0; i < inputs->file_count; i++)
+        for (size_t k = 0; k < inputs->files[i].batch.count; k++) {
+            const suffice_argument *argument = &inputs->files[i].batch.arguments[k];
+            suffice_tensor row = argument->tensor;
+            bool is_cut = row.rank > 0 && row.shape[0] == 0;
+            row.shape[0] = 1;
+            row_bytes += is_cut ? (size_t)suffice_tensor_count(&row) * sizeof(double) : 0;
+            plan.arguments[plan.count++] = (Streamed){&inputs->files[i], argument->name, is_cut};
+        }
+    plan.batch_rows = (int64_t)(BATCH_BYTES / row_bytes) + 2;
+    return plan;
+}
+
+/* A file that has more batches, or NULL. */
+static const InputFile *unfinished_file(const Inputs *inputs) {
+    for (size_t i = 0; i < inputs->file_count; i++)
+        if (!inputs->files[i].batch.is_last)
+            return &inputs->files[i];
+    return NULL;
+}
+
+static bool can_stream(const Plan *plan, const suffice_model *model) {
+    for (size_t i = 0; i < plan->count; i++) {
+        const Streamed *argument = &plan->arguments[i];
+        bool has_more = argument->is_cut && !argument->file->batch.is_last;
+        if (has_more != suffice_model_streams(model, argument->name))
+            return false;
+    }
+    return true;
+}
+
+/* NULL if the first batch cannot stand for the whole. */
+static suffice_model *bind_first_batch(Inputs *inputs, const Plan *plan) {
+    suffice_request request = inputs_request(inputs);
+    suffice_model *model = NULL;
+    suffice_error *error = suffice_bind(inputs->program->function, &request, &model);
+    /* Cutting an array that is not rows can cause these. */
+    if (error && (error->kind == SUFFICE_ERROR_VALUE || error->kind == SUFFICE_ERROR_INDEX)) {
+        suffice_error_free(error);
+        return NULL;
+    }
+    check(error);
+    if (can_stream(plan, model))
+        return own_model(model);
+    suffice_model_free(model);
+    return NULL;
+}
+
+static void require_equal_lengths(const Inputs *inputs, const InputFile *lead, int64_t batch_rows) {
+    for (size_t i = 0; i < inputs->file_count; i++) {
+        const InputFile *file = &inputs->files[i];
+        bool is_streamed = file->rows > batch_rows;
+        if (!is_streamed ||
+            (file->rows == lead->rows && file->batch.is_last == lead->batch.is_last))
+            continue;
+        bool is_shorter = file->rows < lead->rows || !lead->batch.is_last;
+        const InputFile *shorter = is_shorter && file->batch.is_last ? file : lead;
+        die("the lengths disagree: %s has %lld rows, and %s has more", shorter->path,
+            (long long)shorter->rows, (shorter == file ? lead : file)->path);
+    }
+}
+
+static void update_with_the_rest(Inputs *inputs, const Plan *plan, suffice_model *model) {
+    for (const InputFile *lead; (lead = unfinished_file(inputs));) {
+        progress_show(lead->batch.progress, lead->rows);
+        inputs_read(inputs, plan->batch_rows);
+        require_equal_lengths(inputs, lead, plan->batch_rows);
+        suffice_request request = inputs_request(inputs);
+        check(suffice_model_update(model, &request));
+    }
+    progress_clear();
+}
+
+suffice_model *program_bind(const Program *program) {
+    Inputs inputs = inputs_open(program, NULL);
+    Plan plan = make_plan(&inputs);
+    inputs_read(&inputs, plan.batch_rows);
+    suffice_model *model = unfinished_file(&inputs) ? bind_first_batch(&inputs, &plan) : NULL;
+    if (model) {
+        update_with_the_rest(&inputs, &plan, model);
+    } else {
+        if (unfinished_file(&inputs))
+            note("reading all the rows at once: this program cannot take them in batches");
+        inputs_extend(&inputs);
+        suffice_request request = inputs_request(&inputs);
+        check(suffice_bind(program->function, &request, &model));
+        own_model(model);
+    }
+    inputs_report_dropped(&inputs);
+    return model;
+}

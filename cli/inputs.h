@@ -1,0 +1,35 @@
+/* A program's arguments, with one reader for each file that they come from. */
+#ifndef CLI_INPUTS_H
+#define CLI_INPUTS_H
+
+#include "program.h"
+
+typedef struct {
+    const char *path;
+    suffice_selection *selections;
+    size_t selection_count;
+    suffice_reader *reader;
+    suffice_batch batch;
+    int64_t rows; /* read so far, the batch's included */
+} InputFile;
+
+typedef struct {
+    const Program *program;
+    suffice_argument *arguments; /* those that come from no file, then the files' batches */
+    size_t fixed_count;
+    InputFile *files;
+    size_t file_count;
+    bool may_drop; /* the function is known not to span rows */
+} Inputs;
+
+/* Leaves each file at an empty batch, which shows its arguments. */
+Inputs inputs_open(const Program *program, const suffice_model *model);
+/* Takes the next batch of every file that has one. */
+void inputs_read(Inputs *inputs, int64_t rows);
+/* Adds the rest of every file to its batch. */
+void inputs_extend(Inputs *inputs);
+/* For the present batches. Dies if dropping rows has changed their meaning. */
+suffice_request inputs_request(Inputs *inputs);
+void inputs_report_dropped(const Inputs *inputs);
+
+#endif
