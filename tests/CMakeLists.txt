@@ -15,3 +15,11 @@ foreach(program IN LISTS programs)
   target_link_libraries(${name} PRIVATE test_helpers)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+find_package(Python COMPONENTS Interpreter Development.Embed)
+if(Python_FOUND)
+  add_executable(sanitized_python sanitized_python.c)
+  # ASan wraps C++'s throw, which must therefore be there before a C++ extension is loaded.
+  target_link_libraries(sanitized_python PRIVATE Python::Python -Wl,--no-as-needed stdc++)
+  set_target_properties(sanitized_python PROPERTIES EXCLUDE_FROM_ALL $<NOT:$<BOOL:${SUFFICE_SANITIZE}>>)
+endif()
