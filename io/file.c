@@ -175,9 +175,10 @@ void draft_finish(Draft *draft) {
     FILE *stream = draft->stream;
     if (!stream)
         return;
-    if (fflush(stream) != 0 || ferror(stream) || (draft->temporary && fsync(fileno(stream)) != 0))
+    if (fflush(stream) != 0 || ferror(stream))
         fail_to("write", draft->path);
-    if (draft->is_nameless && !give_name(draft))
+    if (draft->temporary &&
+        (fsync(fileno(stream)) != 0 || (draft->is_nameless && !give_name(draft))))
         fail_to("write", draft->path);
     draft->stream = NULL;
     if (fclose(stream) != 0)
