@@ -79,6 +79,10 @@ static int longest_axis(const Plan *plan, const Shape *shape, unsigned among) {
     return longest;
 }
 
+bool may_be_unrolled(const Node *extent) {
+    return extent->op == OP_CONST && extent->number <= LONGEST_UNROLLED_AXIS;
+}
+
 /* Loops take the longest axes, until what is left is small enough to unroll. */
 static unsigned looped_axes(const Plan *plan, const Shape *shape, Access access) {
     double weight = larger(access.weight, 1);
@@ -90,8 +94,7 @@ static unsigned looped_axes(const Plan *plan, const Shape *shape, Access access)
                 points *= likely_length(plan, shape->extents[axis]) + 0x1p-20; /* never zero */
         int longest = longest_axis(plan, shape, unrolled);
         bool has_loop = unrolled != all_axes(shape->rank);
-        bool fits = likely_length(plan, shape->extents[longest]) <= LONGEST_UNROLLED_AXIS &&
-                    points < MOST_UNROLLED_POINTS + 1 &&
+        bool fits = may_be_unrolled(shape->extents[longest]) && points < MOST_UNROLLED_POINTS + 1 &&
                     points * weight <= (has_loop ? MOST_UNROLLED_WORK : MOST_LOOPLESS_WORK);
         if (fits || likely_length(plan, shape->extents[longest]) <= 1)
             break;

@@ -60,6 +60,8 @@ Access plan_joint_access(const Plan *plan, const Node *const *operands, size_t c
 /* `stores` says that each point is written to a row-major array of that shape. */
 Nest plan_nest(const Plan *plan, const Shape *shape, Access access, bool stores);
 
+bool may_be_unrolled(const Node *extent);
+
 /* One side of a matrix product, whose axes run along these two of the product's three. */
 typedef struct {
     const Node *matrix;

@@ -2,25 +2,9 @@
 #include "passes/fuse/indices.h"
 #include "passes/fuse/task.h"
 
-/* Each part goes to its own stretch of the buffer. */
-static void fill_parts(Fuser *fuser, const Node *buffer, const Node *old) {
-    Storage target = buffer_storage(fuser, buffer);
-    int axis = (int)old->number;
-    for (size_t i = 0; i < old->operand_count; i++) {
-        const Node *part = old->operands[i];
-        Task task = fill_task(fuser, part, false);
-        task.target = target;
-        run_in_tiles(fuser, &task, 1);
-        Point end = {0};
-        for (int k = 0; k < target.rank; k++)
-            end.at[k] = k == axis ? fused(fuser, node_extent(part, k)) : build_i64(fuser->to, 0);
-        target.origin = storage_offset(fuser, &target, &end);
-    }
-}
-
 void fill_buffer(Fuser *fuser, const Node *buffer, const Node *old) {
     if (old->op == OP_CONCATENATE && !fused(fuser, old)) {
-        fill_parts(fuser, buffer, old);
+        fill_parts(fuser, buffer_storage(fuser, buffer), old, -1);
         return;
     }
     Task task = fill_task(fuser, old, true);
@@ -178,7 +162,7 @@ static void store_by_own_method(Fuser *fuser, const Node *old) {
     if (old->op == OP_NONZERO)
         list_true_positions(fuser, old, buffer);
     else if (old->op == OP_CONCATENATE)
-        fill_parts(fuser, buffer, old);
+        fill_parts(fuser, buffer_storage(fuser, buffer), old, -1);
     else
         multiply_matrices(fuser, old, buffer);
     record(fuser, old, buffer);

@@ -38,4 +38,8 @@ void run_tasks(Fuser *fuser, const Task *tasks, size_t count);
 /* The same, a tile at a time if any of them needs more loops than that. */
 void run_in_tiles(Fuser *fuser, const Task *tasks, size_t count);
 
+/* Writes each part of an old concatenation to its stretch of the target: just the tile's rows along
+ * an axis, or all of it for -1. */
+void fill_parts(Fuser *fuser, Storage target, const Node *old, int tiled_axis);
+
 #endif

@@ -66,6 +66,28 @@ void run_in_tiles(Fuser *fuser, const Task *tasks, size_t count) {
     close_loops(fuser, &loops);
 }
 
+/* The axis of a task's space that is this one of its result. */
+static int axis_in_space(const Task *task, int axis) {
+    for (int in_space = 0; in_space <= axis; in_space++)
+        axis += has_axis(task->reduced, in_space);
+    return axis;
+}
+
+void fill_parts(Fuser *fuser, Storage target, const Node *old, int tiled_axis) {
+    for (size_t i = 0; i < old->operand_count; i++) {
+        const Node *part = old->operands[i];
+        Task task = fill_task(fuser, part, false);
+        task.target = target;
+        if (tiled_axis < 0)
+            run_in_tiles(fuser, &task, 1);
+        else
+            run_task(fuser, &task, (Point){0}, axis_in_space(&task, tiled_axis));
+        const Node *extent = fused(fuser, node_extent(part, (int)old->number));
+        target.origin = FORMULA(fuser->to, "origin, extent, stride: origin + extent * stride",
+                                target.origin, extent, target.strides[old->number]);
+    }
+}
+
 /* Memory for the tile's rows of a tensor, packed along the axis that the task's vectors take. */
 static Storage new_window(Fuser *fuser, const Node *old, int axis, int packed_axis) {
     Graph *to = fuser->to;
@@ -83,25 +105,19 @@ static Storage new_window(Fuser *fuser, const Node *old, int axis, int packed_ax
     return window;
 }
 
-/* NULL if the tensor's loops do not run along that axis. */
-static Storage *fill_window(Fuser *fuser, const Node *old, int axis) {
+static Storage fill_window(Fuser *fuser, const Node *old, int axis) {
     Task task = fill_task(fuser, old, false);
-    int tiled_axis = axis, packed_axis = node_rank(old) - 1;
-    for (int in_space = 0, kept = 0; in_space < task.space->rank; in_space++) {
-        if (has_axis(task.reduced, in_space))
-            continue;
-        if (kept == axis)
-            tiled_axis = in_space;
-        if (task.nest.count && in_space == task.nest.axes[task.nest.count - 1])
+    int packed_axis = node_rank(old) - 1;
+    for (int kept = 0; kept < node_rank(old); kept++)
+        if (axis_in_space(&task, kept) == task.nest.axes[task.nest.count - 1])
             packed_axis = kept;
-        kept++;
-    }
-    if (!has_axis(task.nest.looped, tiled_axis))
-        return NULL;
     fuser->to->current = fuser->tile->region;
     task.target = new_window(fuser, old, axis, packed_axis);
-    run_task(fuser, &task, (Point){0}, tiled_axis);
-    return arena_copy(fuser->arena, &task.target, 1, sizeof(Storage));
+    if (old->op == OP_CONCATENATE)
+        fill_parts(fuser, task.target, old, axis);
+    else
+        run_task(fuser, &task, (Point){0}, axis_in_space(&task, axis));
+    return task.target;
 }
 
 static Storage stash_whole(Fuser *fuser, const Node *old) {
@@ -117,12 +133,15 @@ static Storage stash_whole(Fuser *fuser, const Node *old) {
 }
 
 Storage stash(Fuser *fuser, const Node *old, int axis) {
-    if (axis < 0 || old->op == OP_CONCATENATE)
+    if (axis < 0 || may_be_unrolled(node_extent(old, axis)) ||
+        (old->op == OP_CONCATENATE && old->number == axis))
         return stash_whole(fuser, old);
     int64_t key[] = {old->id, axis};
     Storage *window = map_get(&fuser->tile->windows, key, sizeof key);
-    if (!window)
-        window = fill_window(fuser, old, axis);
-    map_put(&fuser->tile->windows, key, sizeof key, window);
-    return window ? *window : stash_whole(fuser, old);
+    if (!window) {
+        window = NEW(fuser->arena, Storage);
+        *window = fill_window(fuser, old, axis);
+        map_put(&fuser->tile->windows, key, sizeof key, window);
+    }
+    return *window;
 }
