@@ -251,9 +251,9 @@ static const Shape *indexed_shape(Graph *graph, const Node *node, size_t first, 
 static Type scatter_type(Graph *graph, const Node *node) {
     Op reduction = (Op)node->number;
     check_reducible(graph, node, reduction, node->type.dtype);
-    int rank = node_rank(node);
+    int rank = node_rank(node) - (reduction == OP_SUM_WIDE);
     if (reduction == OP_SUM_WIDE)
-        REQUIRE(rank-- > 0 && node_is_constant(node_extent(node, rank), 2), "a last axis of two");
+        REQUIRE(rank >= 0 && node_is_constant(node_extent(node, rank), 2), "a last axis of two");
     size_t values = reduction_arity(reduction);
     const Shape *sent = indexed_shape(graph, node, values, rank, node->type.shape);
     for (size_t i = 0; i < values; i++)

@@ -139,7 +139,7 @@ static suffice_error *make_error(suffice_error_kind kind, Position position, con
                                  va_list values) {
     Guard guard;
     if (GUARD_FAILED(&guard))
-        return guard.error;
+        return guard.error; // NOLINT(clang-analyzer-core.StackAddressEscape): failing left it
     Arena *arena = guard_arena(&guard);
     Text message = {.arena = arena};
     text_vprintf(&message, format, values);

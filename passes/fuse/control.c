@@ -26,13 +26,12 @@ static const Node *changed_array(const Node *branch, size_t index) {
         const Region *region = branch->regions[i];
         const Node *result = region_result(region, index), *array = result;
         while (array && array->region == region) {
-            const Node *source = array->operand_count ? array->operands[0] : NULL;
             if (array->op != OP_GET)
-                array = array->op == OP_PUT ? source : NULL;
-            else if (node_is_loop(source))
-                array = source->operands[array->number + 1];
+                array = array->op == OP_PUT ? array->operands[0] : NULL;
+            else if (node_is_loop(array->operands[0]))
+                array = array->operands[0]->operands[array->number + 1];
             else
-                array = changed_array(source, (size_t)array->number);
+                array = changed_array(array->operands[0], (size_t)array->number);
         }
         if (array && array != result)
             return array;

@@ -1,5 +1,7 @@
 #include "passes/fuse/plan.h"
 
+#include <string.h>
+
 #include "passes/fuse/access.h"
 #include "passes/fuse/indices.h"
 
@@ -82,18 +84,17 @@ static void survey(Planner *planner, const Region *region) {
 }
 
 bool find_factor(const Node *operand, Factor *factor) {
-    int axes[3] = {0, 1, 2}; /* the product's axis that each of the operand's runs along */
+    int axes[MAX_RANK] = {0, 1, 2}; /* the product's axis that each of the operand's runs along */
     while (operand->op == OP_TRANSPOSE ||
            (operand->op == OP_BROADCAST && node_rank(operand) == 3)) {
-        int inner[3] = {0};
+        int inner[MAX_RANK] = {0};
         for (int axis = 0, from = 0; axis < node_rank(operand); axis++) {
             if (operand->op == OP_TRANSPOSE)
                 inner[permuted_axis(operand, axis)] = axes[axis];
             else if (has_axis(operand->number, axis))
                 inner[from++] = axes[axis];
         }
-        for (int axis = 0; axis < 3; axis++)
-            axes[axis] = inner[axis];
+        memcpy(axes, inner, sizeof axes);
         operand = operand->operands[0];
     }
     *factor = (Factor){operand, {axes[0], axes[1]}};
