@@ -36,7 +36,8 @@ typedef struct {
     double value;
     const suffice_estimate *estimates; /* in the order of `start` */
     size_t estimate_count;
-    suffice_tensor covariance; /* over the estimates' elements, in order */
+    const char *const *elements; /* the estimates' elements in order, such as "mu[Adelie]" */
+    suffice_tensor covariance;   /* over those */
     int64_t evaluations, hessians;
 } suffice_fit;
 
