@@ -38,7 +38,7 @@ static bool holds_everywhere(const Split *split) {
     for (size_t i = 0; i < split->factors.count; i++)
         if (split->factors.items[i].exponent.count > 0)
             return false;
-    return split->condition_count == 1;
+    return split->condition_count == 1 && split->attempt->tests.count == 1;
 }
 
 /* log(where(c, x, y)) is where(c, log(x), log(y)), always. */

@@ -31,7 +31,8 @@ static double checked_coefficient(Attempt *attempt, double value, bool may_be_ze
     return value;
 }
 
-/* x**a * x**b is x**(a + b): for x >= 0 or whole a and b, and for x != 0 if their signs differ. */
+/* x**a * x**b is x**(a + b): for x >= 0 or whole a and b, and for x != 0 if their signs differ.
+ * A factor that cancels must be finite. */
 static double collect_powers(Attempt *attempt, const Node *x, double a, double b) {
     attempt_fire(attempt, "collect_powers");
     if (!is_whole_number(a) || !is_whole_number(b))
@@ -39,6 +40,8 @@ static double collect_powers(Attempt *attempt, const Node *x, double a, double b
     if ((a < 0) != (b < 0))
         attempt_require(attempt, x, FACT_NONZERO);
     double sum = a + b;
+    if (sum == 0)
+        attempt_require(attempt, x, FACTS_FINITE);
     return checked_exponent(attempt, sum, fabs(a) > fabs(b) ? b - (sum - a) : a - (sum - b));
 }
 
