@@ -83,3 +83,16 @@ void print_json_labels(const NamedValue *value) {
     }
     putchar(']');
 }
+
+void print_json_labels_member(const NamedValue *values, size_t count) {
+    size_t labelled = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!has_labels(&values[i]))
+            continue;
+        printf("%s", labelled++ ? ", " : ", \"labels\": {");
+        print_json_string(values[i].name);
+        printf(": ");
+        print_json_labels(&values[i]);
+    }
+    printf("%s", labelled ? "}" : "");
+}

@@ -34,6 +34,8 @@ void print_json_real(double value);
 void print_json_object(const NamedValue *values, size_t count);
 /* For each axis, its labels or null. */
 void print_json_labels(const NamedValue *value);
+/* `, "labels": {"NAME": ...}` for the values that have labels, or nothing if none do. */
+void print_json_labels_member(const NamedValue *values, size_t count);
 bool has_labels(const NamedValue *value);
 
 /* In the format that the path's suffix names. */

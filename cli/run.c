@@ -43,17 +43,8 @@ static void print_json(const Answer *answer) {
         gradients[i] = (NamedValue){.name = answer->gradient_names[i],
                                     .tensor = answer->values[answer->output_count + i].tensor};
     print_json_object(gradients, count);
-
-    size_t labelled = 0;
-    for (size_t i = 0; i < answer->count; i++) {
-        if (!has_labels(&answer->values[i]))
-            continue;
-        printf("%s", labelled++ ? ", " : ", \"labels\": {");
-        print_json_string(answer->values[i].name);
-        printf(": ");
-        print_json_labels(&answer->values[i]);
-    }
-    printf("%s}\n", labelled ? "}" : "");
+    print_json_labels_member(answer->values, answer->count);
+    printf("}\n");
 }
 
 static void present(const CommandLine *line, Answer *answer) {
