@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "diagnose.h"
 #include "output.h"
 #include "program.h"
 
@@ -74,6 +75,8 @@ static void run(const CommandLine *line) {
     if (state && access(state, F_OK) == 0)
         check(suffice_state_restore(program.function, state));
 
+    diagnose(&program, &request);
+
     suffice_results *results;
     check(model ? suffice_model_call(model, &request, &results)
                 : suffice_call(program.function, &request, &results));
@@ -91,6 +94,6 @@ const Command run_command = {
     .example = "suffice run -e 'sum(log(x)) * a' x='[1, 2, 3]' a=0.5 --grad a\n"
                "suffice run gamma.py --stats waits.stats shape=2 rate=0.5",
     .options = (const Option *const[]){&OPTION_GRAD, &OPTION_STATS, &STATE, &OUTPUT, &OPTION_JSON,
-                                       PROGRAM_OPTIONS, NULL},
+                                       DIAGNOSE_OPTIONS, PROGRAM_OPTIONS, NULL},
     .run = run,
 };

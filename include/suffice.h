@@ -6,6 +6,7 @@
 #define SUFFICE_H
 
 #include "suffice/core.h"
+#include "suffice/debug.h"
 #include "suffice/files.h"
 #include "suffice/function.h"
 #include "suffice/model.h"
