@@ -11,7 +11,7 @@
 
 /* Graphviz's time grows with the length of edges, and labels double that. So in a large graph,
  * edges have no labels, and a value used far from its place is repeated there. */
-enum { LARGE_GRAPH = 300, FAR = 60, LABEL_BYTES = 28 };
+enum { LARGE_GRAPH = 300, FAR = 8, LABEL_BYTES = 28 };
 
 typedef struct {
     Arena *arena;
@@ -24,6 +24,7 @@ typedef struct {
     const uint32_t *numbers;
     const uint8_t *dependence;
     bool *is_used;
+    uint32_t *depth;          /* the length of the longest path to each node */
     const Node **last_writer; /* by the id of a buffer */
     size_t copies, timed;
 } Drawing;
@@ -168,13 +169,13 @@ static const Node *source_of(const Drawing *drawing, const Node *node) {
     return drawing->last_writer[node->id] ? drawing->last_writer[node->id] : node;
 }
 
-/* The name of the shape that gives `value` to something near line `near`. Constants are repeated at
+/* The name of the shape that gives `value` to something at depth `near`. Constants are repeated at
  * each use, in the cluster that is open. */
 static const char *tail_for(Drawing *drawing, const Node *value, uint32_t near) {
     const Node *source = source_of(drawing, value);
     uint32_t number = drawing->numbers[source->id];
     bool is_constant = source->op == OP_CONST || source->op == OP_SIZE;
-    if (!is_constant && !(drawing->is_large && near > number + FAR))
+    if (!is_constant && !(drawing->is_large && near > drawing->depth[value->id] + FAR))
         return name_of(drawing, has_value_box(drawing, source) ? 'v' : 'n', number);
     const char *name = name_of(drawing, 'k', drawing->copies++);
     if (is_constant || source->op == OP_INPUT)
@@ -207,7 +208,7 @@ static void write_edge(Drawing *drawing, const char *tail, const char *head, con
 }
 
 static void connect(Drawing *drawing, const Node *value, const Node *user, EdgeStyle style) {
-    const char *tail = tail_for(drawing, value, drawing->numbers[user->id]);
+    const char *tail = tail_for(drawing, value, drawing->depth[user->id]);
     write_edge(drawing, tail, node_name(drawing, user), value, style);
 }
 
@@ -236,7 +237,7 @@ static void write_value_box(Drawing *drawing, const Node *node) {
     const Node *maker = node->op == OP_GET ? node->operands[0] : node;
     const char *tail =
         maker->op == OP_CALL
-            ? tail_for(drawing, region_result(maker->regions[0], (size_t)node->number), number)
+            ? tail_for(drawing, region_result(maker->regions[0], (size_t)node->number), 0)
             : node_name(drawing, maker);
     write_edge(drawing, tail, name, node, (EdgeStyle){0});
 }
@@ -346,15 +347,23 @@ static void write_node(Drawing *drawing, const Node *node) {
 
 /* Figures. */
 
-static void mark_used(bool *is_used, const Region *region) {
-    for (size_t i = 0; i < region->results.count; i++)
-        is_used[region->results.items[i]->id] = true;
+static void note_uses(Drawing *drawing, const Node *user, const Node *const *used, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        drawing->is_used[used[i]->id] = true;
+        if (drawing->depth[user->id] <= drawing->depth[used[i]->id])
+            drawing->depth[user->id] = drawing->depth[used[i]->id] + 1;
+    }
+}
+
+static void survey(Drawing *drawing, const Region *region) {
     for (size_t i = 0; i < region->nodes.count; i++) {
         const Node *node = region->nodes.items[i];
-        for (size_t k = 0; k < node->operand_count; k++)
-            is_used[node->operands[k]->id] = true;
-        for (size_t r = 0; r < COUNT_OF(node->regions) && node->regions[r]; r++)
-            mark_used(is_used, node->regions[r]);
+        note_uses(drawing, node, node->operands, node->operand_count);
+        for (size_t r = 0; r < COUNT_OF(node->regions) && node->regions[r]; r++) {
+            survey(drawing, node->regions[r]);
+            note_uses(drawing, node, node->regions[r]->results.items,
+                      node->regions[r]->results.count);
+        }
     }
 }
 
@@ -375,7 +384,8 @@ static void write_figure(Drawing *drawing) {
     drawing->dependence = graph_dependence(arena, graph, drawing->figure->input_is_data);
     drawing->last_writer = NEW_ARRAY(arena, const Node *, graph->node_count);
     drawing->is_used = NEW_ARRAY(arena, bool, graph->node_count);
-    mark_used(drawing->is_used, graph->root);
+    drawing->depth = NEW_ARRAY(arena, uint32_t, graph->node_count);
+    survey(drawing, graph->root);
     for (size_t i = 0; i < graph->outputs.count; i++)
         drawing->is_used[graph->outputs.items[i].node->id] = true;
 
