@@ -221,7 +221,7 @@ suffice_error *suffice_state_save(suffice_function *function, const char *path) 
     PUSH(arena, &archive.metadata, (Metadatum){FORMAT_KEY, FORMAT_VERSION});
     if (function->state)
         state_lock(arena, function->state);
-    for (size_t i = 0; i < suffice_state_count(function); i++) {
+    for (size_t i = 0; function->state && i < function->state->values.count; i++) {
         const suffice_argument *value = &function->state->values.items[i];
         const Variable *variable = &function->state->variables.items[i];
         PUSH(arena, &archive.tensors, (NamedTensor){value->name, *present_value(value)});

@@ -29,7 +29,9 @@ static unsigned node_holdings(const Node *node) {
 static const Node *region_find(const Region *region, unsigned holdings) {
     for (size_t i = 0; i < region->nodes.count; i++) {
         const Node *node = region->nodes.items[i];
-        const Node *found = node_holdings(node) & holdings ? node : NULL;
+        if (node_holdings(node) & holdings)
+            return node;
+        const Node *found = NULL;
         for (size_t r = 0; !found && r < COUNT_OF(node->regions) && node->regions[r]; r++)
             found = region_find(node->regions[r], holdings);
         if (found)

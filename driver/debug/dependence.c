@@ -10,24 +10,39 @@ static void flow_back(Flow *flow, const Node *to, const Node *from) {
     flow->bits[to->id] |= flow->bits[from->id];
 }
 
+/* A result depends on what the regions yield for it, and on the condition or the count. */
+static uint8_t bits_of_result(const Flow *flow, const Node *owner, size_t index) {
+    uint8_t bits = owner->op == OP_CALL ? 0 : flow->bits[owner->operands[0]->id];
+    bits |= flow->bits[region_result(owner->regions[0], index)->id];
+    return owner->op == OP_IF ? bits | flow->bits[region_result(owner->regions[1], index)->id]
+                              : bits;
+}
+
+static void flow_through(Flow *flow, const Region *region);
+
+static void flow_through_regions(Flow *flow, const Node *owner) {
+    flow_through(flow, owner->regions[0]);
+    if (owner->op == OP_IF)
+        flow_through(flow, owner->regions[1]);
+    for (size_t i = 0; i + 1 < owner->operand_count; i++) {
+        flow_back(flow, loop_parameter(owner, i), owner->operands[i + 1]);
+        flow_back(flow, loop_parameter(owner, i), region_result(owner->regions[0], i));
+    }
+}
+
 static void flow_through(Flow *flow, const Region *region) {
     for (size_t i = 0; i < region->nodes.count; i++) {
         const Node *node = region->nodes.items[i];
-        uint8_t *bits = &flow->bits[node->id];
-        const Node *owner = node->op == OP_GET ? node->operands[0] : NULL;
-        for (size_t k = 0; !owner && k < node->operand_count; k++)
-            *bits |= flow->bits[node->operands[k]->id];
-        for (size_t r = 0; owner && r < COUNT_OF(owner->regions) && owner->regions[r]; r++)
-            *bits |= flow->bits[region_result(owner->regions[r], (size_t)node->number)->id] |
-                     (owner->operand_count ? flow->bits[owner->operands[0]->id] : 0);
-        for (size_t r = 0; r < COUNT_OF(node->regions) && node->regions[r]; r++)
-            flow_through(flow, node->regions[r]);
-        for (size_t k = 1; node->regions[0] && k < node->operand_count; k++) {
-            flow_back(flow, loop_parameter(node, k - 1), node->operands[k]);
-            flow_back(flow, loop_parameter(node, k - 1), region_result(node->regions[0], k - 1));
+        if (node->op == OP_GET) {
+            flow->bits[node->id] = bits_of_result(flow, node->operands[0], (size_t)node->number);
+            continue;
         }
-        if (node_overwrites(node) && node->op != OP_PUT)
+        for (size_t k = 0; k < node->operand_count; k++)
+            flow->bits[node->id] |= flow->bits[node->operands[k]->id];
+        if (node_writes_buffer(node))
             flow_back(flow, node->operands[0], node);
+        else if (op_owns_regions(node->op))
+            flow_through_regions(flow, node);
     }
 }
 

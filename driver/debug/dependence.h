@@ -15,10 +15,9 @@ typedef enum {
  */
 const uint8_t *graph_dependence(Arena *arena, const Graph *graph, const bool *input_is_data);
 
-/* Whether the node changes its first operand, or a copy that takes its place. */
-static inline bool node_overwrites(const Node *node) {
-    return node->op == OP_PUT || node->op == OP_STORE || node->op == OP_ACCUMULATE ||
-           node->op == OP_GEMM;
+/* Whether the node changes its first operand. */
+static inline bool node_writes_buffer(const Node *node) {
+    return node->op == OP_STORE || node->op == OP_ACCUMULATE || node->op == OP_GEMM;
 }
 
 #endif

@@ -221,11 +221,11 @@ static void connect_operands(Drawing *drawing, const Node *node) {
         node->op == OP_VIEW || (op_family(node->op) == FAMILY_SHAPE && node->op != OP_CONCATENATE);
     for (size_t i = 0; i < node->operand_count; i++) {
         EdgeStyle style = {.role = position_text(drawing, i, node->operand_count)};
-        if (i == 0 && (is_view || node_overwrites(node)))
+        if (i == 0 && (is_view || node_writes_buffer(node) || node->op == OP_PUT))
             style.paint = is_view ? PAINT_VIEW : PAINT_IN_PLACE;
         connect(drawing, node->operands[i], node, style);
     }
-    if (node_overwrites(node) && node->op != OP_PUT)
+    if (node_writes_buffer(node))
         drawing->last_writer[node->operands[0]->id] = node;
 }
 

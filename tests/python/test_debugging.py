@@ -70,7 +70,9 @@ def test_each_pass_shows_its_time_and_size_or_no_change(cli):
 
 def test_every_stage_reads_back_and_runs(cli, tmp_path):
     expected = json.loads(cli("run", "all.py", *EVERY_ARGUMENT, "--json").stdout)["outputs"]
-    dumps = [d for _, d in sections(cli("dump", "all.py", *EVERY_ARGUMENT, "--after", "all").stdout)]
+    dumps = [
+        d for _, d in sections(cli("dump", "all.py", *EVERY_ARGUMENT, "--after", "all").stdout)
+    ]
     assert any("call(step)" in d for d in dumps) and any("kernel(" in d for d in dumps)
     for dump in filter(None, dumps):
         (tmp_path / "stage.ir").write_text(dump)
@@ -95,12 +97,19 @@ def test_positions_point_into_the_source(cli):
 
 def test_the_separation_is_shown_from_types_alone(cli):
     dump = cli("dump", "gamma.py", "x=f64[n]", "--data-args", "x").stdout
-    assert re.findall(r"^# (\w+)$", dump, flags=re.MULTILINE)[:3] == ["accumulate", "merge", "evaluate"]
+    assert re.findall(r"^# (\w+)$", dump, flags=re.MULTILINE)[:3] == [
+        "accumulate",
+        "merge",
+        "evaluate",
+    ]
 
 
 @pytest.mark.parametrize(
     "program",
-    [["all.py", *EVERY_ARGUMENT], ["gamma.py", "x=[1, 2.5]", "shape=2", "rate=3", "--grad", "rate"]],
+    [
+        ["all.py", *EVERY_ARGUMENT],
+        ["gamma.py", "x=[1, 2.5]", "shape=2", "rate=3", "--grad", "rate"],
+    ],
 )
 def test_a_check_passes_every_stage(cli, program):
     done = cli("run", *program, "--check", "--json")
@@ -120,7 +129,9 @@ def test_the_first_nan_is_the_one_that_reaches_the_result(cli, tmp_path):
     assert "nan.py:5:28: mul(0.0, -inf) gives nan at row 2" in report
     assert "nan.py:4:12: log(0.0) gives -inf at row 2\n    " + "    logs = np.log(x)" in report
     assert "sqrt" not in report
-    assert "the input x holds nan at row 1" in cli("run", "nan.py", "x=[2, nan]", "--find-nan").stderr
+    assert (
+        "the input x holds nan at row 1" in cli("run", "nan.py", "x=[2, nan]", "--find-nan").stderr
+    )
     assert "Every result is finite" in cli("run", "nan.py", "x=[0.5]", "--find-nan").stderr
 
 
@@ -145,7 +156,9 @@ def test_a_profile_has_a_row_for_each_kernel(cli, tmp_path, rng):
     program = ["-e", "sum(exp(x - max(x)))", "x=x.npy"]
     kernels = re.findall(r"^(%\d+) = kernel", cli("dump", *program, "--after", "fuse").stdout, re.M)
     table = cli("run", *program, "--profile").stderr
-    rows = re.findall(r"^(%\d+) kernel +([\d.]+) (.?)s .* ([\d.]+) (.?)rows/s +([\d.]+) (.?)B/s", table, re.M)
+    rows = re.findall(
+        r"^(%\d+) kernel +([\d.]+) (.?)s .* ([\d.]+) (.?)rows/s +([\d.]+) (.?)B/s", table, re.M
+    )
     assert [row[0] for row in rows] == kernels and len(kernels) == 2
     scale = {"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
     for row in rows:
@@ -245,7 +258,9 @@ def test_the_page_steps_chooses_searches_folds_pans_and_zooms(open_page):
     page.mouse.up()
     assert inside.bounding_box()["x"] == pytest.approx(before["x"] + 40, abs=1)
     page.mouse.wheel(0, -200)
-    page.wait_for_function("([n, w]) => n.getBoundingClientRect().width > 1.3 * w", arg=[inside, before["width"]])
+    page.wait_for_function(
+        "([n, w]) => n.getBoundingClientRect().width > 1.3 * w", arg=[inside, before["width"]]
+    )
 
     page.click("nav >> text=fuse")
     assert "kernel(" in page.inner_text("#dump")

@@ -1,5 +1,7 @@
 #include "case_arguments.h"
 
+#include <string.h>
+
 #include "ir/dump_scan.h"
 
 typedef struct {
@@ -54,9 +56,9 @@ static suffice_argument read_typed(Scanner *scanner) {
         scan_expect(scanner, ")");
         return (suffice_argument){.tensor = tensor};
     }
-    if (*scanner->at == '[')
-        while (*scanner->at && *scanner->at++ != ']') {
-        }
+    const char *bracket = *scanner->at == '[' ? strchr(scanner->at, ']') : NULL;
+    if (bracket)
+        scanner->at = bracket + 1;
     return (suffice_argument){
         .kind = SUFFICE_ARGUMENT_TYPE,
         .text = arena_substring(scanner->arena, start, (size_t)(scanner->at - start))};
