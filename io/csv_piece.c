@@ -1,6 +1,8 @@
 #include "io/csv_piece.h"
 
 #include <math.h>
+#include <string.h>
+#include <strings.h>
 
 #include "io/csv_scan.h"
 #include "io/names.h"
@@ -116,6 +118,37 @@ static void convert_row(const Converter *converter) {
         piece->rows++;
 }
 
+static bool is_titled_total(const char *row) {
+    static const char *const TITLES[] = {"total", "totals", "grand total", "sum"};
+    row += *row == '"';
+    for (size_t i = 0; i < COUNT_OF(TITLES); i++) {
+        size_t length = strlen(TITLES[i]);
+        if ((*row | ' ') == *TITLES[i] && strncasecmp(row, TITLES[i], length) == 0 &&
+            strchr("\",;:|\t", row[length]))
+            return true;
+    }
+    return false;
+}
+
+/* A spreadsheet's row of totals would pass for data. A group of that name has other rows too. */
+static ScanResult convert_rows(const Converter *converter) {
+    size_t totals = 0;
+    Position last_total = NOWHERE;
+    ScanResult result;
+    while ((result = scanner_next(converter->scanner)) == SCAN_ROW) {
+        convert_row(converter);
+        bool is_total =
+            converter->piece->ends_file && is_titled_total(converter->scanner->row_start);
+        totals += is_total;
+        last_total = is_total ? here(converter) : NOWHERE;
+    }
+    if (totals == 1 && last_total.source && converter->layout->width > 1)
+        fail(SUFFICE_ERROR_VALUE, last_total,
+             "the last row looks like a total of the others; delete it, or move it up if it is "
+             "data");
+    return result;
+}
+
 void piece_convert(Piece *piece, const CsvLayout *layout, suffice_missing missing) {
     size_t count = layout->columns.count, most_rows = piece->text.length / layout->named_width + 1;
     piece->values = arena_allocate_data(piece->arena, most_rows * count * sizeof(double));
@@ -127,10 +160,7 @@ void piece_convert(Piece *piece, const CsvLayout *layout, suffice_missing missin
     Scanner *scanner = scanner_create(piece->arena, piece->text, layout->separator, layout->width);
     scanner->is_wanted = layout->is_wanted;
     Converter converter = {piece, layout, scanner, missing};
-    ScanResult result;
-    while ((result = scanner_next(scanner)) == SCAN_ROW)
-        convert_row(&converter);
-
+    ScanResult result = convert_rows(&converter);
     if (result == SCAN_ZERO_BYTE)
         fail(SUFFICE_ERROR_FILE, here(&converter), "the row holds a zero byte, so it is not text");
     if (result == SCAN_BAD_QUOTE)

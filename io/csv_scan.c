@@ -2,19 +2,20 @@
 
 #include <string.h>
 
-enum { PARSER_OPTIONS = CSV_STRICT | CSV_REPALL_NL };
-
 static void free_parser(void *parser) { csv_free(parser); }
 
-static void start_parser(struct csv_parser *parser, char separator) {
-    csv_init(parser, PARSER_OPTIONS);
-    csv_set_delim(parser, (unsigned char)separator);
-    csv_set_blk_size(parser, 1 << 16); /* it grows its buffer by this much at a time */
+/* Strictly, or a stray quote would swallow the rows after it. */
+static void start_parser(Scanner *scanner) {
+    csv_init(&scanner->parser, CSV_STRICT);
+    csv_set_delim(&scanner->parser, (unsigned char)scanner->separator);
+    csv_set_blk_size(&scanner->parser, 1 << 16); /* it grows its buffer by this much at a time */
+    scanner->is_in_quotes = false;
 }
 
 Scanner *scanner_create(Arena *arena, Bytes text, char separator, size_t width) {
     Scanner *scanner = NEW(arena, Scanner);
-    start_parser(&scanner->parser, separator);
+    scanner->separator = separator;
+    start_parser(scanner);
     arena_defer(arena, free_parser, &scanner->parser);
     scanner->cursor = text.start;
     scanner->end = text.start + text.length;
@@ -44,10 +45,12 @@ static Bytes trim(Bytes cell) {
     return cell;
 }
 
-static void on_cell(void *text, size_t length, void *context) {
-    Scanner *scanner = context;
+static inline void add_cell(Scanner *scanner, Bytes cell) {
     size_t column = scanner->count++;
-    Bytes cell = trim((Bytes){text, length});
+    bool is_bare = cell.length > 0 && (signed char)cell.start[0] > ' ' &&
+                   (signed char)cell.start[cell.length - 1] > ' ';
+    if (!is_bare)
+        cell = trim(cell);
     if (cell.length > 0)
         scanner->filled = scanner->count;
     if (column >= scanner->width || (scanner->is_wanted && !scanner->is_wanted[column]))
@@ -58,46 +61,54 @@ static void on_cell(void *text, size_t length, void *context) {
     scanner->cells[column] = (Bytes){copy, cell.length};
 }
 
-static void on_row(int terminator, void *context) {
-    (void)terminator;
-    ((Scanner *)context)->row_ended = true;
+static void on_cell(void *text, size_t length, void *context) {
+    Scanner *scanner = context;
+    add_cell(scanner, (Bytes){text, length});
+    scanner->is_in_quotes = false;
 }
 
-/* Strict mode is wanted for quoted cells, where a stray quote would swallow the rows after it. In
- * an unquoted cell, such as 5'11", a quote is just a character. */
-static bool feed(Scanner *scanner, const char *text, size_t length) {
-    struct csv_parser *parser = &scanner->parser;
-    size_t done = 0;
-    while ((done += csv_parse(parser, text + done, length - done, on_cell, on_row, scanner)) <
-           length) {
-        if (csv_error(parser) != CSV_EPARSE)
-            fail_out_of_memory();
-        if (parser->quoted)
-            return false;
-        csv_set_opts(parser, PARSER_OPTIONS & ~CSV_STRICT);
-        done += csv_parse(parser, text + done, 1, on_cell, on_row, scanner);
-        csv_set_opts(parser, PARSER_OPTIONS);
-    }
-    return true;
+/* False if something follows a closing quote. */
+static bool parse_quoted(Scanner *scanner, const char *start, const char *end) {
+    size_t length = (size_t)(end - start);
+    scanner->is_in_quotes = true;
+    if (csv_parse(&scanner->parser, start, length, on_cell, NULL, scanner) == length)
+        return true;
+    if (csv_error(&scanner->parser) != CSV_EPARSE)
+        fail_out_of_memory();
+    csv_free(&scanner->parser);
+    start_parser(scanner);
+    return false;
 }
 
+static bool starts_with_quote(const char *cell, const char *end) {
+    while (cell < end && (*cell == ' ' || *cell == '\t'))
+        cell++;
+    return cell < end && *cell == '"';
+}
+
+/* libcsv goes a byte at a time, so it is given only the cells that need parsing: the quoted ones.
+ * In any other cell, such as 5'11", a quote is just a character. */
 static ScanResult scan_line(Scanner *scanner) {
-    const char *line = scanner->cursor, *stop = line + strcspn(line, "\r\n");
-    bool is_last = stop == scanner->end, is_pair = stop[0] == '\r' && stop[1] == '\n';
+    static const char NEWLINE[] = "\n";
+    const char *cell = scanner->cursor, *stop = cell + strcspn(cell, "\r\n");
+    bool is_last = stop == scanner->end;
     if (!is_last && *stop == '\0')
         return SCAN_ZERO_BYTE;
-    scanner->cursor = stop + !is_last + is_pair;
+    scanner->cursor = is_last ? stop : stop + 1 + (stop[0] == '\r' && stop[1] == '\n');
     scanner->lines++;
 
-    if (!feed(scanner, line, (size_t)(stop - line) + !is_last)) {
-        char separator = (char)csv_get_delim(&scanner->parser);
-        csv_free(&scanner->parser);
-        start_parser(&scanner->parser, separator);
-        return SCAN_BAD_QUOTE;
+    for (const char *next = cell; next; cell = next) {
+        const char *separator = memchr(cell, scanner->separator, (size_t)(stop - cell));
+        const char *end = separator ? separator : stop;
+        next = separator ? separator + 1 : NULL;
+        if (!scanner->is_in_quotes && !starts_with_quote(cell, end))
+            add_cell(scanner, (Bytes){cell, (size_t)(end - cell)});
+        else if (!parse_quoted(scanner, cell, next ? next : scanner->cursor))
+            return SCAN_BAD_QUOTE;
     }
-    if (!scanner->row_ended && (is_last || is_pair))
-        feed(scanner, "\n", 1);
-    return scanner->row_ended ? SCAN_ROW : SCAN_OPEN_QUOTE;
+    if (is_last && scanner->is_in_quotes)
+        parse_quoted(scanner, NEWLINE, NEWLINE + 1);
+    return scanner->is_in_quotes ? SCAN_OPEN_QUOTE : SCAN_ROW;
 }
 
 /* A row of "" alone is not blank: it is how a file of one column holds an empty cell. */
@@ -111,7 +122,6 @@ ScanResult scanner_next(Scanner *scanner) {
         scanner->row_line = scanner->lines;
         scanner->store_top = scanner->store;
         scanner->count = scanner->filled = 0;
-        scanner->row_ended = false;
         ScanResult result;
         do
             result = scan_line(scanner);

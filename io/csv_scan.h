@@ -1,4 +1,4 @@
-/* Splits CSV text into rows of cells, through libcsv, and keeps count of lines. */
+/* Splits CSV text into rows of cells, with libcsv for their quoting, and keeps count of lines. */
 #ifndef IO_CSV_SCAN_H
 #define IO_CSV_SCAN_H
 
@@ -16,6 +16,7 @@ typedef enum {
 
 typedef struct {
     struct csv_parser parser;
+    char separator;
     const char *cursor, *end;
     int64_t lines; /* those before the cursor */
 
@@ -29,7 +30,7 @@ typedef struct {
     size_t width;          /* cells past this many are counted but not kept */
     const bool *is_wanted; /* when set, which cells to keep */
     char *store, *store_top;
-    bool row_ended;
+    bool is_in_quotes;
 } Scanner;
 
 /* `text` ends at the end of a line, or is followed by a zero byte. The arena owns the scanner. */
