@@ -1,4 +1,5 @@
 # What `cmake --install` and `cpack` deliver. An installed tree can be moved as a whole.
+set(CMAKE_INSTALL_DOCDIR share/doc/suffice CACHE PATH "Where the manual goes")
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
