@@ -88,11 +88,11 @@ void pull_reduction(Reverse *reverse, const Node *old, Cotangent cotangent) {
         contribute_from(reverse, old->operands[k], cotangent, x->type);
 }
 
-static Cotangent pull_transpose(Graph *graph, const Node *old, Cotangent cotangent) {
+int64_t inverse_permutation(const Node *old) {
     int64_t inverse = 0;
     for (int axis = 0; axis < node_rank(old); axis++)
         inverse |= (int64_t)axis << (4 * permuted_axis(old, axis));
-    return viewed(graph, cotangent, (Node){.op = OP_TRANSPOSE, .number = inverse});
+    return inverse;
 }
 
 static const Node *swap_with_first(Graph *graph, const Node *x, int axis) {
@@ -140,7 +140,8 @@ void pull_shape(Reverse *reverse, const Node *old, Cotangent cotangent) {
         cotangent = cotangent_sum(graph, cotangent, type_of(reverse, old),
                                   all_axes(node_rank(old)) & ~(unsigned)old->number);
     else if (old->op == OP_TRANSPOSE)
-        cotangent = pull_transpose(graph, old, cotangent);
+        cotangent = viewed(graph, cotangent,
+                           (Node){.op = OP_TRANSPOSE, .number = inverse_permutation(old)});
     else if (old->op == OP_SLICE)
         cotangent = pull_slice(reverse, old, cotangent);
     else if (node_is_scalar(x))

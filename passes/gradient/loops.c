@@ -23,11 +23,17 @@ static bool has_fixed_shape(const Shape *shape, const Region *body) {
     return shape->rank < MAX_RANK;
 }
 
+/* Assigning along a later axis is a put between two transposes. */
+static bool is_reversible(const Node *node) {
+    return node->op == OP_PUT || node->op == OP_TRANSPOSE;
+}
+
 /* Whether a carried value's next one comes from it by puts alone, each of a fixed size. */
 static bool can_undo(const Node *loop, size_t index) {
     const Region *body = loop->regions[0];
     const Node *node = region_result(body, index);
-    while (node->op == OP_PUT && node->region == body && has_fixed_shape(index_shape(node), body))
+    while (is_reversible(node) && node->region == body &&
+           (node->op != OP_PUT || has_fixed_shape(index_shape(node), body)))
         node = node->operands[0];
     return node == loop_parameter(loop, index);
 }
@@ -38,7 +44,9 @@ static bool is_counter(const Node *loop, const Node *node) {
 
 static void keep_puts(Reverse *reverse, Tape *tape, const Node *loop, size_t index) {
     const Region *body = loop->regions[0];
-    for (const Node *put = region_result(body, index); put->op == OP_PUT; put = put->operands[0]) {
+    for (const Node *put = region_result(body, index); is_reversible(put); put = put->operands[0]) {
+        if (put->op != OP_PUT)
+            continue;
         entry_of(reverse, put)->is_undone = true;
         PUSH(reverse->arena, &tape->kept, put);
         for (size_t k = 2; k < put->operand_count; k++)
@@ -188,9 +196,12 @@ static void read_tape(Reverse *reverse, const Node *loop, const Nodes *columns, 
 }
 
 static const Node *undo_puts(Reverse *reverse, const Node *loop, size_t index, const Node *array) {
-    for (const Node *put = region_result(loop->regions[0], index); put->op == OP_PUT;
-         put = put->operands[0])
-        array = build_at(reverse, (Node){.op = OP_PUT}, put, NODES(array, value_of(reverse, put)));
+    for (const Node *step = region_result(loop->regions[0], index); is_reversible(step);
+         step = step->operands[0])
+        array = step->op == OP_PUT ? build_at(reverse, (Node){.op = OP_PUT}, step,
+                                              NODES(array, value_of(reverse, step)))
+                                   : build_with(reverse->graph, OP_TRANSPOSE,
+                                                inverse_permutation(step), NODES(array));
     return array;
 }
 

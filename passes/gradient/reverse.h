@@ -71,6 +71,8 @@ void pull_elementwise(Reverse *reverse, const Node *old, Cotangent cotangent);
 void pull_reduction(Reverse *reverse, const Node *old, Cotangent cotangent);
 void pull_shape(Reverse *reverse, const Node *old, Cotangent cotangent);
 void pull_indexing(Reverse *reverse, const Node *old, Cotangent cotangent);
+/* The attribute of the transpose that undoes this one. */
+int64_t inverse_permutation(const Node *old);
 /* The shape of the indices of a take, a put or a scatter. */
 const Shape *index_shape(const Node *old);
 /* The op over `head`, followed by the indices of `old`, a take, a put or a scatter. */
