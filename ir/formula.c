@@ -123,6 +123,19 @@ static Dtype first_float(const Values *values, Dtype otherwise) {
     return otherwise;
 }
 
+/* Drops a guard or a clamp that the operand's range makes needless. */
+static const Node *unless_decided(Graph *graph, const Node *node) {
+    const Node *const *x = node->operands;
+    if (node->type.dtype == SUFFICE_BOOL && node->facts.low == node->facts.high)
+        return build_full(graph, build_bool(graph, node->facts.low != 0), node->type.shape);
+    if ((node->op != OP_MINIMUM && node->op != OP_MAXIMUM) || x[1]->op != OP_CONST ||
+        !node_is_float(node))
+        return node;
+    double bound = x[1]->scalar.real;
+    bool within = node->op == OP_MINIMUM ? x[0]->facts.high <= bound : x[0]->facts.low >= bound;
+    return within ? x[0] : node;
+}
+
 static Value apply(const Reader *reader, Op op, const Value *operands, size_t count) {
     assert(count <= MAX_ARITY);
     Dtype dtype = reader->dtype;
@@ -132,7 +145,8 @@ static Value apply(const Reader *reader, Op op, const Value *operands, size_t co
     const Node *nodes[MAX_ARITY] = {0};
     for (size_t i = 0; i < count; i++)
         nodes[i] = as_node(reader, operands[i], dtype);
-    return (Value){.node = build_op(reader->graph, op, nodes, count)};
+    return (Value){.node =
+                       unless_decided(reader->graph, build_op(reader->graph, op, nodes, count))};
 }
 
 /* Definitions */

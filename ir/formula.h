@@ -6,8 +6,8 @@
  * expression is the value. Operators are Python's + - * / & | ^ ~ << >> and comparisons, but with
  * & | ^ binding looser than comparisons; functions are the elementwise ops, under their names in
  * dumps, and dtype names, which cast. A literal takes the dtype of the operand beside it, or else
- * the formula's own: that of the first float passed. Nothing is promoted or reordered. A bad
- * formula is our own bug. There is also:
+ * the formula's own: that of the first float passed. Nothing is promoted or reordered, but what
+ * the facts decide is folded. A bad formula is our own bug. There is also:
  *
  *     inf, nan, pi             literals
  *     real(x), whole(x)        casts to the formula's dtype, and to the integer of its width

@@ -132,8 +132,6 @@ static Split split_by_op(Sum *sum, const Node *term, const Node *mask) {
         return split_scaled(sum, term, mask);
     if (op == OP_WHERE)
         return split_where(sum, term, mask);
-    if (op == OP_ASSUME)
-        return split(sum, term->operands[0], mask);
     if (op == OP_NEG)
         return combine_splits(sum->graph, OP_SUB, unsplit(NULL),
                               split(sum, term->operands[0], mask));

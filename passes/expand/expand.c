@@ -3,7 +3,6 @@
  * that compiles sooner. */
 #include "passes/expand/expand.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "ir/rewrite.h"
@@ -49,19 +48,8 @@ static bool is_in_kernel(const Node *node) {
     return false;
 }
 
-/* Dividing by a power of two is multiplying by another, to the bit. */
-static const Node *expand_division(Graph *graph, const Node *x, const Node *divisor) {
-    int exponent = 0;
-    if (divisor->op != OP_CONST || fabs(frexp(divisor->scalar.real, &exponent)) != 0.5 ||
-        exponent < -100 || exponent > 100)
-        return NULL;
-    return FORMULA(graph, "x, divisor: x * (1 / divisor)", x, divisor);
-}
-
 static const Node *expand_operation(Graph *graph, const Library *library, Op op,
                                     const Node *const *x, size_t count) {
-    if (op == OP_DIV)
-        return expand_division(graph, x[0], x[1]);
     if (op == OP_POW)
         return expand_power(graph, library, x[0], x[1]);
     if (op == OP_POLYGAMMA)
@@ -71,7 +59,7 @@ static const Node *expand_operation(Graph *graph, const Library *library, Op op,
 
 static const Node *expand_node(Rewrite *rewrite, const Node *old) {
     /* Tensors are seen only when fusion was skipped. */
-    if ((!IS_MATH[old->op] && old->op != OP_DIV) || !node_is_scalar(old))
+    if (!IS_MATH[old->op] || !node_is_scalar(old))
         return rewrite_copy(rewrite, old);
     const Node *expanded = expand_operation(
         rewrite->to, is_in_kernel(old) ? &FOR_KERNELS : rewrite->state, old->op,
