@@ -1,0 +1,156 @@
+/* Conditions on every row, decided from the range of a column. Rounding keeps order, so a chain of
+ * monotone steps that passes a test at both ends of a range passes it, bit for bit, in between. */
+#include <math.h>
+
+#include "passes/canonical.h"
+#include "passes/separate/separator.h"
+
+static bool is_fixed_in_cell(Analysis *analysis, const Node *node) {
+    return !role_of(analysis->separator, node).span || form_of(analysis, node)->cell;
+}
+
+static bool keeps_order(const Node *node, size_t operand) {
+    static const Op MONOTONE[] = {OP_ADD,     OP_SUB,           OP_MUL,     OP_NEG,   OP_MINIMUM,
+                                  OP_MAXIMUM, OP_FLOOR,         OP_CEIL,    OP_LESS,  OP_LESS_EQUAL,
+                                  OP_GREATER, OP_GREATER_EQUAL, OP_INVERT,  OP_AND,   OP_OR,
+                                  OP_EXP,     OP_BROADCAST,     OP_TRANSPOSE};
+    if (node->op == OP_DIV)
+        return operand == 0;
+    /* Integers wrap around. */
+    bool is_integer = !node_is_float(node) && node->type.dtype != SUFFICE_BOOL;
+    if (is_integer && op_family(node->op) == FAMILY_ELEMENTWISE)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(MONOTONE); i++)
+        if (node->op == MONOTONE[i])
+            return true;
+    return node->op == OP_ASTYPE && node_is_float(node);
+}
+
+/* The data that a node is a monotone function of, or NULL. */
+static const Node *monotone_source(Analysis *analysis, const Node *node) {
+    for (;;) {
+        node = written_form(node);
+        bool rearranges = node->op == OP_BROADCAST || node->op == OP_TRANSPOSE;
+        if (role_is_data(role_of(analysis->separator, node)) && !rearranges)
+            return node;
+        const Node *next = NULL;
+        for (size_t i = 0; i < node->operand_count; i++) {
+            if (is_fixed_in_cell(analysis, node->operands[i]))
+                continue;
+            if (next || !keeps_order(node, i))
+                return NULL;
+            next = node->operands[i];
+        }
+        if (!next)
+            return NULL;
+        node = next;
+    }
+}
+
+const Node *extreme_in_cells(Analysis *analysis, const Node *node, Op pick) {
+    Separator *separator = analysis->separator;
+    if (is_fixed_in_cell(analysis, node))
+        return form_of(analysis, node)->cell;
+    const Node *source = monotone_source(analysis, node);
+    if (!source)
+        return NULL;
+    Leaf *leaf = leaf_of(separator, source);
+    bool is_itself = source == written_form(node);
+    leaf->shows_low |= !is_itself || pick == OP_MINIMUM;
+    leaf->shows_high |= !is_itself || pick == OP_MAXIMUM;
+    if (is_itself)
+        return node_at(separator, node, pick == OP_MINIMUM ? AT_LOW : AT_HIGH);
+    return BUILD(separator->graph, pick, node_at(separator, node, AT_LOW),
+                 node_at(separator, node, AT_HIGH));
+}
+
+typedef struct {
+    const Node *test;
+    bool wanted;
+} Demand;
+
+typedef LIST(Demand) Demands;
+
+/* Replaces a demand by simpler ones that together mean the same, if there are any. */
+static bool split_demand(Analysis *analysis, Demand demand, Demands *pending) {
+    Arena *arena = analysis->forms.arena;
+    Graph *graph = analysis->separator->graph;
+    const Node *test = demand.test, *const *operands = test->operands;
+    bool wanted = demand.wanted;
+    if (test->op == OP_INVERT || test->op == OP_BROADCAST || test->op == OP_TRANSPOSE ||
+        test->op == (wanted ? OP_ALL : OP_ANY)) {
+        PUSH(arena, pending, (Demand){operands[0], wanted != (test->op == OP_INVERT)});
+        return true;
+    }
+    if (role_is_data(role_of(analysis->separator, test)) || test->operand_count != 2)
+        return false;
+    const Node *left = written_form(operands[0]);
+    bool is_upper_bound = wanted ? test->op == OP_LESS || test->op == OP_LESS_EQUAL
+                                 : test->op == OP_GREATER || test->op == OP_GREATER_EQUAL;
+    if (test->op == (wanted ? OP_AND : OP_OR)) {
+        PUSH(arena, pending, (Demand){operands[0], wanted});
+        PUSH(arena, pending, (Demand){operands[1], wanted});
+    } else if (is_upper_bound && left->op == OP_ABS) {
+        const Node *inner = left->operands[0];
+        PUSH(arena, pending, (Demand){BUILD(graph, test->op, inner, operands[1]), wanted});
+        PUSH(arena, pending,
+             (Demand){BUILD(graph, test->op, BUILD(graph, OP_NEG, inner), operands[1]), wanted});
+    } else if (operands[0] == operands[1] && test->op == (wanted ? OP_EQUAL : OP_NOT_EQUAL)) {
+        const Node *infinity = build_number(graph, left->type.dtype, INFINITY);
+        PUSH(arena, pending, (Demand){BUILD(graph, OP_LESS_EQUAL, left, infinity), true});
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* A guard need not test that a polynomial is finite: if it is not, neither is its sum. */
+static bool only_tests_finiteness(Analysis *analysis, Demand demand) {
+    const Node *test = demand.test;
+    if (!demand.wanted || test->op != OP_LESS || !node_is_constant(test->operands[1], INFINITY))
+        return false;
+    const Node *magnitude = written_form(test->operands[0]);
+    return magnitude->op == OP_ABS && form_separates(form_of(analysis, magnitude->operands[0])) &&
+           !monotone_source(analysis, magnitude->operands[0]);
+}
+
+static const Node *meets_demand(Analysis *analysis, Demand demand, bool is_guard) {
+    Separator *separator = analysis->separator;
+    Graph *graph = separator->graph;
+    const Node *test = demand.wanted ? demand.test : BUILD(graph, OP_INVERT, demand.test);
+    Role role = role_of(separator, test);
+    if (!role.span)
+        return build_reduce_all(graph, OP_ALL, test);
+    if (is_guard && role_is_data(role)) {
+        Leaf *leaf = leaf_of(separator, reduce_inner(graph, OP_ALL, move_axis(graph, test, role.axis, 0)));
+        leaf->is_guard = true;
+        return leaf_at(separator, leaf, AT_LOW);
+    }
+    const Node *least = role.tangle ? NULL : extreme_in_cells(analysis, test, OP_MINIMUM);
+    return least ? reduce_inner(graph, OP_ALL, move_axis(graph, least, role.axis, 0)) : NULL;
+}
+
+const Node *holds_throughout(Analysis *analysis, const Node *test, bool wanted, bool is_guard) {
+    Arena *arena = analysis->forms.arena;
+    Graph *graph = analysis->separator->graph;
+    const Node *holds = build_bool(graph, true);
+    Map seen[2] = {{.arena = arena}, {.arena = arena}};
+    Demands pending = {0};
+    PUSH(arena, &pending, (Demand){test, wanted});
+    while (pending.count) {
+        Demand demand = pending.items[--pending.count];
+        demand.test = written_form(demand.test);
+        if (node_map_get(&seen[demand.wanted], demand.test))
+            continue;
+        node_map_put(&seen[demand.wanted], demand.test, demand.test);
+        if (role_of(analysis->separator, demand.test).span &&
+            ((is_guard && only_tests_finiteness(analysis, demand)) ||
+             split_demand(analysis, demand, &pending)))
+            continue;
+        const Node *met = meets_demand(analysis, demand, is_guard);
+        if (!met)
+            return NULL;
+        holds = BUILD(graph, OP_AND, holds, met);
+    }
+    return holds;
+}

@@ -1,0 +1,50 @@
+/* Visiting and copying the nodes that one node depends on, without recursion. None of them may own
+ * a region. The arena passed owns the working memory. */
+#ifndef PASSES_SEPARATE_COPY_H
+#define PASSES_SEPARATE_COPY_H
+
+#include "ir/build.h"
+
+static inline void *node_map_get(const Map *map, const Node *node) {
+    return map_get(map, (const void *)&node, sizeof(const Node *));
+}
+static inline void node_map_put(Map *map, const Node *node, const void *value) {
+    map_put(map, (const void *)&node, sizeof(const Node *), value);
+}
+
+/* Whether a walk goes from `user` to one of its operands. */
+typedef bool Follow(void *state, const Node *user, size_t operand);
+
+/* `root` and what it reaches, operands first. A NULL `follow` goes everywhere. */
+Nodes cone_of(Arena *arena, const Node *root, Follow *follow, void *state);
+
+typedef struct Copy Copy;
+
+struct Copy {
+    Graph *to;
+    Map done;
+    /* What stands for a node, or NULL to have it copied. */
+    const Node *(*replace)(Copy *copy, const Node *node);
+    /* What stands for an extent. */
+    const Node *(*resize)(Copy *copy, const Node *extent);
+    void *state;
+    bool keeps_forms; /* otherwise, only the written side of an `either` is copied */
+};
+
+/* A copy that replaces nothing. */
+Copy copy_start(Arena *arena, Graph *to);
+/* Assumptions are left out, since a copy may run where they do not hold. */
+const Node *copy_node(Copy *copy, const Node *root);
+const Shape *copy_shape(Copy *copy, const Shape *shape);
+
+/* Small changes of shape. */
+const Shape *shape_with(Graph *graph, const Shape *shape, int axis, const Node *extent);
+const Shape *shape_joined(Graph *graph, const Shape *front, const Shape *back, int back_start);
+const Shape *shape_appended(Graph *graph, const Shape *shape, const Node *extent);
+const Node *move_axis(Graph *graph, const Node *x, int from, int to);
+/* `x` in the leading axes of `shape`. */
+const Node *spread(Graph *graph, const Node *x, const Shape *shape);
+/* Reduces every axis but the first. */
+const Node *reduce_inner(Graph *graph, Op reduction, const Node *x);
+
+#endif

@@ -1,0 +1,81 @@
+/* The program that joins two sets of statistics, cell by cell. */
+#include <string.h>
+
+#include "passes/separate/separator.h"
+
+Map take_statistics(Arena *arena, Graph *graph, const Graph *accumulate, const char *prefix) {
+    Map statistics = {.arena = arena};
+    Copy copy = copy_start(arena, graph);
+    for (size_t i = 0; i < accumulate->outputs.count; i++) {
+        const Output *output = &accumulate->outputs.items[i];
+        const Shape *shape = copy_shape(&copy, output->node->type.shape);
+        Type type = {output->node->type.dtype,
+                     shape_with(graph, shape, 0, build_size(graph, "cells"))};
+        map_put(&statistics, output->name, strlen(output->name),
+                build_input(graph, arena_printf(arena, "%s%s", prefix, output->name), type, 0));
+    }
+    return statistics;
+}
+
+const Node *take_cells(Graph *graph, const Node **count) {
+    const Node *sources = build_size(graph, "stats_sources");
+    *count = build_size(graph, "stats_cells");
+    const Node *cell =
+        build_input(graph, "stats.cell", (Type){SUFFICE_I64, graph_shape(graph, 1, &sources)}, 0);
+    build_input(graph, "stats.cells", (Type){SUFFICE_I64, graph_shape(graph, 1, count)}, 0);
+    return cell;
+}
+
+typedef struct {
+    Graph *graph;
+    Map sides[2], merged;
+} Merger;
+
+static void combine(Merger *merger, const Node *input, Op op) {
+    name_statistic(&merger->merged, input,
+                   BUILD(merger->graph, op, named_statistic(&merger->sides[0], input),
+                         named_statistic(&merger->sides[1], input)));
+}
+
+static void merge_block(Merger *merger, const Block *block) {
+    Graph *graph = merger->graph;
+    Wide moments[2];
+    for (int side = 0; side < 2; side++)
+        moments[side] = wide_split(graph, named_statistic(&merger->sides[side], block->moments));
+    if (block->pivot) {
+        Frame joint = block_frame(graph, block, &merger->merged);
+        name_statistic(&merger->merged, block->pivot, joint.pivot);
+        name_statistic(&merger->merged, block->unit, joint.unit);
+        for (int side = 0; side < 2; side++) {
+            Frame own = {named_statistic(&merger->sides[side], block->pivot),
+                         named_statistic(&merger->sides[side], block->unit)};
+            moments[side] = moments_reframe(graph, moments[side], own, joint);
+        }
+    }
+    name_statistic(&merger->merged, block->moments,
+                   wide_join(graph, wide_sum(graph, moments[0], moments[1])));
+}
+
+const Graph *build_merge_program(const Needs *needs, const Graph *accumulate) {
+    Arena *scratch = needs->separator->arena;
+    Graph *graph = graph_create(needs->arena);
+    Merger merger = {graph, .merged = {.arena = scratch}};
+    merger.sides[0] = take_statistics(scratch, graph, accumulate, "first.");
+    merger.sides[1] = take_statistics(scratch, graph, accumulate, "second.");
+    combine(&merger, needs->span->count, OP_ADD);
+    for (size_t i = 0; i < needs->lows.count; i++)
+        combine(&merger, needs->lows.items[i]->low, OP_MINIMUM);
+    for (size_t i = 0; i < needs->highs.count; i++)
+        combine(&merger, needs->highs.items[i]->high, OP_MAXIMUM);
+    for (size_t i = 0; i < needs->totals.count; i++)
+        combine(&merger, needs->totals.items[i]->total, OP_ADD);
+    for (size_t i = 0; i < needs->blocks.count; i++)
+        merge_block(&merger, needs->blocks.items[i]);
+    for (size_t i = 0; i < accumulate->outputs.count; i++) {
+        const char *name = accumulate->outputs.items[i].name;
+        graph_add_output(graph, OUTPUT_RESULT, name, map_get(&merger.merged, name, strlen(name)));
+    }
+    graph->returns_tuple = true;
+    graph_finish(graph);
+    return graph;
+}

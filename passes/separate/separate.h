@@ -1,0 +1,91 @@
+/* Separation: from one graph over rows and parameters to the programs that summarise the rows and
+ * the one that evaluates the function from their summary. The arena passed owns them all.
+ *
+ * The rows of a sum fall into cells: one for each combination of its keys (the data that index a
+ * parameter or choose a branch), and further ones for rows that are not finite or fail a guard.
+ * Each statistic is a tensor whose first axis runs over the cells. */
+#ifndef PASSES_SEPARATE_SEPARATE_H
+#define PASSES_SEPARATE_SEPARATE_H
+
+#include "ir/graph.h"
+
+typedef enum { BOUND_NOT, BOUND_ROWS, BOUND_CONSTANT } BindingKind;
+
+/* What one of a graph's inputs is. */
+typedef struct {
+    BindingKind kind;
+    const Tensor *value; /* NULL when only the type is known */
+} Binding;
+
+/* Marks as constants those bindings of rows whose first axis the graph does not sum over. */
+void separate_find_constants(Arena *arena, const Graph *graph, Binding *bindings);
+
+/* "Rows" below stands for the row inputs of the part's size, in order. */
+typedef enum {
+    /* rows -> each key as i64[n], then each row's class, which is 0 for an ordinary row */
+    PROGRAM_KEYS,
+    /* rows -> the statistics, as one cell */
+    PROGRAM_ACCUMULATE,
+    /* rows, each row's cell, a vector as long as there are cells -> the statistics */
+    PROGRAM_ACCUMULATE_CELLS,
+    /* two sets of statistics of the same cells -> their union's */
+    PROGRAM_MERGE,
+    /* statistics, each cell's group, a vector as long as there are groups -> values for people */
+    PROGRAM_REPORT,
+    /* rows -> the columns that leftover terms read */
+    PROGRAM_RESIDUAL,
+    PROGRAM_COUNT,
+} PartProgram;
+
+const char *part_program_name(PartProgram program);
+
+/* All that is summed over one extent: a named size, less a lag. */
+typedef struct {
+    const char *size;
+    int64_t lag;
+    const Graph *programs[PROGRAM_COUNT]; /* NULL where there is nothing to compute */
+    const char *grouping;                 /* its keys, in words */
+} Part;
+
+typedef struct {
+    const char *expression, *reason;
+    Position position;
+} Leftover;
+
+typedef struct {
+    /* The row inputs, and no code. */
+    const Graph *rows;
+    /* Takes the parameters; the outputs of the parts' programs, under their names; and the inputs
+     * named below, if it needs them. */
+    const Graph *evaluate;
+    LIST(Part) parts;
+    LIST(Leftover) leftovers;
+    int64_t edge; /* how many rows at each end the lags, and indices like x[0], reach */
+    bool spans_rows;
+} Separation;
+
+/* A bool. When false, evaluation fails wherever plain arithmetic on the statistics will not do. */
+#define CAREFUL_INPUT "stats.careful"
+/* Before a size's name: its value. Before a row input's: all of it, its start and its end. */
+#define SIZE_PREFIX "stats.size."
+#define ALL_PREFIX "stats.all."
+#define HEAD_PREFIX "stats.head."
+#define TAIL_PREFIX "stats.tail."
+/* For the part of that number: how often each kept row occurs, and the size of its cells. */
+#define REPEATS_FORMAT "stats.part%zu.repeats"
+#define CELLS_FORMAT "part%zu_cells"
+#define CLASS_OUTPUT "stats.class"
+/* In the name of a bool statistic that ordinary rows make true. */
+#define VALID_MARK ".valid"
+/* In the name of a report's output, between the statistic and its coefficient. */
+#define COEFFICIENT_MARK " # "
+
+/* `graph` has been through the canonical stage. There is a binding for each of its inputs. */
+Separation separate(Arena *arena, const Graph *graph, const Binding *bindings);
+
+/* The input of this name, or NULL. */
+const Node *graph_input(const Graph *graph, const char *name);
+/* For each node by id, whether another node or an output reads it. */
+bool *graph_uses(Arena *arena, const Graph *graph);
+
+#endif
