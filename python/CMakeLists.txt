@@ -28,4 +28,23 @@ if(SKBUILD)
   set_property(TARGET suffice PROPERTY VERSION)
   set_property(TARGET suffice PROPERTY SOVERSION)
   install(TARGETS python_package suffice LIBRARY DESTINATION suffice COMPONENT python)
+
+  # The command starts with no Python, and finds the library wherever pip puts packages.
+  set(python python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR})
+  foreach(folder lib/${python}/site-packages lib/${python}/dist-packages lib64/${python}/site-packages .)
+    set_property(TARGET suffice_cli APPEND PROPERTY INSTALL_RPATH $ORIGIN/../${folder}/suffice)
+  endforeach()
+  install(TARGETS suffice_cli RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
 endif()
+
+# Until every call in the headers has its code.
+file(GLOB headers ${PROJECT_SOURCE_DIR}/include/suffice/*.h)
+foreach(header IN LISTS headers)
+  file(READ ${header} text)
+  string(REGEX MATCHALL "suffice_[a-z_]+\\(" calls "${text}")
+  list(TRANSFORM calls REPLACE "(.+)\\(" "#pragma weak \\1\n")
+  string(APPEND weak ${calls})
+endforeach()
+file(CONFIGURE OUTPUT weak.h CONTENT "${weak}")
+target_compile_options(python_package PRIVATE -include ${CMAKE_CURRENT_BINARY_DIR}/weak.h)
+target_link_options(python_package PRIVATE LINKER:--no-as-needed)

@@ -38,6 +38,11 @@ int as_model(PyObject *object, void *handle);
 /* Frees the error and returns NULL. An exception that a callback has set takes precedence. */
 PyObject *raise_error(PyObject *explain, suffice_error *error);
 PyObject *none_or_raise(const Handle *handle, suffice_error *error);
+/* Frees the text, which is NULL if there was an error. */
+PyObject *text_or_raise(const Handle *handle, suffice_error *error, char *text);
+/* Frees the item, which may be NULL; on failure it also frees the list and sets it to NULL. */
+void append(PyObject **list, PyObject *item);
+PyObject *list_of_strings(const char *const *texts, int64_t count);
 
 /* call.c */
 
@@ -98,9 +103,11 @@ extern PyTypeObject caller_type;
 /* Calls a function or a model with the arguments added. */
 PyObject *invoke(Call *call, Handle *handle, bool gradients);
 
-/* functions.c and models.c */
+/* Each of these files wraps one public header. */
 
 extern PyMethodDef function_methods[];
+extern PyMethodDef debug_methods[];
 extern PyMethodDef model_methods[];
+extern PyMethodDef fit_methods[];
 
 #endif

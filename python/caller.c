@@ -14,16 +14,14 @@ typedef struct {
     PyObject *target;
 } Caller;
 
-static bool is_quick(const Handle *handle) {
-    return !handle->model || suffice_model_reduced(handle->model);
-}
-
 PyObject *invoke(Call *call, Handle *handle, bool gradients) {
     suffice_results *results = NULL;
     suffice_error *error = NULL;
     if (handle->model) {
         bool is_locked = pthread_rwlock_tryrdlock(&handle->lock) == 0;
-        call_enter(call, is_locked && is_quick(handle));
+        if (is_locked)
+            call->elements += suffice_model_kept_rows(handle->model);
+        call_enter(call, is_locked);
         if (!is_locked)
             pthread_rwlock_rdlock(&handle->lock);
         error = suffice_model_call(handle->model, &call->request, &results);

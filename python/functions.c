@@ -36,33 +36,33 @@ static PyObject *call_handle(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return result;
 }
 
-static PyObject *run_dump(Call *call, Handle *handle, const suffice_dump_options *options) {
-    char *text = NULL;
-    call_enter(call, false);
-    suffice_error *error = suffice_dump(handle->function, &call->request, options, &text);
-    call_leave(call);
-    PyObject *result = error ? raise_error(handle->explain, error) : PyUnicode_FromString(text);
-    free(text);
-    return result;
-}
-
 static PyObject *dump(PyObject *Py_UNUSED(module), PyObject *arguments) {
     Handle *handle;
     PyObject *pairs, *gradients, *data_names;
     suffice_dump_options options = {0};
-    int emit = 0;
-    int types = 0;
-    if (!PyArg_ParseTuple(arguments, "O&OOzzO!ip", as_function, &handle, &pairs, &gradients,
+    int emit, types, positions, diff, why, colour;
+    if (!PyArg_ParseTuple(arguments, "O&OOzzO!i(ppppp)", as_function, &handle, &pairs, &gradients,
                           &options.after, &options.passes, &PyTuple_Type, &data_names, &emit,
-                          &types))
+                          &types, &positions, &diff, &why, &colour))
         return NULL;
     options.emit = (suffice_emit)emit;
     options.types = types;
+    options.positions = positions;
+    options.diff = diff;
+    options.why = why;
+    options.colour = colour;
     options.data_count = (size_t)PyTuple_GET_SIZE(data_names);
+    PyObject *result = NULL;
     Call call;
     if (call_begin_with(&call, pairs, gradients))
         options.data_names = borrow_strings(&call, data_names);
-    PyObject *result = options.data_names ? run_dump(&call, handle, &options) : NULL;
+    if (options.data_names) {
+        char *text = NULL;
+        call_enter(&call, false);
+        suffice_error *error = suffice_dump(handle->function, &call.request, &options, &text);
+        call_leave(&call);
+        result = text_or_raise(handle, error, text);
+    }
     call_end(&call);
     return result;
 }
@@ -71,13 +71,9 @@ static PyObject *state_names(PyObject *Py_UNUSED(module), PyObject *object) {
     Handle *handle;
     if (!as_function(object, &handle))
         return NULL;
-    size_t count = suffice_state_count(handle->function);
-    PyObject *names = PyTuple_New((Py_ssize_t)count);
-    for (size_t i = 0; names && i < count; i++) {
-        PyObject *name = PyUnicode_FromString(suffice_state_name(handle->function, i));
-        if (!name || PyTuple_SetItem(names, (Py_ssize_t)i, name) < 0)
-            Py_CLEAR(names);
-    }
+    PyObject *names = PyList_New(0);
+    for (size_t i = 0; names && i < suffice_state_count(handle->function); i++)
+        append(&names, PyUnicode_FromString(suffice_state_name(handle->function, i)));
     return names;
 }
 

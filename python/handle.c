@@ -62,18 +62,36 @@ PyObject *none_or_raise(const Handle *handle, suffice_error *error) {
     return error ? raise_error(handle->explain, error) : Py_NewRef(Py_None);
 }
 
+PyObject *text_or_raise(const Handle *handle, suffice_error *error, char *text) {
+    PyObject *result = error ? raise_error(handle->explain, error) : decode(text);
+    free(text);
+    return result;
+}
+
+void append(PyObject **list, PyObject *item) {
+    if (!item || PyList_Append(*list, item) < 0)
+        Py_CLEAR(*list);
+    Py_XDECREF(item);
+}
+
+PyObject *list_of_strings(const char *const *texts, int64_t count) {
+    PyObject *list = PyList_New(0);
+    for (int64_t i = 0; list && i < count; i++)
+        append(&list, decode(texts[i]));
+    return list;
+}
+
 static PyObject *handle_parameters(PyObject *self, void *Py_UNUSED(closure)) {
     const suffice_function *function = ((Handle *)self)->function;
     const suffice_model *model = ((Handle *)self)->model;
     size_t count =
         model ? suffice_model_parameter_count(model) : suffice_function_parameter_count(function);
-    PyObject *names = PyTuple_New((Py_ssize_t)count);
-    for (size_t i = 0; names && i < count; i++) {
-        PyObject *name = PyUnicode_FromString(model ? suffice_model_parameter(model, i)
-                                                    : suffice_function_parameter(function, i));
-        if (!name || PyTuple_SetItem(names, (Py_ssize_t)i, name) < 0)
-            Py_CLEAR(names);
-    }
+    PyObject *names = PyList_New(0);
+    for (size_t i = 0; names && i < count; i++)
+        append(&names, decode(model ? suffice_model_parameter(model, i)
+                                    : suffice_function_parameter(function, i)));
+    if (names)
+        Py_SETREF(names, PyList_AsTuple(names));
     return names;
 }
 

@@ -52,15 +52,89 @@ static PyObject *merge(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return none_or_raise(handle, error);
 }
 
-static PyObject *rows(PyObject *Py_UNUSED(module), PyObject *object) {
-    Handle *handle;
-    return as_model(object, &handle) ? PyLong_FromLongLong(suffice_model_rows(handle->model))
-                                     : NULL;
+/* Exchanges two models, of which nothing else may be using the second. */
+static PyObject *swap(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *handle, *other;
+    if (!PyArg_ParseTuple(arguments, "O&O&", as_model, &handle, as_model, &other))
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    pthread_rwlock_wrlock(&handle->lock);
+    suffice_model *old = handle->model;
+    handle->model = other->model;
+    other->model = old;
+    pthread_rwlock_unlock(&handle->lock);
+    PyEval_RestoreThread(thread);
+    Py_RETURN_NONE;
 }
 
-static PyObject *reduced(PyObject *Py_UNUSED(module), PyObject *object) {
+static PyObject *spans_rows(PyObject *Py_UNUSED(module), PyObject *arguments) {
     Handle *handle;
-    return as_model(object, &handle) ? PyBool_FromLong(suffice_model_reduced(handle->model)) : NULL;
+    PyObject *pairs;
+    if (!PyArg_ParseTuple(arguments, "O&O", as_function, &handle, &pairs))
+        return NULL;
+    PyObject *result = NULL;
+    Call call;
+    if (call_begin_with(&call, pairs, Py_None)) {
+        bool spans = false;
+        call_enter(&call, false);
+        suffice_error *error = suffice_spans_rows(handle->function, &call.request, &spans);
+        call_leave(&call);
+        result = error ? raise_error(handle->explain, error) : PyBool_FromLong(spans);
+    }
+    call_end(&call);
+    return result;
+}
+
+static PyObject *hessian(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *handle;
+    PyObject *pairs, *gradients;
+    if (!PyArg_ParseTuple(arguments, "O&OO", as_model, &handle, &pairs, &gradients))
+        return NULL;
+    PyObject *result = NULL;
+    Call call;
+    if (call_begin_with(&call, pairs, gradients)) {
+        suffice_results *results = NULL;
+        call_enter(&call, false);
+        suffice_error *error = suffice_model_hessian(handle->model, &call.request, &results);
+        call_leave(&call);
+        result = error ? raise_error(handle->explain, error)
+                       : call_value(&call, suffice_results_output(results, 1));
+        suffice_results_free(results);
+    }
+    call_end(&call);
+    return result;
+}
+
+static PyObject *summary(PyObject *Py_UNUSED(module), PyObject *object) {
+    Handle *handle;
+    if (!as_model(object, &handle))
+        return NULL;
+    const suffice_model *model = handle->model;
+    return Py_BuildValue("sLN", suffice_model_name(model), (long long)suffice_model_rows(model),
+                         PyBool_FromLong(suffice_model_reduced(model)));
+}
+
+static PyObject *parameter_shapes(PyObject *Py_UNUSED(module), PyObject *object) {
+    Handle *handle;
+    if (!as_model(object, &handle))
+        return NULL;
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; list && i < suffice_model_parameter_count(handle->model); i++) {
+        suffice_tensor type = suffice_model_parameter_type(handle->model, i);
+        append(&list, Py_BuildValue("sN", suffice_dtype_name(type.dtype),
+                                    PyArray_IntTupleFromIntp(type.rank, type.shape)));
+    }
+    return list;
+}
+
+static PyObject *describe_argument(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *handle;
+    const char *name;
+    if (!PyArg_ParseTuple(arguments, "O&s", as_model, &handle, &name))
+        return NULL;
+    suffice_labels labels = suffice_model_labels(handle->model, name);
+    return Py_BuildValue("NN", PyBool_FromLong(suffice_model_streams(handle->model, name)),
+                         list_of_strings(labels.items, labels.count));
 }
 
 static PyObject *list_statistics(Call *call, Handle *handle) {
@@ -71,12 +145,13 @@ static PyObject *list_statistics(Call *call, Handle *handle) {
     call_leave(call);
     if (error)
         return raise_error(handle->explain, error);
-    PyObject *list = PyList_New((Py_ssize_t)count);
+    PyObject *list = PyList_New(0);
     for (size_t i = 0; list && i < count; i++) {
-        PyObject *pair =
-            Py_BuildValue("sN", found[i].expression, call_value(call, &found[i].value));
-        if (!pair || PyList_SetItem(list, (Py_ssize_t)i, pair) < 0)
-            Py_CLEAR(list);
+        const suffice_statistic *each = &found[i];
+        append(&list,
+               Py_BuildValue(
+                   "sNzN", each->expression, call_value(call, &each->value), each->coefficient,
+                   list_of_strings(each->groups, each->grouping ? each->value.shape[0] : 0)));
     }
     return list;
 }
@@ -89,6 +164,45 @@ static PyObject *statistics(PyObject *Py_UNUSED(module), PyObject *object) {
     PyObject *list = call_begin(&call, 0) ? list_statistics(&call, handle) : NULL;
     call_end(&call);
     return list;
+}
+
+static PyObject *leftovers(PyObject *Py_UNUSED(module), PyObject *object) {
+    Handle *handle;
+    if (!as_model(object, &handle))
+        return NULL;
+    const suffice_leftover *found = NULL;
+    size_t count = suffice_model_leftovers(handle->model, &found);
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; list && i < count; i++)
+        append(&list, Py_BuildValue("sszi", found[i].expression, found[i].reason, found[i].path,
+                                    found[i].line));
+    return list;
+}
+
+static PyObject *encode(PyObject *Py_UNUSED(module), PyObject *object) {
+    Handle *handle;
+    if (!as_model(object, &handle))
+        return NULL;
+    void *bytes = NULL;
+    size_t length = 0;
+    suffice_error *error = suffice_model_encode(handle->model, true, &bytes, &length);
+    PyObject *result = error ? raise_error(handle->explain, error)
+                             : PyBytes_FromStringAndSize(bytes, (Py_ssize_t)length);
+    free(bytes);
+    return result;
+}
+
+static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *bytes;
+    Py_ssize_t length = 0;
+    PyObject *explain;
+    if (!PyArg_ParseTuple(arguments, "y#O", &bytes, &length, &explain))
+        return NULL;
+    suffice_model *model = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    suffice_error *error = suffice_model_decode(NULL, bytes, (size_t)length, &model);
+    PyEval_RestoreThread(thread);
+    return error ? raise_error(explain, error) : handle_new(NULL, model, explain);
 }
 
 static PyObject *save(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -121,8 +235,15 @@ PyMethodDef model_methods[] = {
     {"bind", bind, METH_VARARGS, NULL},
     {"update", update, METH_VARARGS, NULL},
     {"merge", merge, METH_VARARGS, NULL},
-    {"rows", rows, METH_O, NULL},
-    {"reduced", reduced, METH_O, NULL},
+    {"swap", swap, METH_VARARGS, NULL},
+    {"spans_rows", spans_rows, METH_VARARGS, NULL},
+    {"hessian", hessian, METH_VARARGS, NULL},
+    {"summary", summary, METH_O, NULL},
+    {"parameter_shapes", parameter_shapes, METH_O, NULL},
+    {"describe_argument", describe_argument, METH_VARARGS, NULL},
+    {"leftovers", leftovers, METH_O, NULL},
+    {"encode", encode, METH_O, NULL},
+    {"decode", decode, METH_VARARGS, NULL},
     {"statistics", statistics, METH_O, NULL},
     {"save", save, METH_VARARGS, NULL},
     {"load", load, METH_VARARGS, NULL},

@@ -11,13 +11,19 @@ from ._errors import Error, UnsupportedError
 from ._evaluate import evaluate
 from ._function import Function, jit
 from ._model import Model, load
+from ._objective import Objective
+from ._reports import Fit, Picture, Report
 from ._state import State
 from ._types import Type, boolean, f32, f64, i32, i64, one_hot, u8
 
 __all__ = [
     "Error",
+    "Fit",
     "Function",
     "Model",
+    "Objective",
+    "Picture",
+    "Report",
     "State",
     "Type",
     "UnsupportedError",

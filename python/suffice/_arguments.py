@@ -3,7 +3,7 @@
 import dataclasses
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any, Literal, TypeAlias
 
@@ -19,7 +19,7 @@ Pairs: TypeAlias = tuple[tuple[str | None, object], ...]
 
 def fields_of(value: Any) -> dict[str, Any] | None:
     """The fields of a dict, named tuple, dataclass or namespace, and None for anything else."""
-    if isinstance(value, Type):
+    if isinstance(value, Type | Column):
         return None
     if isinstance(value, Mapping):
         return dict(value)
@@ -103,7 +103,7 @@ def _check_indexes(columns: Mapping[str, Column]) -> None:
             )
 
 
-def _drop_rows(columns: Mapping[str, Column], gaps: Mapping[str, Any]) -> None:
+def _drop_rows(columns: Mapping[str, Column], gaps: Mapping[str, Any]) -> str:
     lengths = {mask.shape[:1] for mask in gaps.values()}
     if len(lengths) > 1 or () in lengths:
         raise _errors.ValueError(f"cannot drop rows: {', '.join(gaps)} are not rows of one table")
@@ -111,16 +111,14 @@ def _drop_rows(columns: Mapping[str, Column], gaps: Mapping[str, Any]) -> None:
     for column in columns.values():
         if column.values.shape[:1] == dropped.shape:
             column.values = read_only(column.values[~dropped])
-    warnings.warn(
-        f"dropped {dropped.sum()} of {dropped.size} rows for missing values", stacklevel=5
-    )
+    return f"dropped {dropped.sum()} of {dropped.size} rows for missing values"
 
 
-def _apply_missing_rule(columns: Mapping[str, Column], rule: Missing) -> None:
+def _apply_missing_rule(columns: Mapping[str, Column], rule: Missing) -> str | None:
+    """Gives a note on any rows that were dropped."""
     gaps = {n: c.missing for n, c in columns.items() if c.missing is not None and c.missing.any()}
     if gaps and rule == "drop":
-        _drop_rows(columns, gaps)
-        return
+        return _drop_rows(columns, gaps)
     for name, mask in gaps.items():
         values = columns[name].values
         if rule == "error" or values.dtype.kind not in "biuf":
@@ -128,6 +126,7 @@ def _apply_missing_rule(columns: Mapping[str, Column], rule: Missing) -> None:
             choices = "'nan' or 'drop'" if rule == "error" else "'drop', as labels cannot be NaN"
             raise _errors.ValueError(f"{name}{place} is missing; fill it, or use missing={choices}")
         columns[name].values = read_only(np.where(mask, np.nan, values))
+    return None
 
 
 def check_missing_rule(rule: Missing) -> Missing:
@@ -143,6 +142,7 @@ def prepare(
     named: Iterable[tuple[str, Any]],
     source: str = "",
     missing: Missing = "error",
+    spans_rows: Callable[[Pairs], bool] | None = None,
 ) -> Pairs:
     """Flattens composite arguments to `p.mu`, reads columns and applies the missing-data rule."""
     flat: list[tuple[str, Any]] = []
@@ -158,11 +158,21 @@ def prepare(
     read = [(name, _read(name, value)) for name, value in flat]
     columns = {name: value for name, value in read if isinstance(value, Column)}
     _check_indexes(columns)
-    _apply_missing_rule(columns, missing)
-    return tuple(
+    dropped = _apply_missing_rule(columns, missing)
+    pairs = tuple(
         (
             None if position < unnamed else name,
             to_plain(name, value.values) if isinstance(value, Column) else value,
         )
         for position, (name, value) in enumerate(read)
     )
+    if dropped and spans_rows and spans_rows(pairs):
+        raise _errors.ValueError("cannot drop rows with missing values, as terms span rows")
+    if dropped:
+        warnings.warn(dropped, stacklevel=5)
+    return pairs
+
+
+def as_names(names: str | Sequence[str]) -> tuple[str, ...]:
+    """Names, given as a sequence or with commas between them."""
+    return tuple(map(str.strip, names.split(",")) if isinstance(names, str) else names)

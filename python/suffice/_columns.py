@@ -41,6 +41,8 @@ def column_names(value: Any) -> list[Any] | None:
 
 def read_column(value: Any) -> Column:
     """Reads anything that has an array's meaning."""
+    if isinstance(value, Column):
+        return Column(value.values, value.missing, value.index)
     if isinstance(value, np.ma.MaskedArray):
         return Column(np.asarray(value.data), np.ma.getmaskarray(value))
     if isinstance(value, np.matrix):
@@ -118,11 +120,16 @@ def _read_frame(frame: Any, names: list[Any]) -> Column:
         return Column(values, np.isnan(values) if values.dtype.kind == "f" else None, index)
     if len(set(names)) < len(names):
         raise TypeError("two of its columns have one name")
-    columns = [read_column(frame[name]) for name in names]
+    return join_columns(names, [read_column(frame[name]) for name in names])
+
+
+def join_columns(names: list[Any], columns: list[Column]) -> Column:
+    """The matrix that has these columns."""
     for name, column in zip(names, columns, strict=True):
         if column.values.dtype.kind not in "biuf":
-            raise TypeError(f"its column {name!r} does not hold numbers")
+            raise _errors.TypeError(f"the column {name!r} does not hold numbers")
     masks = [np.zeros(len(c.values), bool) if c.missing is None else c.missing for c in columns]
+    index = next((column.index for column in columns if column.index is not None), None)
     return Column(np.array([column.values for column in columns]).T, np.array(masks).T, index)
 
 

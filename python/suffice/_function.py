@@ -7,18 +7,23 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType, MethodType
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, Literal, TypeAlias, get_args, overload
 
 import numpy as np
 
 from . import _core, _errors
-from ._arguments import Missing, Pairs, check_missing_rule, prepare
+from ._arguments import Missing, Pairs, as_names, check_missing_rule, prepare
+from ._columns import is_from
 from ._live import Translator, unwrap
 from ._model import Model
 from ._program import Program, Source, read_source
+from ._reports import Format, Picture, Report
 from ._state import State
+from ._tables import Arguments, Choice, peek, split_into_batches
 
 Compilable: TypeAlias = Callable[..., Any] | str | os.PathLike[str]
+Emit: TypeAlias = Literal["ir", "llvm", "asm"]
+Names: TypeAlias = str | Sequence[str]
 
 # How many versions of a function's text keep their compiled code.
 KEPT_SOURCES = 16
@@ -91,12 +96,11 @@ class Function(_core.Caller):
                 if np.asarray(before[name]).tobytes() != value.tobytes():
                     home[name] = value.item() if type(home[name]) in (bool, int, float) else value
 
-    def _prepare(
-        self, program: Program, args: Sequence[Any], kwargs: dict[str, Any], missing: Missing
-    ) -> Pairs:
-        parameters = self._parse(program.source).parameters
+    def _prepare(self, args: Sequence[Any], kwargs: Arguments) -> Pairs:
+        program, handle = self._current()
         named = [*kwargs.items(), *program.hidden]
-        return prepare(parameters, args, named, program.source.text, missing)
+        missing = "error" if self._missing == "drop" else self._missing
+        return prepare(handle.parameters, args, named, program.source.text, missing)
 
     def _run(
         self, args: Sequence[Any], kwargs: dict[str, Any], gradients: tuple[str, ...] | None
@@ -105,8 +109,7 @@ class Function(_core.Caller):
         out = None if "out" in handle.parameters else kwargs.pop("out", None)
         if out is not None and not (isinstance(out, np.ndarray) and out.flags.writeable):
             raise _errors.TypeError("out must be a writeable NumPy array")
-        missing = "error" if self._missing == "drop" else self._missing
-        pairs = self._prepare(program, args, kwargs, missing)
+        pairs = self._prepare(args, kwargs)
         with self._with_state() if program.homes else contextlib.nullcontext(handle) as handle:
             result = _core.call(handle, pairs, gradients, out)
         return result if out is None or result is out else _store(result, out)
@@ -128,18 +131,33 @@ class Function(_core.Caller):
         """The state variables, to read, assign, save and restore."""
         return State(self._with_state)
 
-    def value_and_grad(self, /, *args: Any, wrt: str | Sequence[str], **kwargs: Any) -> Any:
+    def value_and_grad(self, /, *args: Any, wrt: Names, **kwargs: Any) -> Any:
         """Gives the result, and a tuple of its gradients by the parameters named in `wrt`."""
-        return self._run(args, kwargs, _names(wrt))
+        return self._run(args, kwargs, as_names(wrt))
 
-    def bind(self, /, **data: Any) -> Model:
+    def _prepare_data(self, data: Arguments) -> tuple[_core.Handle, Pairs]:
+        program, handle = self._as_written()
+        named = [*data.items(), *program.hidden]
+        spans_rows = functools.partial(_core.spans_rows, handle)
+        return handle, prepare((), (), named, program.source.text, self._missing, spans_rows)
+
+    def bind(self, table: Any = None, columns: Choice | None = None, /, **data: Any) -> Model:
         """Computes the sufficient statistics of the data, in one pass.
 
-        Arguments that are left out, or given as types such as `f64[8]`, stay parameters.
+        Arguments that are left out, or given as types such as `f64[8]`, stay parameters. A `table`
+        (a data frame, an Arrow stream or an iterator of tables) supplies those that have a column
+        of their name, and those in `columns`, such as `{"y": "mass", "X": [1, "length"]}`. Streams
+        are read a batch at a time, and Dask's collections where their partitions are.
         """
-        program, handle = self._as_written()
-        pairs = self._prepare(program, (), data, self._missing)
-        return Model(_core.bind(handle, pairs), self)
+        if any(is_from(value, "dask") for value in (table, *data.values())):
+            from . import _dask
+
+            return _dask.bind(self, table, columns, data)
+        batches, constants = split_into_batches(table, columns, data, self.parameters.__contains__)
+        first, rest = peek(batches)
+        model = Model(_core.bind(*self._prepare_data({**first, **constants})), self)
+        model._add_batches(rest or (), constants)
+        return model
 
     def load(self, path: str | os.PathLike[str]) -> Model:
         """Reads statistics that were saved for this function, and refuses any others."""
@@ -151,28 +169,65 @@ class Function(_core.Caller):
         /,
         *args: Any,
         after: str | None = None,
-        passes: str | Sequence[str] | None = None,
-        grad: str | Sequence[str] = (),
-        data_args: str | Sequence[str] = (),
-        emit: Literal["ir", "llvm", "asm"] = "ir",
+        passes: Names | None = None,
+        grad: Names = (),
+        data_args: Names = (),
+        emit: Emit = "ir",
         types: bool = False,
+        positions: bool = False,
+        diff: bool = False,
+        why: bool = False,
+        colour: bool = False,
         **kwargs: Any,
     ) -> str:
         """The program as `suffice dump` prints it. Arguments may be values, types or missing."""
-        forms = ("ir", "llvm", "asm")
-        if emit not in forms:
-            raise ValueError(f"emit is 'ir', 'llvm' or 'asm', not {emit!r}")
-        program, handle = self._current()
-        return _core.dump(
-            handle,
-            self._prepare(program, args, kwargs, self._missing),
-            _names(grad),
-            after,
-            None if passes is None else ",".join(_names(passes)),
-            _names(data_args),
-            forms.index(emit),
-            types,
-        )
+        listed = None if passes is None else ",".join(as_names(passes))
+        form, switches = _position(emit, Emit), (types, positions, diff, why, colour)
+        with self._with_state() as handle:
+            pairs, data = self._prepare(args, kwargs), as_names(data_args)
+            return _core.dump(handle, pairs, as_names(grad), after, listed, data, form, switches)
+
+    def graph(
+        self,
+        /,
+        *args: Any,
+        format: Format = "svg",
+        after: str | None = None,
+        grad: Names = (),
+        data_args: Names = (),
+        values: bool = False,
+        profile: bool = False,
+        **kwargs: Any,
+    ) -> Picture:
+        """The program as `suffice graph` draws it. Arguments are as for `dump`."""
+        options = _position(format, Format), after, as_names(data_args), values, profile
+        with self._with_state() as handle:
+            text = _core.draw(handle, self._prepare(args, kwargs), as_names(grad), *options)
+        return Picture(text, format)
+
+    def _repr_svg_(self) -> str | None:
+        try:
+            return self.graph().text
+        except _errors.Error:
+            return None  # It needs arguments, or Graphviz; the notebook then shows the repr.
+
+    def _report(self, kind: int, args: Sequence[Any], kwargs: Arguments, grad: Names) -> Report:
+        with self._with_state() as handle:
+            pairs = self._prepare(args, kwargs)
+            text, culprit, line, row = _core.report(handle, kind, pairs, as_names(grad))
+        return Report(text, culprit, line or None, None if row < 0 else row)
+
+    def check(self, /, *args: Any, grad: Names = (), **kwargs: Any) -> Report:
+        """Evaluates after every pass, and names the first that leaves the accuracy bound."""
+        return self._report(0, args, kwargs, grad)
+
+    def find_nan(self, /, *args: Any, grad: Names = (), **kwargs: Any) -> Report:
+        """Names the operation, line and row that made the results' first NaN or infinity."""
+        return self._report(1, args, kwargs, grad)
+
+    def profile(self, /, *args: Any, grad: Names = (), **kwargs: Any) -> Report:
+        """Runs a few times, and tabulates the kernels and their speeds."""
+        return self._report(2, args, kwargs, grad)
 
     def __get__(self, instance: object, owner: type | None = None) -> "Function":
         """As a method, reads `self.x` from the instance. All instances share compiled code."""
@@ -205,8 +260,11 @@ class Function(_core.Caller):
         return f"<suffice.Function {self.__qualname__}>"
 
 
-def _names(names: str | Sequence[str]) -> tuple[str, ...]:
-    return tuple(map(str.strip, names.split(",")) if isinstance(names, str) else names)
+def _position(choice: str, choices: Any) -> int:
+    """Where a string stands in a Literal, which lists a C enumeration in order."""
+    if choice not in get_args(choices):
+        raise ValueError(f"{choice!r} is not one of {', '.join(get_args(choices))}")
+    return get_args(choices).index(choice)
 
 
 def _is_plain(value: object) -> bool:

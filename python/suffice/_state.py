@@ -15,7 +15,7 @@ class State(Mapping[str, Any]):
     def __init__(self, open_handle: Callable[[], AbstractContextManager[_core.Handle]]) -> None:
         self._open = open_handle
 
-    def _names(self) -> tuple[str, ...]:
+    def _names(self) -> list[str]:
         with self._open() as handle:
             return _core.state_names(handle)
 

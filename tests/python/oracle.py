@@ -7,7 +7,6 @@ import warnings
 
 import numpy as np
 import scipy.special
-
 import suffice
 
 # The results that have no dtype of their own here.

@@ -1,6 +1,7 @@
 """New arrays."""
 
 import _core
+
 import numpy as np
 
 

@@ -1,6 +1,7 @@
 """The ufuncs that are not one op, and those that have methods."""
 
 import _core
+
 import numpy as np
 
 absolute = _core.abs

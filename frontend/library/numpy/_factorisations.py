@@ -4,6 +4,7 @@ Each step works on whole rows under a mask, so that extents do not change inside
 """
 
 import _core
+
 import numpy as np
 
 

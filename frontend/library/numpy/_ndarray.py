@@ -1,6 +1,7 @@
 """The methods and properties of arrays and numbers."""
 
 import _core
+
 import numpy as np
 from numpy._shapes import _is_sequence
 

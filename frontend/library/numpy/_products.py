@@ -1,6 +1,7 @@
 """Products of vectors and matrices."""
 
 import _core
+
 import numpy as np
 from numpy._shapes import _axes, _is_sequence, _other_axes
 

@@ -1,6 +1,7 @@
 """Reductions, and operations that run along an axis."""
 
 import _core
+
 import numpy as np
 from numpy._shapes import _axis
 

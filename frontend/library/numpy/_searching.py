@@ -1,6 +1,7 @@
 """Finding, choosing and ordering elements."""
 
 import _core
+
 import numpy as np
 
 

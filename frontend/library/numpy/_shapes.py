@@ -1,6 +1,7 @@
 """Rearranging, joining and splitting arrays."""
 
 import _core
+
 import numpy as np
 
 

@@ -1,6 +1,7 @@
 """Linear algebra. What NumPy raises as LinAlgError is the ValueError that it derives from."""
 
 import _core
+
 import numpy as np
 import numpy._factorisations as _matrices
 from numpy._reductions import _inexact

@@ -1,8 +1,28 @@
 """Continuous distributions of one variable."""
 
 import numpy as np
-from _core import abs, arctan2, betaln, erf, exp, expit, expm1, gammaln, i0e, log, log1p
-from _core import log_ndtr, minimum, ndtr, sin, softplus, where, xlog1py, xlogy
+from _core import (
+    abs,
+    arctan2,
+    betaln,
+    erf,
+    exp,
+    expit,
+    expm1,
+    gammaln,
+    i0e,
+    log,
+    log1p,
+    log_ndtr,
+    minimum,
+    ndtr,
+    sin,
+    softplus,
+    where,
+    xlog1py,
+    xlogy,
+)
+
 from scipy.stats._families import Continuous
 
 _LOG_2 = 0.6931471805599453

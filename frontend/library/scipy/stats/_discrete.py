@@ -1,6 +1,7 @@
 """Distributions on the integers."""
 
 from _core import betaln, exp, expm1, floor, gammaln, log, log1p, xlog1py, xlogy
+
 from scipy.stats._families import Discrete
 
 

@@ -4,6 +4,7 @@ import _core
 import numpy as np
 import numpy._factorisations as _matrices
 from _core import gammaln, log, xlogy
+
 from scipy.special import multigammaln
 from scipy.stats._families import Family, real
 

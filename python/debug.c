@@ -1,0 +1,62 @@
+/* Wraps suffice/debug.h. _core.pyi gives the signatures. */
+#include "binding.h"
+
+typedef suffice_error *Reporter(suffice_function *, const suffice_request *, suffice_report **);
+
+static PyObject *report(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Reporter *const reporters[] = {suffice_check, suffice_find_nan, suffice_profile};
+    Handle *handle;
+    PyObject *pairs, *gradients;
+    unsigned kind = 0;
+    if (!PyArg_ParseTuple(arguments, "O&IOO", as_function, &handle, &kind, &pairs, &gradients))
+        return NULL;
+    if (kind >= sizeof reporters / sizeof *reporters)
+        return PyErr_Format(PyExc_ValueError, "no report is numbered %u", kind);
+    PyObject *result = NULL;
+    Call call;
+    if (call_begin_with(&call, pairs, gradients)) {
+        suffice_report *made = NULL;
+        call_enter(&call, false);
+        suffice_error *error = reporters[kind](handle->function, &call.request, &made);
+        call_leave(&call);
+        result = error ? raise_error(handle->explain, error)
+                       : Py_BuildValue("sziL", made->text, made->culprit, made->line,
+                                       (long long)made->row);
+        suffice_report_free(made);
+    }
+    call_end(&call);
+    return result;
+}
+
+static PyObject *draw(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *handle;
+    PyObject *pairs, *gradients, *data_names;
+    suffice_draw_options options = {0};
+    int format, values, profile;
+    if (!PyArg_ParseTuple(arguments, "O&OOizO!pp", as_function, &handle, &pairs, &gradients,
+                          &format, &options.after, &PyTuple_Type, &data_names, &values, &profile))
+        return NULL;
+    options.format = (suffice_draw_format)format;
+    options.values = values;
+    options.profile = profile;
+    options.data_count = (size_t)PyTuple_GET_SIZE(data_names);
+    PyObject *result = NULL;
+    Call call;
+    if (call_begin_with(&call, pairs, gradients))
+        options.data_names = borrow_strings(&call, data_names);
+    if (options.data_names) {
+        char *text = NULL;
+        call_enter(&call, false);
+        suffice_error *error = suffice_draw(handle->function, &call.request, &options, &text);
+        call_leave(&call);
+        result = text_or_raise(handle, error, text);
+    }
+    call_end(&call);
+    return result;
+}
+
+PyMethodDef debug_methods[] = {
+    {"report", report, METH_VARARGS, NULL},
+    {"draw", draw, METH_VARARGS, NULL},
+    {0},
+};

@@ -1,0 +1,111 @@
+"""Data that comes as a table, in batches or in partitions."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _errors
+from ._columns import column_names, is_from, join_columns, read_column
+
+# For each parameter, a column's name, or several for a matrix, in which 1 is an intercept.
+Choice: TypeAlias = Mapping[str, str | Sequence[str | int]]
+Arguments: TypeAlias = dict[str, Any]
+
+
+def is_stream(value: object) -> bool:
+    """Whether a value yields batches of rows, and may be too large to hold."""
+    if is_from(value, "polars") and hasattr(type(value), "collect_batches"):
+        return True
+    is_held = is_from(value, "pandas") or hasattr(type(value), "to_numpy")
+    return hasattr(type(value), "__arrow_c_stream__") and not is_held
+
+
+def batches_of(table: Any) -> Iterator[Any]:
+    """The tables in a stream or an iterator, or else the one table itself."""
+    if isinstance(table, Iterator) and not is_stream(table):
+        yield from table
+    elif not is_stream(table):
+        yield table
+    elif is_from(table, "polars"):
+        yield from table.collect_batches()
+    else:
+        import pyarrow
+
+        with pyarrow.RecordBatchReader.from_stream(table) as reader:
+            yield next(iter(reader), None) or reader.schema.empty_table()
+            yield from reader
+
+
+def names_in(table: Any) -> list[Any]:
+    """The names of a table's columns."""
+    if isinstance(table, Mapping):
+        return list(table)
+    names = list(table.columns) if is_from(table, "dask") else column_names(table)
+    if names is None:
+        raise _errors.TypeError(
+            f"expected a table, not a {type(table).__name__}; give arrays by name, as in bind(x=x)"
+        )
+    return names
+
+
+def choose_columns(table: Any, choice: Choice | None, is_wanted: Callable[[str], bool]) -> Choice:
+    """Adds to the user's choice each wanted parameter that has a column of its name."""
+    names = names_in(table)
+    chosen = {**{n: n for n in names if isinstance(n, str) and is_wanted(n)}, **(choice or {})}
+    listed = ", ".join(map(str, names))
+    if not chosen:
+        raise _errors.NameError(f"no column has the name of a parameter; the columns are {listed}")
+    for name in columns_in(chosen):
+        if names.count(name) != 1:
+            amount = "several columns" if name in names else "no column"
+            raise _errors.NameError(f"the table has {amount} named {name!r}: {listed}")
+    return chosen
+
+
+def columns_in(choice: Choice) -> list[Any]:
+    """The columns that a choice reads."""
+    lists = ([each] if isinstance(each, str) else each for each in choice.values())
+    return list(dict.fromkeys(name for names in lists for name in names if name != 1))
+
+
+def pick(table: Any, choice: Choice) -> Arguments:
+    """The arguments that a choice makes of a table."""
+    arguments = {}
+    for parameter, names in choice.items():
+        if isinstance(names, str):
+            arguments[parameter] = table[names]
+        else:
+            ones = np.ones(len(table[names_in(table)[0]]))
+            columns = [read_column(ones if name == 1 else table[name]) for name in names]
+            arguments[parameter] = join_columns(list(names), columns)
+    return arguments
+
+
+def split_into_batches(
+    table: Any, choice: Choice | None, data: Arguments, is_wanted: Callable[[str], bool]
+) -> tuple[Iterable[Arguments], Arguments]:
+    """Gives the arguments that come in batches, and those that are the same for every batch."""
+    streams = [name for name, value in data.items() if is_stream(value)]
+    if len(streams) + (table is not None) > 1:
+        raise _errors.TypeError("only one table or stream can be read at a time")
+    rest = {name: value for name, value in data.items() if name not in streams}
+    if streams:
+        return ({streams[0]: batch} for batch in batches_of(data[streams[0]])), rest
+    if table is None:
+        return [{}], rest
+
+    def is_free(name: str) -> bool:
+        return name not in data and is_wanted(name)
+
+    return (pick(b, choose_columns(b, choice, is_free)) for b in batches_of(table)), rest
+
+
+def peek(batches: Iterable[Arguments]) -> tuple[Arguments, Iterator[Arguments] | None]:
+    """The first batch, and the others if there are any."""
+    remaining = iter(batches)
+    first, second = next(remaining, None), next(remaining, None)
+    if first is None:
+        raise _errors.ValueError("the stream has no batches, so its columns are unknown")
+    return first, None if second is None else itertools.chain([second], remaining)
