@@ -8,6 +8,7 @@
 #include "suffice/core.h"
 #include "suffice/debug.h"
 #include "suffice/files.h"
+#include "suffice/fit.h"
 #include "suffice/function.h"
 #include "suffice/model.h"
 

@@ -225,7 +225,8 @@ class Translation:
             return self._spell_type(value)
         if is_from(value, "scipy") and hasattr(value, "dist"):
             family = getattr(sys.modules["scipy.stats"], value.dist.name, value.dist)
-            return f"{self._define(family, f'{name}_family')}({self._given(value.args, value.kwds, name)})"
+            given = self._given(value.args, value.kwds, name)
+            return f"{self._define(family, f'{name}_family')}({given})"
         if isinstance(value, functools.partial):
             function = self._define(value.func, f"{name}_function")
             positional = self._expression(value.args, f"{name}_args")

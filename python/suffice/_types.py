@@ -1,4 +1,4 @@
-"""The names that source files import from `suffice`, with the meanings that they have in CPython."""
+"""The names that source files import from `suffice`, with their meanings in CPython."""
 
 from dataclasses import dataclass
 from typing import Any
