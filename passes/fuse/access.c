@@ -191,7 +191,7 @@ static Access lazy_access(const Plan *plan, const Node *node) {
         return view_access(plan, node);
     if (is_progression(node)) /* as an index, it is better seen than loaded */
         return (Access){.is_flat = true};
-    if (node->op == OP_EITHER)
+    if (node->op == OP_EITHER || node->op == OP_WITH_SLOPE)
         return plan_access(plan, node->operands[0]);
     Access access = plan_joint_access(plan, node->operands, node->operand_count);
     if (op_family(node->op) == FAMILY_ELEMENTWISE)

@@ -205,6 +205,8 @@ static const Node *reduced_element(Fuser *fuser, const Node *old, const Point *p
 }
 
 static const Node *computed_element(Fuser *fuser, const Node *old, const Point *point) {
+    if (old->op == OP_WITH_SLOPE) /* gradients are done with it */
+        return pull(fuser, old->operands[0], point);
     const Node *values[MAX_ARITY];
     size_t tables = old->op == OP_LOOKUP;
     values[0] = fused(fuser, old->operands[0]);
