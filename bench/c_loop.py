@@ -35,23 +35,17 @@ class Translation:
     def __init__(self, source: str, arguments: Arguments) -> None:
         self.suffix = "f" if arguments["out"].dtype == np.float32 else ""
         self.strides: dict[str, list[str]] = {}
-        parameters = [
-            p
-            for name, x in arguments.items()
-            for p in self.declare(name, np.asarray(x))
-        ]
+        parameters = [p for name, x in arguments.items() for p in self.declare(name, np.asarray(x))]
         function = ast.parse(source).body[0]
         assert isinstance(function, ast.FunctionDef)
         body = self.block(function.body, set(arguments))
-        self.text = f"#include <string.h>\n#include <tgmath.h>\nvoid f({', '.join(parameters)}) {body}"
+        self.text = (
+            f"#include <string.h>\n#include <tgmath.h>\nvoid f({', '.join(parameters)}) {body}"
+        )
 
     def declare(self, name: str, x: np.ndarray) -> Iterator[str]:
         yield f"{C_TYPES[x.dtype.name]} {'*restrict ' if x.ndim else ''}{name}"
-        yield from (
-            f"long {name}_{what}{k}"
-            for what in ("shape", "stride")
-            for k in range(x.ndim)
-        )
+        yield from (f"long {name}_{what}{k}" for what in ("shape", "stride") for k in range(x.ndim))
         self.strides[name] = [
             "1" if stride == x.itemsize else f"{name}_stride{k}"
             for k, stride in enumerate(x.strides)
@@ -68,9 +62,7 @@ class Translation:
                 return f"(-{c(x)})"
             case ast.BinOp(a, ast.Pow(), b):
                 return f"pow{self.suffix}({c(a)}, {c(b)})"
-            case (
-                ast.BinOp(a, op, b) | ast.Compare(a, [op], [b]) | ast.BoolOp(op, [a, b])
-            ):
+            case ast.BinOp(a, op, b) | ast.Compare(a, [op], [b]) | ast.BoolOp(op, [a, b]):
                 return f"({c(a)} {OPERATORS[type(op)]} {c(b)})"
             case ast.IfExp(condition, a, b):
                 return f"({c(condition)} ? {c(a)} : {c(b)})"
@@ -81,24 +73,18 @@ class Translation:
                 return f"{name}_shape{c(axis)}"
             case ast.Subscript(ast.Name(name), index):
                 indices = index.elts if isinstance(index, ast.Tuple) else [index]
-                steps = (
-                    f"{c(i)} * {step}" for i, step in zip(indices, self.strides[name])
-                )
+                steps = (f"{c(i)} * {step}" for i, step in zip(indices, self.strides[name]))
                 return f"{name}[{' + '.join(steps)}]"
         raise NotImplementedError(ast.unparse(node))
 
     def block(self, statements: list[ast.stmt], outer: set[str]) -> str:
         known = set(outer)
-        return (
-            "{\n" + "".join(self.statement(s, known) + "\n" for s in statements) + "}"
-        )
+        return "{\n" + "".join(self.statement(s, known) + "\n" for s in statements) + "}"
 
     def statement(self, node: ast.stmt, known: set[str]) -> str:
         c = self.expression
         match node:
-            case ast.Assign(
-                [ast.Name(name)], ast.Call(ast.Name("zeros"), [ast.Tuple(extents)])
-            ):
+            case ast.Assign([ast.Name(name)], ast.Call(ast.Name("zeros"), [ast.Tuple(extents)])):
                 self.strides[name] = [*map(c, extents[1:]), "1"]
                 size = " * ".join(map(c, extents))
                 return f"double {name}[{size}]; memset({name}, 0, sizeof {name});"
@@ -120,11 +106,7 @@ class Translation:
 
 def pragma(body: list[ast.stmt], outer: set[str]) -> str:
     inside = [node for statement in body for node in ast.walk(statement)]
-    totals = {
-        ast.unparse(node.target) for node in inside if isinstance(node, ast.AugAssign)
-    }
-    simd = (
-        "" if any(isinstance(node, ast.For | ast.While) for node in inside) else " simd"
-    )
+    totals = {ast.unparse(node.target) for node in inside if isinstance(node, ast.AugAssign)}
+    simd = "" if any(isinstance(node, ast.For | ast.While) for node in inside) else " simd"
     clauses = "".join(f" reduction(+ : {name})" for name in sorted(totals & outer))
     return f"#pragma omp parallel for{simd}{clauses}\n"

@@ -22,10 +22,9 @@ import numba
 import numexpr
 import numpy as np
 import scipy.special
+import suffice
 from c_loop import Translation
 from workload import Arguments, Workload
-
-import suffice
 
 Call = Callable[[], Any]
 Contender = Callable[[Workload, Arguments, Any], Call | None]
@@ -49,9 +48,7 @@ def define(source: str, *namespaces: Any) -> Any:
 def with_suffice(workload: Workload, arguments: Arguments, expected: Any) -> Call:
     f = suffice.jit(re.sub(r"\bsum\(", "np.sum(", workload.source(workload.array)))
     if workload.parameters:
-        data = {
-            name: x for name, x in arguments.items() if name not in workload.parameters
-        }
+        data = {name: x for name, x in arguments.items() if name not in workload.parameters}
         if workload.by_hand:
             return lambda: f.bind(**data)
         evaluate = f.bind(**data).value_and_grad
@@ -76,9 +73,7 @@ def with_numpy(workload: Workload, arguments: Arguments, expected: Any) -> Call 
     return lambda: f(*values)
 
 
-def with_numexpr(
-    workload: Workload, arguments: Arguments, expected: Any
-) -> Call | None:
+def with_numexpr(workload: Workload, arguments: Arguments, expected: Any) -> Call | None:
     nodes = [node for term in workload.terms for node in ast.walk(ast.parse(term))]
     called = {ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)}
     if not workload.terms or not called <= set(numexpr.expressions.functions):
@@ -93,9 +88,7 @@ def with_numexpr(
                 names[target] = numexpr.evaluate(value, names)
             else:
                 # Its own sum runs on one thread, and is slower than NumPy's over a temporary.
-                numexpr.evaluate(
-                    term.removeprefix("sum"), names, out=out, casting="same_kind"
-                )
+                numexpr.evaluate(term.removeprefix("sum"), names, out=out, casting="same_kind")
                 results.append(out.sum() if term.startswith("sum(") else out)
         return results
 
@@ -108,31 +101,23 @@ def with_jax(workload: Workload, arguments: Arguments, expected: Any) -> Call | 
     source = workload.source(workload.jax_form or workload.array)
     f = define(source, vars(jax.scipy.special), vars(jax.numpy))
     if workload.parameters:
-        f = jax.value_and_grad(
-            f, tuple(map(list(arguments).index, workload.parameters))
-        )
+        f = jax.value_and_grad(f, tuple(map(list(arguments).index, workload.parameters)))
     compiled = jax.jit(f)
     values = [jax.device_put(x) for x in arguments.values()]
     return lambda: jax.block_until_ready(compiled(*values))  # type: ignore[no-untyped-call]
 
 
-def with_pytensor(
-    workload: Workload, arguments: Arguments, expected: Any
-) -> Call | None:
+def with_pytensor(workload: Workload, arguments: Arguments, expected: Any) -> Call | None:
     if not workload.parameters or workload.by_hand:
         return None
     import pytensor  # slow to load, and only the models need it
     import pytensor.tensor as pt
 
-    inputs = [
-        pt.tensor(shape=np.shape(arguments[name])) for name in workload.parameters
-    ]
+    inputs = [pt.tensor(shape=np.shape(arguments[name])) for name in workload.parameters]
     data = {name: pytensor.shared(x, borrow=True) for name, x in arguments.items()}
     f = define(workload.source(workload.array), vars(pt))
     value = f(**data | dict(zip(workload.parameters, inputs)))
-    compiled = pytensor.function(
-        inputs, [value, *pytensor.grad(value, inputs)], trust_input=True
-    )
+    compiled = pytensor.function(inputs, [value, *pytensor.grad(value, inputs)], trust_input=True)
     point = [np.asarray(arguments[name]) for name in workload.parameters]
     return lambda: compiled(*point)
 
@@ -141,11 +126,7 @@ class _SinglePrecision(ast.NodeTransformer):
     """Numba widens float32 to meet a Python number."""
 
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
-        return (
-            ast.Call(ast.Name("float32"), [node], [])
-            if isinstance(node.value, float)
-            else node
-        )
+        return ast.Call(ast.Name("float32"), [node], []) if isinstance(node.value, float) else node
 
 
 def with_numba(workload: Workload, arguments: Arguments, expected: Any) -> Call | None:
@@ -157,9 +138,7 @@ def with_numba(workload: Workload, arguments: Arguments, expected: Any) -> Call 
         source = ast.unparse(_SinglePrecision().visit(ast.parse(source)))
     scalars = {"prange": numba.prange, "abs": abs, "gammaln": math.lgamma}
     f = define(source, vars(math), vars(np), scalars)
-    compiled = numba.njit(
-        f, fastmath=True, parallel="prange" in source, error_model="numpy"
-    )
+    compiled = numba.njit(f, fastmath=True, parallel="prange" in source, error_model="numpy")
     values = [*arguments.values(), out]
     return lambda: (compiled(*values), out)[1]
 
@@ -179,9 +158,7 @@ def load_c(source: str) -> ctypes.CDLL:
             check=True,
         )
         # Linked without -ffast-math, which would make the whole process flush subnormals.
-        subprocess.run(
-            ["gcc", "-shared", "-fopenmp", code, "-o", library, "-lm"], check=True
-        )
+        subprocess.run(["gcc", "-shared", "-fopenmp", code, "-o", library, "-lm"], check=True)
         return ctypes.CDLL(library)
 
 
@@ -204,9 +181,7 @@ def with_gcc(workload: Workload, arguments: Arguments, expected: Any) -> Call | 
 
 def at_the_limit(workload: Workload, arguments: Arguments, expected: Any) -> Call:
     move = load_c(Path(__file__).with_name("limit.c").read_text()).move
-    spans = [
-        np.lib.array_utils.byte_bounds(x) for x in arguments.values() if np.ndim(x)
-    ]
+    spans = [np.lib.array_utils.byte_bounds(x) for x in arguments.values() if np.ndim(x)]
     out = np.empty_like(expected)
     values = [
         ctypes.c_long(len(spans)),

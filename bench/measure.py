@@ -54,9 +54,7 @@ def seconds_per_call(call: Call) -> float:
 def expected_results(workload: Workload, arguments: Arguments) -> Any:
     """From the first peer that can do the job, which is NumPy for most."""
     for peer in PEERS.values():
-        if call := peer(
-            workload, arguments, np.empty(len(next(iter(arguments.values()))))
-        ):
+        if call := peer(workload, arguments, np.empty(len(next(iter(arguments.values()))))):
             return flatten(call())
     raise ValueError(f"no peer can run {workload.name}")
 
@@ -67,20 +65,14 @@ def check(who: str, results: Any, expected: Any) -> None:
     step = 1 + len(expected) // 100_000
     found, wanted = flatten(results)[::step], expected[::step]
     margin = tolerance * np.abs(wanted).mean()
-    np.testing.assert_allclose(
-        found, wanted, tolerance, margin, err_msg=f"{who} is wrong"
-    )
+    np.testing.assert_allclose(found, wanted, tolerance, margin, err_msg=f"{who} is wrong")
 
 
 def race(workload: Workload, size: int, peers: Collection[str], rounds: int) -> Result:
     arguments = workload.arguments(size)
     expected = expected_results(workload, arguments)
     calls = {"Suffice": with_suffice(workload, arguments, expected)}
-    calls |= {
-        name: call
-        for name in peers
-        if (call := PEERS[name](workload, arguments, expected))
-    }
+    calls |= {name: call for name in peers if (call := PEERS[name](workload, arguments, expected))}
     for name, call in calls.items():
         if name == "Suffice" and workload.by_hand:
             assert call().reduced
@@ -119,12 +111,7 @@ def megabytes_added(workload: Workload, rows: int) -> float:
     """How far compiling and running a reduction over a mapped file raises the peak memory."""
 
     def status(key: str) -> float:
-        return (
-            int(
-                re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0]
-            )
-            / 1000
-        )
+        return int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1000
 
     with tempfile.TemporaryFile() as file:
         x = np.memmap(file, np.float64, "w+", shape=rows)

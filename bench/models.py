@@ -39,9 +39,7 @@ def counts(rng: np.random.Generator, n: int) -> Any:
 
 
 def logistic(columns: int) -> Workload:
-    return regression(
-        "logistic", columns, coin, "y * z - log1p(exp(z))", "y - 1 / (1 + exp(-z))"
-    )
+    return regression("logistic", columns, coin, "y * z - log1p(exp(z))", "y - 1 / (1 + exp(-z))")
 
 
 def group_means(groups: int) -> Workload:
@@ -61,9 +59,7 @@ def group_means(groups: int) -> Workload:
     return Workload(f"normal means, {groups} groups", array, loop, inputs, ("mu",))
 
 
-def likelihood(
-    name: str, body: str, parameters: dict[str, Any], **data: Maker
-) -> Workload:
+def likelihood(name: str, body: str, parameters: dict[str, Any], **data: Maker) -> Workload:
     """For the contenders that differentiate by themselves."""
     return Workload(name, body, "", data | parameters, tuple(parameters))
 
@@ -119,7 +115,5 @@ MODELS = [
 
 PASSES = [
     replace(LINEAR, loop="", by_hand="return X.T @ X, X.T @ y"),
-    replace(
-        group_means(100), loop="", by_hand="return bincount(g), bincount(g, y), y @ y"
-    ),
+    replace(group_means(100), loop="", by_hand="return bincount(g), bincount(g, y), y @ y"),
 ]

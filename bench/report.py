@@ -25,11 +25,7 @@ def figure(x: float) -> str:
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
-    return (
-        f"{figure(seconds * 1e6)} µs"
-        if seconds < 1e-3
-        else f"{figure(seconds * 1e3)} ms"
-    )
+    return f"{figure(seconds * 1e6)} µs" if seconds < 1e-3 else f"{figure(seconds * 1e3)} ms"
 
 
 def size_name(size: int) -> str:
@@ -78,17 +74,11 @@ def draw(families: dict[str, list[Result]], path: Path) -> None:
     import matplotlib.pyplot as plt
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "suffice"})
-    chart, axes = plt.subplots(
-        figsize=(8, 1 + 0.4 * len(families)), layout="constrained"
-    )
+    chart, axes = plt.subplots(figsize=(8, 1 + 0.4 * len(families)), layout="constrained")
     for family, results in reversed(families.items()):
-        axes.scatter(
-            [r.speedup for r in results], [family] * len(results), alpha=0.5, color="C0"
-        )
+        axes.scatter([r.speedup for r in results], [family] * len(results), alpha=0.5, color="C0")
     axes.axvline(1, color="black", linewidth=1)
     axes.axvline(2, color="grey", linewidth=1, linestyle="--")
-    axes.set(
-        xscale="log", xlabel="speed-up over the fastest peer (the lines are 1x and 2x)"
-    )
+    axes.set(xscale="log", xlabel="speed-up over the fastest peer (the lines are 1x and 2x)")
     axes.xaxis.set_major_formatter("{x:g}x")
     chart.savefig(path, metadata={"Date": None})

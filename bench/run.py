@@ -29,31 +29,19 @@ def parse_options() -> argparse.Namespace:
         default=["core", "compile", "memory"],
         help="families from workloads.py, compile, memory, or all (default: %(default)s)",
     )
-    parser.add_argument(
-        "-k", default="", metavar="PATTERN", help="only workloads that match"
-    )
-    parser.add_argument(
-        "--sizes", type=float, nargs="+", help="in place of each family's own"
-    )
+    parser.add_argument("-k", default="", metavar="PATTERN", help="only workloads that match")
+    parser.add_argument("--sizes", type=float, nargs="+", help="in place of each family's own")
     parser.add_argument("--peers", nargs="+", help="only these peers")
-    parser.add_argument(
-        "--rounds", type=int, default=5, help="turns that each contender gets"
-    )
-    parser.add_argument(
-        "--threads", type=int, help="hold everything to this many processors"
-    )
+    parser.add_argument("--rounds", type=int, default=5, help="turns that each contender gets")
+    parser.add_argument("--threads", type=int, help="hold everything to this many processors")
     parser.add_argument("--avx2", action="store_true", help="hold everything to AVX2")
-    parser.add_argument(
-        "--write", action="store_true", help="update docs/benchmarks.md"
-    )
+    parser.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
     return parser.parse_args()
 
 
 def machine() -> str:
     model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    packages = ", ".join(
-        f"{p} {version(p)}" for p in ("numpy", "numexpr", "jax", "numba")
-    )
+    packages = ", ".join(f"{p} {version(p)}" for p in ("numpy", "numexpr", "jax", "numba"))
     threads = len(os.sched_getaffinity(0))
     return f"Measured on {threads} threads of {(model or ['this machine'])[0]}, with {packages}."
 
@@ -68,9 +56,7 @@ def sections(options: argparse.Namespace) -> Iterator[str]:
     known = [*FAMILIES, "compile", "memory"]
     parts = known if "all" in options.parts else options.parts
     if unknown := set(parts) - set(known) or set(options.peers or []) - set(PEERS):
-        raise SystemExit(
-            f"unknown: {', '.join(unknown)}; there are {', '.join([*known, *PEERS])}"
-        )
+        raise SystemExit(f"unknown: {', '.join(unknown)}; there are {', '.join([*known, *PEERS])}")
 
     yield machine()
     results: dict[str, list[measure.Result]] = {}
@@ -115,9 +101,7 @@ def main() -> None:
         lines.append(line)
     if options.write:
         page = DOCS / "benchmarks.md"
-        page.write_text(
-            "\n".join([page.read_text().partition(MARK)[0] + MARK, *lines, ""])
-        )
+        page.write_text("\n".join([page.read_text().partition(MARK)[0] + MARK, *lines, ""]))
 
 
 if __name__ == "__main__":

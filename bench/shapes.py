@@ -33,9 +33,7 @@ def row_sums(columns: int) -> Workload:
         out[i] = sqrt(total)
     """
     array = "return sqrt(sum(X * X, axis=1))"
-    return Workload(
-        f"row norms, {columns} columns", array, loop, {"X": matrix(columns)}
-    )
+    return Workload(f"row norms, {columns} columns", array, loop, {"X": matrix(columns)})
 
 
 def column_sums(columns: int) -> Workload:
@@ -46,9 +44,7 @@ def column_sums(columns: int) -> Workload:
 
 
 def mixture(components: int) -> Workload:
-    array = (
-        "return sum(log(sum(w * exp(-0.5 * ((x[:, None] - mu) / s) ** 2) / s, axis=1)))"
-    )
+    array = "return sum(log(sum(w * exp(-0.5 * ((x[:, None] - mu) / s) ** 2) / s, axis=1)))"
     loop = """
     total = 0.0
     for i in prange(x.shape[0]):
@@ -158,13 +154,9 @@ SHAPES = [
 
 
 def scalar_loop(name: str, loop: str, **inputs: Any) -> Workload:
-    """The loop fills an `out` as long as x. Suffice is not told where iterations are independent."""
-    lines = [
-        line.removeprefix(8 * " ") for line in loop.strip("\n").rstrip().splitlines()
-    ]
-    array = "\n".join(["out = empty(x.shape[0])", *lines, "return out"]).replace(
-        "prange", "range"
-    )
+    """The loop fills an `out` as long as x. Suffice gets range in place of prange."""
+    lines = [line.removeprefix(8 * " ") for line in loop.strip("\n").rstrip().splitlines()]
+    array = "\n".join(["out = empty(x.shape[0])", *lines, "return out"]).replace("prange", "range")
     return Workload(name, array, loop, inputs, scalar_code=True)
 
 

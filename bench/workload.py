@@ -27,19 +27,13 @@ class Workload:
     inputs: Mapping[str, Any]
     parameters: tuple[str, ...] = ()
     terms: tuple[str, ...] = ()  # for numexpr, which takes one expression at a time
-    scalar_code: bool = (
-        False  # Suffice gets a Python loop, which NumPy and JAX cannot speed up
-    )
+    scalar_code: bool = False  # Suffice gets a Python loop, which NumPy and JAX cannot speed up
     jax_form: str = ""  # if JAX cannot take `array`
-    by_hand: str = (
-        ""  # NumPy code for the statistics: the job is then only to bind the data
-    )
+    by_hand: str = ""  # NumPy code for the statistics: the job is then only to bind the data
 
     def arguments(self, size: int) -> Arguments:
         rng = np.random.default_rng(0)
-        return {
-            name: x(rng, size) if callable(x) else x for name, x in self.inputs.items()
-        }
+        return {name: x(rng, size) if callable(x) else x for name, x in self.inputs.items()}
 
     def source(self, body: str, *more: str) -> str:
         lines = textwrap.indent(textwrap.dedent(body).strip(), "    ")
@@ -87,9 +81,7 @@ def rowwise(name: str, text: str, **inputs: Any) -> Workload:
     columns = [name for name, x in inputs.items() if callable(x)]
     *steps, result = (step.strip() for step in text.split(";"))
     tree = ast.parse(result, mode="eval").body
-    terms = tuple(
-        map(ast.unparse, tree.elts if isinstance(tree, ast.Tuple) else [tree])
-    )
+    terms = tuple(map(ast.unparse, tree.elts if isinstance(tree, ast.Tuple) else [tree]))
 
     def at_row(code: str) -> str:
         return ast.unparse(_AtRow(columns).visit(ast.parse(code)))
@@ -106,6 +98,4 @@ def rowwise(name: str, text: str, **inputs: Any) -> Workload:
         *(f"out[{k}] = total{k}" for k in sums),
     ]
     array = "\n".join([*steps, f"return {result}"])
-    return Workload(
-        name or text, array, "\n".join(loop), inputs, terms=(*steps, *terms)
-    )
+    return Workload(name or text, array, "\n".join(loop), inputs, terms=(*steps, *terms))

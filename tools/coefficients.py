@@ -45,9 +45,7 @@ class Format:
         texts = [repr(float(self.round(x))) for x in numbers]
         shape = f"{len(texts) // pieces}, {pieces}"
         entry = f"DEFINE_NUMBERS({name}, {self.name}, {shape}, {', '.join(texts)})"
-        self.lines += textwrap.wrap(
-            entry, 100, subsequent_indent="    ", break_on_hyphens=False
-        )
+        self.lines += textwrap.wrap(entry, 100, subsequent_indent="    ", break_on_hyphens=False)
 
     def constant(self, name: str, *values: mpf) -> None:
         self.define(name, values)
@@ -71,9 +69,7 @@ class Format:
         self.define(f"{name}_top", fit.numerator)
         self.define(f"{name}_bottom", fit.denominator)
 
-    def odd_series(
-        self, name: str, function: Function, limit: float, tolerance: float
-    ) -> None:
+    def odd_series(self, name: str, function: Function, limit: float, tolerance: float) -> None:
         """function(x) is x + x**3 * name(x**2), up to the limit."""
         self.polynomial(
             name,
@@ -116,12 +112,8 @@ def exponentials(f: Format) -> None:
     f.table("exp_table_error", (mp.log(x / f.round(x)) for x in powers))
     half = 0.501 / PIECES
     reach = half * mp.ln2
-    f.polynomial(
-        "exp_series", lambda r: mp.expm1(r) / r, (-reach, reach), 0.2, lambda r: r
-    )
-    f.polynomial(
-        "exp2_series", lambda r: (2**r - 1) / r, (-half, half), 0.2, lambda r: r
-    )
+    f.polynomial("exp_series", lambda r: mp.expm1(r) / r, (-reach, reach), 0.2, lambda r: r)
+    f.polynomial("exp2_series", lambda r: (2**r - 1) / r, (-half, half), 0.2, lambda r: r)
     f.polynomial(
         "expm1_series",
         lambda r: (mp.expm1(r) - r) / r**2,
@@ -178,9 +170,7 @@ def logarithms(f: Format) -> None:
     f.table("log_high", highs)
     f.table("log_low", (-mp.log(c) - high for c, high in zip(inverses, highs)))
     reach = 0.501 / (PIECES - 1)
-    f.polynomial(
-        "log_series", lambda r: (mp.log1p(r) - r) / r**2, (-reach, reach), 0.4, abs
-    )
+    f.polynomial("log_series", lambda r: (mp.log1p(r) - r) / r**2, (-reach, reach), 0.4, abs)
     f.polynomial(
         "wide_log_series",
         lambda r: (mp.log1p(r) - r + r * r / 2) / r**3,
@@ -206,9 +196,7 @@ def trigonometry(f: Format) -> None:
         f.table(f"{name}_table_low", (f.words(function(a), 2)[1] for a in angles))
     reach = 1.005 * mp.pi / PIECES
     f.odd_series("sin_series", mp.sin, reach, 0.2)
-    f.polynomial(
-        "cos_series", lambda u: (mp.cos(mp.sqrt(u)) - 1) / u, (0, reach**2), 0.1, abs
-    )
+    f.polynomial("cos_series", lambda u: (mp.cos(mp.sqrt(u)) - 1) / u, (0, reach**2), 0.1, abs)
 
     # Sines and cosines again, with each pair scaled so that its larger member is 1 in size.
     for name, function in ("rise", mp.sinpi), ("run", mp.cospi):
@@ -220,10 +208,7 @@ def trigonometry(f: Format) -> None:
 
 def inverse_trigonometry(f: Format) -> None:
     f.odd_series("arcsin_series", mp.asin, 0.5, 0.2)
-    pairs = [
-        f.exact_pair(mp.atan(mpf(j) / PIECES), mp.tan, 4 * f.unit)
-        for j in range(1, PIECES)
-    ]
+    pairs = [f.exact_pair(mp.atan(mpf(j) / PIECES), mp.tan, 4 * f.unit) for j in range(1, PIECES)]
     f.table("arctan_centre", [0] + [centre for centre, _ in pairs])
     f.table("arctan_table", [0] + [angle for _, angle in pairs])
     f.odd_series("arctan_series", mp.atan, 1.01 / PIECES, 0.1)

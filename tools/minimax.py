@@ -31,21 +31,13 @@ class Fit:
 def grid(low: float, high: float) -> list[mpf]:
     """Chebyshev points, which crowd towards the ends as the extrema of the error do."""
     middle, radius = (mpf(low) + high) / 2, (mpf(high) - low) / 2
-    return [
-        middle - radius * mp.cospi((k + mpf(0.5)) / GRID_POINTS)
-        for k in range(GRID_POINTS)
-    ]
+    return [middle - radius * mp.cospi((k + mpf(0.5)) / GRID_POINTS) for k in range(GRID_POINTS)]
 
 
-def sample(
-    function: Function, points: Sequence[mpf], weight: Function | None
-) -> list[Sample]:
+def sample(function: Function, points: Sequence[mpf], weight: Function | None) -> list[Sample]:
     """With no weight, errors are relative."""
     values = map(function, points)
-    return [
-        Sample(x, y, abs(weight(x) if weight else 1 / y))
-        for x, y in zip(points, values)
-    ]
+    return [Sample(x, y, abs(weight(x) if weight else 1 / y)) for x, y in zip(points, values)]
 
 
 def evaluate(coefficients: Sequence[mpf], x: mpf) -> mpf:
@@ -79,14 +71,10 @@ def extrema(errors: Sequence[mpf], count: int) -> list[int]:
 
     found = list(range(len(errors)))
     while True:
-        found = [
-            max(run, key=size) for _, run in groupby(found, lambda i: errors[i] > 0)
-        ]
+        found = [max(run, key=size) for _, run in groupby(found, lambda i: errors[i] > 0)]
         if len(found) <= count:
             return found
-        found.remove(
-            min([found[0], found[-1]] if len(found) == count + 1 else found, key=size)
-        )
+        found.remove(min([found[0], found[-1]] if len(found) == count + 1 else found, key=size))
 
 
 def remez(samples: Sequence[Sample], terms: int, poles: int) -> Fit:
@@ -95,8 +83,7 @@ def remez(samples: Sequence[Sample], terms: int, poles: int) -> Fit:
     for _ in range(30):
         fit = level([samples[i] for i in reference], terms, poles)
         errors = [
-            (evaluate(fit.numerator, s.x) / evaluate(fit.denominator, s.x) - s.value)
-            * s.weight
+            (evaluate(fit.numerator, s.x) / evaluate(fit.denominator, s.x) - s.value) * s.weight
             for s in samples
         ]
         worst = max(map(abs, errors))
@@ -106,9 +93,7 @@ def remez(samples: Sequence[Sample], terms: int, poles: int) -> Fit:
     return Fit(fit.numerator, fit.denominator, worst)
 
 
-def shortest(
-    samples: Sequence[Sample], tolerance: mpf, *, rational: bool = False
-) -> Fit:
+def shortest(samples: Sequence[Sample], tolerance: mpf, *, rational: bool = False) -> Fit:
     """The fit with the fewest terms that meets the tolerance."""
     for terms in range(1, MOST_TERMS):
         fit = remez(samples, terms, terms if rational else 0)

@@ -14,7 +14,6 @@ import gmpy2
 import mpmath
 import numpy as np
 import scipy.special
-
 import suffice
 
 CPUS = ["native", "x86-64-v3", "x86-64"]
@@ -30,9 +29,7 @@ def between(low, high):
 
 def sizes(low, high, around=0.0):
     """Distances from a point, on both sides and spread over their exponents."""
-    return lambda rng, n, dtype: (
-        around + rng.choice([-1, 1], n) * 2.0 ** rng.uniform(low, high, n)
-    )
+    return lambda rng, n, dtype: around + rng.choice([-1, 1], n) * 2.0 ** rng.uniform(low, high, n)
 
 
 def any_float(rng, n, dtype):
@@ -46,9 +43,7 @@ def positive(sampler):
 
 def to_overflow(scale):
     """Arguments that take exp(x / scale) a little past both ends of the dtype's range."""
-    return lambda rng, n, dtype: (
-        rng.uniform(-1.2, 1.01, n) * scale * np.log(np.finfo(dtype).max)
-    )
+    return lambda rng, n, dtype: rng.uniform(-1.2, 1.01, n) * scale * np.log(np.finfo(dtype).max)
 
 
 def quarter_turns(rng, n, dtype):
@@ -74,9 +69,7 @@ class Case:
     samplers: list
     bound: float = 2
     floor: float = 0  # errors in smaller results are measured against this size
-    special: bool = (
-        False  # NumPy has no long double form, with which to find the worst points
-    )
+    special: bool = False  # NumPy has no long double form, with which to find the worst points
 
     def oracle(self, *arguments):
         """What NumPy and SciPy give."""
@@ -119,9 +112,7 @@ def constant_power(exponent):
     def exact(x):
         return x**exponent
 
-    return Case(
-        f"x**{exponent}", exact, [any_float, between(-4, 4), sizes(-30, 0, around=1)]
-    )
+    return Case(f"x**{exponent}", exact, [any_float, between(-4, 4), sizes(-30, 0, around=1)])
 
 
 GROWTH = [any_float, to_overflow(1), between(-3, 3), between(-0.2, 0.2), sizes(-60, 5)]
@@ -197,9 +188,7 @@ CASES = {
         special("gamma(x)", gmpy2.gamma, [between(-20, 20), between(0, 172)], 8),
         special("gammaln(x)", log_gamma, [*GAMMAS, sizes(-50, -1, around=2)], 8),
         special("gammaln(-x)", lambda x: log_gamma(-x), SHAPES, 8, floor=1),
-        special(
-            "digamma(x)", gmpy2.digamma, [*GAMMAS, sizes(-20, -1, around=1.46163214)], 8
-        ),
+        special("digamma(x)", gmpy2.digamma, [*GAMMAS, sizes(-20, -1, around=1.46163214)], 8),
         special("digamma(-x)", lambda x: gmpy2.digamma(-x), SHAPES[:2], 8, floor=4),
         polygamma(1, [*SHAPES, between(-20, 0)], 8),
         polygamma(2, SHAPES, 8),
@@ -232,9 +221,7 @@ def sample(case, points, dtype):
     rng = np.random.default_rng(0)
     each_count = max(points // len(case.samplers), 1)
     with np.errstate(all="ignore"):
-        parts = [
-            np.array(s(rng, each_count, dtype), dtype, ndmin=2) for s in case.samplers
-        ]
+        parts = [np.array(s(rng, each_count, dtype), dtype, ndmin=2) for s in case.samplers]
     return np.hstack(parts)
 
 
@@ -254,9 +241,7 @@ def exact_values(case, arguments):
             if gmpy2.is_regular(value) and abs(gmpy2.get_exp(value)) < 2000:
                 exponent, fraction = gmpy2.frexp(value)
                 high = float(fraction)
-                values[i] = np.ldexp(
-                    np.longdouble(high) + float(fraction - high), exponent
-                )
+                values[i] = np.ldexp(np.longdouble(high) + float(fraction - high), exponent)
     return values
 
 
@@ -267,9 +252,7 @@ def errors(case, values, exact):
         same |= np.isnan(values) & np.isnan(exact)
         # Infinity stands for the power of two that follows the largest float.
         limit = np.ldexp(np.longdouble(1), info.maxexp)
-        values, exact = (
-            np.clip(x.astype(np.longdouble), -limit, limit) for x in (values, exact)
-        )
+        values, exact = (np.clip(x.astype(np.longdouble), -limit, limit) for x in (values, exact))
         size = np.clip(np.abs(exact), max(case.floor, info.tiny), info.max)
         ulps = np.abs(values - exact) / np.ldexp(
             np.longdouble(1), np.frexp(size)[1] - info.nmant - 1
@@ -287,37 +270,25 @@ def worst_errors(case, points, dtype):
     for cpu in CPUS:
         os.environ["SUFFICE_CPU"] = cpu
         values = compiled(case, arguments)
-        suspects = np.argpartition(-errors(case, values, estimate), CONFIRMED)[
-            :CONFIRMED
-        ]
-        found = errors(
-            case, values[suspects], exact_values(case, arguments[:, suspects])
-        )
+        suspects = np.argpartition(-errors(case, values, estimate), CONFIRMED)[:CONFIRMED]
+        found = errors(case, values[suspects], exact_values(case, arguments[:, suspects]))
         yield float(found.max()), arguments[:, suspects[found.argmax()]].tolist()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "names", nargs="*", help="only the expressions that start with these"
-    )
+    parser.add_argument("names", nargs="*", help="only the expressions that start with these")
     parser.add_argument("--points", type=float, default=1e7)
-    parser.add_argument(
-        "--where", action="store_true", help="show the worst arguments too"
-    )
+    parser.add_argument("--where", action="store_true", help="show the worst arguments too")
     options = parser.parse_args()
-    print(
-        "| function | f64 | f64, no FMA | f32 | f32, no FMA |\n| --- | --- | --- | --- | --- |"
-    )
+    print("| function | f64 | f64, no FMA | f32 | f32, no FMA |\n| --- | --- | --- | --- | --- |")
     for name, case in CASES.items():
         if name.startswith(tuple(options.names or [""])):
             cells = []
             for dtype in np.float64, np.float32:
                 *fused, plain = worst_errors(case, int(options.points), dtype)
                 for error, where in max(fused), plain:
-                    cells.append(
-                        f"{error:.2f}" + (f" at {where}" if options.where else "")
-                    )
+                    cells.append(f"{error:.2f}" + (f" at {where}" if options.where else ""))
             print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
 
 

@@ -5,9 +5,8 @@ from functools import cache
 
 import numpy as np
 import pytest
-from accuracy import CASES, CPUS, compiled, errors, exact_values, sample
-
 import suffice
+from accuracy import CASES, CPUS, compiled, errors, exact_values, sample
 
 DTYPES = [np.float64, np.float32]
 EDGES = [0.0, -0.0, 1.0, -1.0, 2.0, -2.0, 3.0, -3.0, 0.5, -0.5, np.inf, -np.inf, np.nan]
@@ -21,9 +20,7 @@ def reference(name, dtype):
 
 
 def edge_arguments(case, dtype):
-    return np.array(
-        list(itertools.product(EDGES, repeat=len(sample(case, 1, dtype)))), dtype
-    ).T
+    return np.array(list(itertools.product(EDGES, repeat=len(sample(case, 1, dtype)))), dtype).T
 
 
 def assert_same_edges(case, arguments, values):
@@ -32,9 +29,7 @@ def assert_same_edges(case, arguments, values):
     np.testing.assert_allclose(values, expected, rtol=1e-5, atol=1e-5 * case.floor)
     if not case.special:
         signed = decided & ~np.isnan(expected)
-        np.testing.assert_array_equal(
-            np.signbit(values[signed]), np.signbit(expected[signed])
-        )
+        np.testing.assert_array_equal(np.signbit(values[signed]), np.signbit(expected[signed]))
 
 
 @pytest.mark.parametrize("cpu", CPUS)
@@ -45,9 +40,7 @@ def test_function(name, dtype, cpu, monkeypatch):
     case = CASES[name]
     arguments, exact = reference(name, dtype)
     edges = edge_arguments(case, dtype)
-    values, at_edges = np.split(
-        compiled(case, np.hstack([arguments, edges])), [len(exact)]
-    )
+    values, at_edges = np.split(compiled(case, np.hstack([arguments, edges])), [len(exact)])
     found = errors(case, values.astype(dtype), exact)
     assert found.max() <= case.bound, f"at {arguments[:, found.argmax()].tolist()}"
     assert_same_edges(case, edges, at_edges)
@@ -65,18 +58,12 @@ def test_function_of_scalars(name):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize(
-    "expression", ["x**2", "x**0.5", "x**-1", "x / 8", "nextafter(x, y)"]
-)
+@pytest.mark.parametrize("expression", ["x**2", "x**0.5", "x**-1", "x / 8", "nextafter(x, y)"])
 def test_numpy_bits(expression, dtype):
-    x, y = np.hstack(
-        [sample(CASES["x**y"], 800, dtype), edge_arguments(CASES["x**y"], dtype)]
-    )
+    x, y = np.hstack([sample(CASES["x**y"], 800, dtype), edge_arguments(CASES["x**y"], dtype)])
     with np.errstate(all="ignore"):
         expected = eval(expression, vars(np) | {"x": x, "y": y})
-    np.testing.assert_array_equal(
-        suffice.evaluate(expression, {"x": x, "y": y}), expected
-    )
+    np.testing.assert_array_equal(suffice.evaluate(expression, {"x": x, "y": y}), expected)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 import scipy.special
-
 import suffice
 
 TERMS = [
@@ -49,9 +48,7 @@ def test_sum(term):
             compare(f, term, np.insert(x[:99], 40, odd), a)
 
 
-@pytest.mark.parametrize(
-    ("size", "divisor"), [(1e308, 1e4), (1e-318, 1e-320), (1e300, 1.7e308)]
-)
+@pytest.mark.parametrize(("size", "divisor"), [(1e308, 1e4), (1e-318, 1e-320), (1e300, 1.7e308)])
 def test_a_common_divisor_keeps_the_range(size, divisor):
     f = suffice.jit("def f(x, a):\n    return np.sum(x / a)\n")
     compare(f, "x / a", np.full(100, size), divisor)
