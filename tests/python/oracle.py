@@ -6,11 +6,13 @@ import textwrap
 import warnings
 
 import numpy as np
+import pytest
 import scipy.special
 import suffice
 
 # The results that have no dtype of their own here.
 WIDENED = {np.dtype(np.uint64): np.int64, np.dtype(np.float16): np.float32}
+IMPORTS = "import math\nimport numpy as np\nfrom scipy import linalg, special, stats"
 
 
 def interpret(source, entry=None):
@@ -58,3 +60,24 @@ def agree(source, /, *args, entry=None, rtol=0.0, atol=0.0, **kwargs):
     actual = suffice.jit(source, function.__name__ if is_module else None)(*args, **kwargs)
     assert_same(actual, expected, rtol, atol)
     return actual
+
+
+def all_agree(expressions, rtol=0.0, atol=0.0, **arguments):
+    """Compiles the expressions together, which is quick; a failure then names the one at fault."""
+
+    def check(part):
+        header = f"{IMPORTS}\ndef f({', '.join(arguments)}):"
+        agree(f"{header}\n    return {', '.join(part)}", rtol=rtol, atol=atol, **arguments)
+
+    try:
+        check(expressions)
+    except (AssertionError, suffice.Error):
+        failures = []
+        for expression in expressions:
+            try:
+                check([expression])
+            except (AssertionError, suffice.Error) as error:
+                failures.append(f"{expression}: {error}")
+        if not failures:
+            raise
+        pytest.fail("\n".join(failures), pytrace=False)
