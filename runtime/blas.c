@@ -1,5 +1,5 @@
-/* Matrix products. OpenBLAS takes long to load and starts threads of its own, so only a program that
- * needs it loads it. */
+/* Matrix products. OpenBLAS takes long to load and starts threads of its own, so only a program
+ * that needs it loads it. */
 #include <dlfcn.h>
 #include <pthread.h>
 

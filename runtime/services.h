@@ -23,7 +23,7 @@ typedef struct {
     struct Launch *launch;
     struct Scratch *used, *spare;
     int blas_threads; /* to put back, if not 0 */
-    bool is_caller; /* on the thread that began the run */
+    bool is_caller;   /* on the thread that began the run */
 } Worker;
 
 /* One run of a program. */

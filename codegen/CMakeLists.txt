@@ -1,0 +1,2 @@
+suffice_layer(codegen USES ir runtime support
+              LIBRARIES LLVM::headers PkgConfig::XXHASH Threads::Threads m)

@@ -1,0 +1,364 @@
+#include "codegen/accumulate.h"
+
+#include <math.h>
+
+#include "codegen/primitives.h"
+
+enum {
+    /* With more sites than this, a chain is flushed where they are, not by a count of iterations.
+     */
+    MAX_COUNTED_SITES = 8,
+    SITES_PER_FLUSH = 32,
+};
+
+/* The most terms that a site adds to one result in one run of `scope`. */
+static double terms_from(const Node *site, const Region *scope) {
+    double terms = 1;
+    for (const Region *region = site->region; region != scope; region = region->parent)
+        terms *= fmax(1, fixed_trips(region->owner));
+    return terms;
+}
+
+Reducer reducer_of(const Emitter *e, const Node *accumulator) {
+    const Nodes *sites = &plan_for(e, accumulator)->users;
+    double terms = 0;
+    for (size_t i = 0; i < sites->count && terms <= MAX_CHAIN; i++)
+        terms += terms_from(sites->items[i], accumulator->region);
+    return reducer_for(accumulator, terms);
+}
+
+/* How long a site can make the chain of a partial. A kernel with partials of its own hands on one
+ * chain, of full length, for each of its runs or blocks. `kernel` is the partial's own, if any. */
+static double chain_from(const Partial *partial, const Node *site, const Node *kernel) {
+    const Region *scope = kernel ? kernel->region : partial->accumulator->region;
+    double terms = 1;
+    for (const Region *region = site->region; region != scope; region = region->parent) {
+        const Node *owner = region->owner;
+        terms *= fmax(1, fixed_trips(owner));
+        if (is_kernel_with(owner, SCHEDULE_VECTOR) && !partial->width)
+            terms = fmin(terms, MAX_CHAIN);
+        if (is_kernel_with(owner, SCHEDULE_THREADS) && owner != kernel)
+            terms = INFINITY;
+    }
+    return terms;
+}
+
+static Words new_variables(Emitter *e, Words first, int count) {
+    for (int i = 0; i < count; i++)
+        first.word[i] = variable(e->b, LLVMTypeOf(first.word[i]), first.word[i]);
+    return first;
+}
+
+static Words read_words(Emitter *e, Words variables, int count) {
+    for (int i = 0; i < count; i++)
+        variables.word[i] = get(e->b, variables.word[i]);
+    return variables;
+}
+
+static void write_words(Emitter *e, Words variables, Words values, int count) {
+    for (int i = 0; i < count; i++)
+        set(e->b, variables.word[i], values.word[i]);
+}
+
+static Words read_chain(Emitter *e, const Partial *partial, int copy) {
+    return read_words(e, partial->chains[copy], partial->reducer.chain_words);
+}
+
+static void start_partial(Emitter *e, Partial *partial, const Node *kernel) {
+    const Reducer *reducer = &partial->reducer;
+    partial->reducer = reducer_of(e, partial->accumulator);
+    partial->width = e->lanes.width;
+    partial->copies = e->lanes.kernel ? e->lanes.copies : 1;
+    partial->home = e->frame.loop;
+
+    double length = 0;
+    for (size_t i = 0; i < partial->sites.count; i++)
+        length += chain_from(partial, partial->sites.items[i], kernel);
+    partial->has_total = reducer->needs_flushing && length > MAX_CHAIN;
+
+    Words empty = reducer_empty(e->b, reducer, partial->width);
+    for (int copy = 0; copy < partial->copies; copy++) {
+        partial->chains[copy] = new_variables(e, empty, reducer->chain_words);
+        if (partial->has_total && (copy == 0 || partial->per_lane))
+            partial->totals[copy] = new_variables(e, empty, reducer->total_words);
+    }
+
+    bool flushes_in_place = partial->has_total && partial->sites.count > MAX_COUNTED_SITES;
+    for (size_t i = 0; i < partial->sites.count; i++) {
+        const Node *const *site = &partial->sites.items[i];
+        bool ends_run = i + 1 == partial->sites.count || site[1]->region != site[0]->region;
+        state_of(e, *site)->partial = partial;
+        state_of(e, *site)->flushes =
+            flushes_in_place && (ends_run || (i + 1) % SITES_PER_FLUSH == 0);
+    }
+}
+
+/* The chains that go to one total: a copy's own, or else every copy's. */
+static Words gather_chains(Emitter *e, const Partial *partial, int copy) {
+    Words chain = read_chain(e, partial, copy);
+    for (int other = 1; !partial->per_lane && other < partial->copies; other++)
+        chain = reducer_join(e->b, &partial->reducer, chain, read_chain(e, partial, other));
+    return chain;
+}
+
+static Words total_with(Emitter *e, const Partial *partial, int copy, Words chain) {
+    Words total = read_words(e, partial->totals[copy], partial->reducer.total_words);
+    return reducer_flush(e->b, &partial->reducer, total, chain);
+}
+
+static void flush(Emitter *e, const Partial *partial) {
+    const Reducer *reducer = &partial->reducer;
+    for (int copy = 0; copy < (partial->per_lane ? partial->copies : 1); copy++)
+        write_words(e, partial->totals[copy],
+                    total_with(e, partial, copy, gather_chains(e, partial, copy)),
+                    reducer->total_words);
+    for (int copy = 0; copy < partial->copies; copy++)
+        write_words(e, partial->chains[copy], reducer_empty(e->b, reducer, partial->width),
+                    reducer->chain_words);
+}
+
+static Words settled(Emitter *e, const Partial *partial, int copy) {
+    Words chain = gather_chains(e, partial, copy);
+    return partial->has_total
+               ? reducer_settle(e->b, &partial->reducer, total_with(e, partial, copy, chain))
+               : chain;
+}
+
+Words partial_chain(Emitter *e, const Partial *partial) {
+    return reducer_join_lanes(e->b, &partial->reducer, settled(e, partial, 0));
+}
+
+void hand_on(Emitter *e, const Partial *partial, Words chain) {
+    const Reducer *reducer = &partial->reducer;
+    const Partial *outer = partial->outer;
+    if (partial->offset) {
+        Totals totals = totals_of(e, partial->accumulator);
+        totals_add(e, &totals, scalar_of(e, partial->offset), chain, NULL);
+    } else if (outer->has_total) {
+        write_words(e, outer->totals[0], total_with(e, outer, 0, chain), reducer->total_words);
+    } else {
+        write_words(e, outer->chains[0],
+                    reducer_join(e->b, reducer, read_chain(e, outer, 0), chain),
+                    reducer->chain_words);
+    }
+}
+
+/* Whether a site's element is one for the whole of a vector kernel, and sure to exist if the kernel
+ * runs at all. */
+static bool has_fixed_element(const Emitter *e, const Node *site, const Node *kernel) {
+    const Node *offset = site->operands[1];
+    if (!e->lanes.kernel || is_inside(e->plan, offset, kernel))
+        return false;
+    return site->region == kernel->regions[0] ||
+           (offset->op == OP_CONST && offset->scalar.integer >= 0 &&
+            offset->scalar.integer < shape_static_count(site->operands[0]->type.shape));
+}
+
+Partials open_partials(Emitter *e, const Node *kernel) {
+    Partials partials = {0};
+    Map by_element = {.arena = e->arena};
+    for (uint32_t id = plan_for(e, kernel)->first_inside; id < kernel->id; id++) {
+        const Node *site = e->plan->nodes[id].node;
+        if (site->op != OP_ACCUMULATE || is_inside(e->plan, site->operands[0], kernel))
+            continue;
+        const Node *element[] = {site->operands[0],
+                                 node_is_scalar(site->operands[0]) ? NULL : site->operands[1]};
+        if (element[1] && !has_fixed_element(e, site, kernel))
+            continue;
+        Partial *partial = map_get(&by_element, (const void *)element, sizeof element);
+        if (!partial) {
+            partial = NEW(e->arena, Partial);
+            *partial = (Partial){element[0], element[1], .outer = state_of(e, site)->partial};
+            map_put(&by_element, (const void *)element, sizeof element, partial);
+            PUSH(e->arena, &partials, partial);
+        }
+        PUSH(e->arena, &partial->sites, site);
+    }
+    for (size_t i = 0; i < partials.count; i++)
+        start_partial(e, partials.items[i], kernel);
+    return partials;
+}
+
+Feeding open_feeding(Emitter *e) {
+    Loop *loop = NEW(e->arena, Loop);
+    loop->outer = e->frame.loop;
+    e->frame.loop = loop;
+    return (Feeding){loop, variable(e->b, e->b->i32, int32(e->b, 0))};
+}
+
+void flush_when_due(Emitter *e, Feeding *feeding) {
+    Builder *b = e->b;
+    const Loop *loop = feeding->loop;
+    size_t most_sites = 0;
+    for (size_t i = 0; i < loop->fed.count; i++)
+        if (loop->fed.items[i]->sites.count > most_sites)
+            most_sites = loop->fed.items[i]->sites.count;
+    if (most_sites == 0)
+        return;
+    /* The tail of a vector kernel runs up to MAX_COPIES more iterations without counting. */
+    int period = MAX_CHAIN / (int)most_sites - MAX_COPIES;
+    Ref count = plus(b, get(b, feeding->fed_count), int32(b, 1));
+    set(b, feeding->fed_count, count);
+    Branch due = open_branch(b, compare(b, LLVMIntEQ, count, int32(b, period)), ODDS_RARE);
+    set(b, feeding->fed_count, int32(b, 0));
+    for (size_t i = 0; i < loop->fed.count; i++)
+        flush(e, loop->fed.items[i]);
+    close_branch(b, &due);
+}
+
+/* A loop that may run again before the partial ends must leave its chain empty. */
+void close_feeding(Emitter *e, Feeding *feeding) {
+    const Loop *loop = feeding->loop;
+    e->frame.loop = loop->outer;
+    for (size_t i = 0; i < loop->fed.count; i++)
+        if (loop->fed.items[i]->home != loop->outer)
+            flush(e, loop->fed.items[i]);
+}
+
+static void note_fed(Emitter *e, Partial *partial) {
+    Loop *loop = e->frame.loop;
+    if (!partial->has_total || partial->sites.count > MAX_COUNTED_SITES || loop == partial->home)
+        return;
+    if (partial->last_fed_by != loop)
+        PUSH(e->arena, &loop->fed, partial);
+    partial->last_fed_by = loop;
+}
+
+static Ref operand_in(Emitter *e, const Node *node, int width, int copy) {
+    return width ? vector_of(e, value_of(e, node), copy) : scalar_of(e, node);
+}
+
+static Words lifted(Emitter *e, const Node *site, const Reducer *reducer, int width, int copy) {
+    Ref operands[2];
+    for (size_t i = 2; i < site->operand_count; i++)
+        operands[i - 2] = operand_in(e, site->operands[i], width, copy);
+    return reducer_lift(e->b, reducer, operands);
+}
+
+/* The chain with one copy's terms added, but for those of lanes that the mask turns off. */
+static Words extended(Emitter *e, const Node *site, const Reducer *reducer, Words chain, int copy,
+                      Ref mask) {
+    const Node *term = site->operands[2];
+    int width = width_of(chain.word[0]);
+    Words longer = {{NULL}};
+    if (reducer->op == OP_SUM && term->op == OP_MUL && node_is_float(term) &&
+        reducer->word == reducer->dtype)
+        longer.word[0] = emit_mul_add(e->b, operand_in(e, term->operands[0], width, copy),
+                                      operand_in(e, term->operands[1], width, copy), chain.word[0]);
+    else
+        longer = reducer_join(e->b, reducer, chain, lifted(e, site, reducer, width, copy));
+    for (int i = 0; mask && i < reducer->chain_words; i++)
+        longer.word[i] = choose(e->b, mask, longer.word[i], chain.word[i]);
+    return longer;
+}
+
+static void add_to_partial(Emitter *e, const Node *site, Partial *partial) {
+    bool needs_mask = e->lanes.mask[0] != partial->own_mask;
+    for (int copy = 0; copy < (partial->width ? e->lanes.copies : 1); copy++) {
+        Words chain = extended(e, site, &partial->reducer, read_chain(e, partial, copy), copy,
+                               needs_mask ? e->lanes.mask[copy] : NULL);
+        write_words(e, partial->chains[copy], chain, partial->reducer.chain_words);
+    }
+    if (state_of(e, site)->flushes)
+        flush(e, partial);
+    note_fed(e, partial);
+}
+
+/* Lanes may meet at one element, so they take turns. */
+static void scatter_to_totals(Emitter *e, const Node *site, const Totals *totals) {
+    Spilled spilled[3];
+    for (size_t i = 1; i < site->operand_count; i++)
+        spilled[i - 1] = spill(e, site->operands[i]);
+    EachLane each = open_each_lane(e);
+    Ref picked[3];
+    for (size_t i = 1; i < site->operand_count; i++)
+        picked[i - 1] = pick_lane(e, &spilled[i - 1], each.lane);
+    totals_add(e, totals, picked[0], reducer_lift(e->b, &totals->reducer, picked + 1), NULL);
+    close_each_lane(e, &each);
+}
+
+static void add_to_totals(Emitter *e, const Node *site) {
+    Builder *b = e->b;
+    Totals totals = totals_of(e, site->operands[0]);
+    const Reducer *reducer = &totals.reducer;
+    Value offset = value_of(e, site->operands[1]);
+    int width = e->lanes.width;
+    if (!width) {
+        totals_add(e, &totals, offset.scalar, lifted(e, site, reducer, 0, 0), NULL);
+    } else if (offset.form == FORM_UNIFORM) {
+        Words chain = reducer_empty(b, reducer, width);
+        for (int copy = 0; copy < e->lanes.copies; copy++)
+            chain = extended(e, site, reducer, chain, copy, e->lanes.mask[copy]);
+        totals_add(e, &totals, offset.scalar, reducer_join_lanes(b, reducer, chain), NULL);
+    } else if (offset.form == FORM_LINEAR && offset.stride == int64(b, 1)) {
+        for (int copy = 0; copy < e->lanes.copies; copy++)
+            totals_add(e, &totals, plus(b, offset.scalar, int64(b, (int64_t)copy * width)),
+                       lifted(e, site, reducer, width, copy), e->lanes.mask[copy]);
+    } else {
+        scatter_to_totals(e, site, &totals);
+    }
+}
+
+void emit_accumulate(Emitter *e, const Node *node) {
+    Partial *partial = state_of(e, node)->partial;
+    if (partial)
+        add_to_partial(e, node, partial);
+    else
+        add_to_totals(e, node);
+}
+
+Value emit_accumulator(Emitter *e, const Node *node) {
+    if (!node_is_scalar(node))
+        return uniform(totals_create(e, node));
+    Partial *partial = NEW(e->arena, Partial);
+    *partial = (Partial){.accumulator = node,
+                         .sites = plan_for(e, node)->users,
+                         .per_lane = true,
+                         .own_mask = e->lanes.mask[0]};
+    start_partial(e, partial, NULL);
+    state_of(e, node)->partial = partial;
+    return uniform(NULL);
+}
+
+/* Each lane's sum of logs ends in a call of its own. */
+static Ref finish_lane_by_lane(Emitter *e, const Reducer *reducer, Words chain) {
+    Builder *b = e->b;
+    Ref results = variable(b, register_type(b, reducer->dtype, e->lanes.width), NULL);
+    set(b, results, LLVMConstNull(LLVMGetAllocatedType(results)));
+    Range lanes = open_range(b, int64(b, 0), int64(b, e->lanes.width), 1);
+    for (int i = 0; i < reducer->chain_words; i++)
+        chain.word[i] = LLVMBuildExtractElement(b->at, chain.word[i], lanes.index, "");
+    Ref result = reducer_finish(b, reducer, chain).word[0];
+    set(b, results, LLVMBuildInsertElement(b->at, get(b, results), result, lanes.index, ""));
+    close_range(b, &lanes);
+    return get(b, results);
+}
+
+Value emit_total(Emitter *e, const Node *node) {
+    Builder *b = e->b;
+    const Node *accumulator = node->operands[0];
+    if (!node_is_scalar(accumulator)) {
+        Totals totals = totals_of(e, accumulator);
+        return uniform(totals_finish(e, &totals));
+    }
+    const Partial *partial = state_of(e, accumulator)->partial;
+    const Reducer *reducer = &partial->reducer;
+    if (partial->width) {
+        Value value = {.form = FORM_VARYING};
+        for (int copy = 0; copy < partial->copies; copy++) {
+            Words chain = settled(e, partial, copy);
+            value.copies[copy] = is_sum_of_logs(reducer->op)
+                                     ? finish_lane_by_lane(e, reducer, chain)
+                                     : reducer_finish(b, reducer, chain).word[0];
+        }
+        return value;
+    }
+    Words result = reducer_finish(b, reducer, settled(e, partial, 0));
+    if (reducer->op != OP_SUM_WIDE)
+        return uniform(result.word[0]);
+    int64_t size = (int64_t)suffice_dtype_size(reducer->dtype);
+    Ref pair = stack_bytes(b, 2 * size);
+    store(b, pair, result.word[0]);
+    store(b, byte_address(b, pair, size), result.word[1]);
+    return uniform(pair);
+}

@@ -1,0 +1,69 @@
+/* Accumulators. One of rank 0 lives in registers, as a Partial; a kernel that feeds it keeps a
+ * Partial of its own for each lane or block, and hands that on as it ends. One with axes is an
+ * array of totals in memory, whose address is the accumulator's value. */
+#ifndef CODEGEN_ACCUMULATE_H
+#define CODEGEN_ACCUMULATE_H
+
+#include "codegen/emitter.h"
+#include "codegen/reducer.h"
+
+struct Partial {
+    const Node *accumulator;
+    const Node *offset; /* of the element that it stands for, if the accumulator has axes */
+    Partial *outer;     /* otherwise, what it will be handed on to */
+    Reducer reducer;
+    Nodes sites;
+    int width, copies;
+    bool per_lane; /* each lane has a result of its own, and so each copy a total */
+    Ref own_mask;  /* lanes outside it have no result, and need no masking */
+    bool has_total;
+    Words chains[MAX_COPIES], totals[MAX_COPIES]; /* variables */
+    const Loop *home, *last_fed_by;
+};
+
+typedef LIST(Partial *) Partials;
+
+Value emit_accumulator(Emitter *e, const Node *node);
+void emit_accumulate(Emitter *e, const Node *node);
+Value emit_total(Emitter *e, const Node *node);
+
+Reducer reducer_of(const Emitter *e, const Node *accumulator);
+
+/* Starts partials, with the current lanes, for what the kernel feeds outside itself. */
+Partials open_partials(Emitter *e, const Node *kernel);
+/* All that a partial holds, as one scalar chain. */
+Words partial_chain(Emitter *e, const Partial *partial);
+/* Adds a scalar chain to whatever the partial stands for. */
+void hand_on(Emitter *e, const Partial *partial, Words chain);
+
+/* Keeps the chains that a loop feeds short. */
+typedef struct {
+    Loop *loop;
+    Ref fed_count; /* a variable: iterations since the last flush */
+} Feeding;
+
+/* Before the loop, at its bottom and after it. */
+Feeding open_feeding(Emitter *e);
+void flush_when_due(Emitter *e, Feeding *feeding);
+void close_feeding(Emitter *e, Feeding *feeding);
+
+/* totals.c: arrays of totals. Each word has a plane of its own, padded to whole vectors. */
+
+typedef struct {
+    Reducer reducer;
+    Ref memory;
+    Ref plane; /* its length in elements */
+} Totals;
+
+/* Those that the accumulator's value points to now. */
+Totals totals_of(Emitter *e, const Node *accumulator);
+Ref totals_bytes(Emitter *e, const Totals *totals);
+Ref totals_create(Emitter *e, const Node *accumulator);
+void totals_clear(Emitter *e, const Totals *totals);
+/* Adds a chain at an offset: a scalar one, or a vector to as many neighbours under a mask. */
+void totals_add(Emitter *e, const Totals *totals, Ref offset, Words chain, Ref mask);
+void totals_merge(Emitter *e, const Totals *totals, Ref other_memory);
+/* The buffer of results, which may take the totals' place. */
+Ref totals_finish(Emitter *e, const Totals *totals);
+
+#endif

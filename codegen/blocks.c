@@ -1,0 +1,280 @@
+/* Kernels for threads. The iterations are cut into blocks by the sizes alone, each block reduces on
+ * its own, and the blocks' results are joined in order: the bits never depend on who ran what. */
+#include <math.h>
+
+#include "codegen/accumulate.h"
+#include "codegen/emitter.h"
+
+enum {
+    /* Instructions: a few microseconds, which repays handing a block to another thread. */
+    MIN_BLOCK_WORK = 1 << 14,
+    MAX_BLOCKS = 256,
+    /* Blocks of a vector kernel are whole steps of its loop, and whole cache lines of its stores.
+     */
+    VECTOR_BLOCK_MULTIPLE = MAX_COPIES * MAX_WIDTH,
+    /* Clearing and merging a block's arrays of totals must stay a small part of its work. */
+    WORK_PER_PRIVATE_BYTE = 2,
+    MAX_PRIVATE_BYTES = 32 << 20,
+};
+
+typedef struct {
+    const Node *kernel;
+    Ref count, block_length, blocks;
+    Nodes arrays;      /* the accumulators with axes that it feeds */
+    Ref private_bytes; /* one block's copies of those */
+    Ref private;       /* for each block but the first, which uses the originals */
+    Ref chains;        /* for each block, those of `partials` */
+    int64_t chain_bytes;
+    Partials partials;
+} Split;
+
+static Ref real(Emitter *e, double value) { return LLVMConstReal(e->b->f64, value); }
+static Ref as_real(Emitter *e, Ref whole) {
+    return LLVMBuildSIToFP(e->b->at, whole, e->b->f64, "");
+}
+
+/* About how many instructions an owner takes, by the counts that are known before the kernel. */
+static Ref work_of(Emitter *e, const Node *kernel, const Node *owner) {
+    Builder *b = e->b;
+    double plain = 1;
+    Ref loops = NULL;
+    for (size_t k = 0; k < COUNT_OF(owner->regions) && owner->regions[k]; k++) {
+        const Region *region = owner->regions[k];
+        if (owner->op == OP_IF && plan_for(e, owner)->varies && region_is_rare(region))
+            continue;
+        for (size_t i = 0; i < region->nodes.count; i++) {
+            const Node *node = region->nodes.items[i];
+            plain += node_cost(node);
+            if (node->regions[0])
+                loops = plus(b, loops ? loops : real(e, 0), work_of(e, kernel, node));
+        }
+    }
+    Ref each = loops ? plus(b, loops, real(e, plain)) : real(e, plain);
+    if (is_kernel_with(owner, SCHEDULE_VECTOR))
+        each = times(b, each, real(e, 1.0 / kernel_width(e, owner)));
+    bool is_known = (owner->op == OP_FOR || owner->op == OP_KERNEL) &&
+                    !is_inside(e->plan, owner->operands[0], kernel);
+    return times(b, each,
+                 is_known ? as_real(e, scalar_of(e, owner->operands[0]))
+                          : real(e, likely_trips(owner)));
+}
+
+static Ref rounded_up(Builder *b, Ref x, int64_t power_of_two) {
+    return both(b, plus(b, x, int64(b, power_of_two - 1)), int64(b, -power_of_two));
+}
+
+/* Finds what the kernel feeds outside itself. Gives the most words that a block's chains take. */
+static int64_t find_accumulators(Emitter *e, Split *split) {
+    const Node *kernel = split->kernel;
+    Map seen = {.arena = e->arena};
+    int64_t words = 0;
+    split->private_bytes = int64(e->b, 0);
+    for (uint32_t id = plan_for(e, kernel)->first_inside; id < kernel->id; id++) {
+        const Node *site = e->plan->nodes[id].node;
+        const Node *fed = site->op == OP_ACCUMULATE ? site->operands[0] : NULL;
+        if (!fed || is_inside(e->plan, fed, kernel) || map_get(&seen, &fed->id, sizeof fed->id))
+            continue;
+        map_put(&seen, &fed->id, sizeof fed->id, fed);
+        if (node_is_scalar(fed)) {
+            words += reducer_of(e, fed).chain_words;
+            continue;
+        }
+        Totals totals = totals_of(e, fed);
+        PUSH(e->arena, &split->arrays, fed);
+        split->private_bytes = rounded_up(
+            e->b, plus(e->b, split->private_bytes, totals_bytes(e, &totals)), CACHE_LINE);
+    }
+    return words;
+}
+
+/* A power of two of blocks, which shares out evenly over the usual numbers of cores. */
+static void choose_blocks(Emitter *e, Split *split, Ref work) {
+    Builder *b = e->b;
+    Ref most = real(e, MAX_BLOCKS), wanted = times(b, work, real(e, 1.0 / MIN_BLOCK_WORK));
+    if (split->arrays.count) {
+        Ref bytes = as_real(e, split->private_bytes);
+        Ref overhead = times(b, bytes, real(e, WORK_PER_PRIVATE_BYTE));
+        wanted = over(b, work, plus(b, overhead, real(e, MIN_BLOCK_WORK)));
+        most = lesser(b, greater(b, over(b, real(e, MAX_PRIVATE_BYTES), bytes), real(e, 2)), most);
+    }
+    Ref limit = LLVMBuildFPToSI(b->at, greater(b, lesser(b, wanted, most), real(e, 1)), b->i64, "");
+    Ref shift = minus(b, int64(b, 63), INTRINSIC(b, "llvm.ctlz", limit, LLVMConstAllOnes(b->i1)));
+
+    Ref last = minus(b, split->count, int64(b, 1));
+    Ref length = plus(b, LLVMBuildLShr(b->at, last, shift, ""), int64(b, 1));
+    if (is_kernel_with(split->kernel, SCHEDULE_VECTOR))
+        length = rounded_up(b, length, VECTOR_BLOCK_MULTIPLE);
+    split->block_length = length;
+    split->blocks = plus(b, LLVMBuildUDiv(b->at, last, length, ""), int64(b, 1));
+}
+
+/* The memory of each array's copy for a block after the first. */
+static Ref *private_arrays(Emitter *e, const Split *split, Ref block) {
+    Builder *b = e->b;
+    Ref *copies = NEW_ARRAY(e->arena, Ref, split->arrays.count);
+    Ref at = times(b, minus(b, block, int64(b, 1)), split->private_bytes);
+    for (size_t i = 0; i < split->arrays.count; i++) {
+        Totals totals = totals_of(e, split->arrays.items[i]);
+        copies[i] = element_address(b, b->i8, split->private, at);
+        at = rounded_up(b, plus(b, at, totals_bytes(e, &totals)), CACHE_LINE);
+    }
+    return copies;
+}
+
+static void use_private_arrays(Emitter *e, const Split *split, Ref block) {
+    Builder *b = e->b;
+    Ref *copies = private_arrays(e, split, block);
+    Ref is_later = compare(b, LLVMIntNE, block, int64(b, 0));
+    Branch later = open_branch(b, is_later, ODDS_EVEN);
+    for (size_t i = 0; i < split->arrays.count; i++) {
+        Totals totals = totals_of(e, split->arrays.items[i]);
+        totals.memory = copies[i];
+        totals_clear(e, &totals);
+    }
+    close_branch(b, &later);
+    for (size_t i = 0; i < split->arrays.count; i++) {
+        Value *array = &state_of(e, split->arrays.items[i])->value;
+        array->scalar = choose(b, is_later, copies[i], array->scalar);
+    }
+}
+
+static Ref chains_of_block(Emitter *e, const Split *split, Ref block) {
+    Builder *b = e->b;
+    return element_address(b, b->i8, split->chains, times(b, block, int64(b, split->chain_bytes)));
+}
+
+static void emit_block(Emitter *e, Split *split, Ref block) {
+    Builder *b = e->b;
+    if (split->arrays.count)
+        use_private_arrays(e, split, block);
+    split->partials = open_partials(e, split->kernel);
+    Ref first = times(b, block, split->block_length);
+    Ref length = lesser(b, split->block_length, minus(b, split->count, first));
+    emit_iterations(e, split->kernel, first, plus(b, first, length));
+
+    int64_t at = 0;
+    for (size_t i = 0; i < split->partials.count; i++) {
+        const Partial *partial = split->partials.items[i];
+        Words chain = partial_chain(e, partial);
+        for (int k = 0; k < partial->reducer.chain_words; k++, at += sizeof(Scalar))
+            store(b, byte_address(b, chains_of_block(e, split, block), at),
+                  to_memory(b, chain.word[k]));
+    }
+    LLVMBuildRet(b->at, int32(b, STATUS_DONE));
+}
+
+static bool is_foreign(Ref value, Ref function) {
+    if (LLVMIsAArgument(value))
+        return LLVMGetParamParent(value) != function;
+    return LLVMIsAInstruction(value) &&
+           LLVMGetBasicBlockParent(LLVMGetInstructionParent(value)) != function;
+}
+
+typedef LIST(Ref) Refs;
+
+/* The block's function was written as if it could see its caller's values. This makes it load them
+ * from its second argument, a word each, and gives them in that order. */
+static Refs capture(Emitter *e, Ref function) {
+    Builder *b = e->b;
+    Refs captured = {0};
+    Map loads = {.arena = e->arena};
+    LLVMBasicBlockRef prologue = LLVMGetEntryBasicBlock(function);
+    LLVMPositionBuilderBefore(b->at, LLVMGetBasicBlockTerminator(prologue));
+    for (LLVMBasicBlockRef block = prologue; block; block = LLVMGetNextBasicBlock(block)) {
+        for (Ref user = LLVMGetFirstInstruction(block); user; user = LLVMGetNextInstruction(user)) {
+            for (int i = 0; i < LLVMGetNumOperands(user); i++) {
+                Ref value = LLVMGetOperand(user, (unsigned)i);
+                if (!is_foreign(value, function))
+                    continue;
+                Ref loaded = map_get(&loads, (const void *)&value, sizeof(Ref));
+                if (!loaded) {
+                    int64_t at = (int64_t)(captured.count * sizeof(Scalar));
+                    loaded =
+                        load(b, LLVMTypeOf(value), byte_address(b, LLVMGetParam(function, 1), at));
+                    map_put(&loads, (const void *)&value, sizeof(Ref), loaded);
+                    PUSH(e->arena, &captured, value);
+                }
+                LLVMSetOperand(user, (unsigned)i, loaded);
+            }
+        }
+    }
+    return captured;
+}
+
+static void run_blocks(Emitter *e, Split *split) {
+    Builder *b = e->b;
+    Emitter caller = *e;
+    LLVMBasicBlockRef resume = LLVMGetInsertBlock(b->at);
+    Value *originals = NEW_ARRAY(e->arena, Value, split->arrays.count);
+    for (size_t i = 0; i < split->arrays.count; i++)
+        originals[i] = value_of(e, split->arrays.items[i]);
+
+    Ref function = open_frame(e, "block", b->i64);
+    emit_block(e, split, LLVMGetParam(function, 2));
+    Refs captured = capture(e, function);
+
+    *e = caller;
+    move_to(b, resume);
+    for (size_t i = 0; i < split->arrays.count; i++)
+        state_of(e, split->arrays.items[i])->value = originals[i];
+    Ref words = allocate_bytes(e, int64(b, (int64_t)(captured.count * sizeof(Scalar))));
+    for (size_t i = 0; i < captured.count; i++)
+        store(b, byte_address(b, words, (int64_t)(i * sizeof(Scalar))), captured.items[i]);
+    pass_on_status(e, call_named(b, "service_blocks", b->i32,
+                                 REFS(e->frame.worker, function, words, split->blocks)));
+}
+
+static void join_chains(Emitter *e, const Split *split) {
+    Builder *b = e->b;
+    Range range = open_range(b, int64(b, 0), split->blocks, 1);
+    Ref words = chains_of_block(e, split, range.index);
+    int64_t at = 0;
+    for (size_t i = 0; i < split->partials.count; i++) {
+        const Partial *partial = split->partials.items[i];
+        Dtype dtype = partial->reducer.word;
+        Words chain = {{NULL}};
+        for (int k = 0; k < partial->reducer.chain_words; k++, at += sizeof(Scalar))
+            chain.word[k] = from_memory(
+                b, load(b, memory_type(b, dtype, 0), byte_address(b, words, at)), dtype);
+        hand_on(e, partial, chain);
+    }
+    close_range(b, &range);
+}
+
+static void join_arrays(Emitter *e, const Split *split) {
+    Range range = open_range(e->b, int64(e->b, 1), split->blocks, 1);
+    Ref *copies = private_arrays(e, split, range.index);
+    for (size_t i = 0; i < split->arrays.count; i++) {
+        Totals totals = totals_of(e, split->arrays.items[i]);
+        totals_merge(e, &totals, copies[i]);
+    }
+    close_range(e->b, &range);
+}
+
+void emit_in_blocks(Emitter *e, const Node *kernel) {
+    Builder *b = e->b;
+    Split split = {.kernel = kernel, .count = scalar_of(e, kernel->operands[0])};
+    Ref work = work_of(e, kernel, kernel);
+    LLVMBool inexact = false;
+    if (LLVMIsAConstantFP(work) && LLVMConstRealGetDouble(work, &inexact) < 2 * MIN_BLOCK_WORK) {
+        emit_iterations(e, kernel, int64(b, 0), split.count);
+        return;
+    }
+
+    Branch runs = open_branch(b, compare(b, LLVMIntSGT, split.count, int64(b, 0)), ODDS_EVEN);
+    Ref outer_allocation = open_scope(e);
+    split.chain_bytes = find_accumulators(e, &split) * (int64_t)sizeof(Scalar);
+    choose_blocks(e, &split, work);
+    if (split.chain_bytes)
+        split.chains = allocate_bytes(e, int64(b, MAX_BLOCKS * split.chain_bytes));
+    if (split.arrays.count)
+        split.private =
+            allocate_bytes(e, times(b, minus(b, split.blocks, int64(b, 1)), split.private_bytes));
+    run_blocks(e, &split);
+    if (split.chain_bytes)
+        join_chains(e, &split);
+    if (split.arrays.count)
+        join_arrays(e, &split);
+    close_scope(e, outer_allocation);
+    close_branch(b, &runs);
+}

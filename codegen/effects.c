@@ -1,0 +1,81 @@
+/* Checks, checked indices and printing. */
+#include "codegen/emitter.h"
+
+/* Returns the node's status where `failed` holds, with the values of the first such lane. */
+static void fail_where(Emitter *e, const Node *node, Value failed, const Node *const *shown,
+                       size_t count) {
+    Builder *b = e->b;
+    bool varies = failed.form == FORM_VARYING;
+    for (int copy = 0; varies && copy < e->lanes.copies; copy++)
+        failed.copies[copy] = where_on(e, failed.copies[copy], copy);
+    Branch branch = open_branch(b, varies ? any_lane(e, failed.copies) : failed.scalar, ODDS_RARE);
+
+    Ref lane = int64(b, 0);
+    if (count > 0 && (varies || is_masked(e)))
+        lane = INTRINSIC(b, "llvm.cttz", lane_bits(e, varies ? failed.copies : e->lanes.mask),
+                         LLVMConstAllOnes(b->i1));
+    for (size_t i = 0; i < count; i++) {
+        Spilled spilled = spill(e, shown[i]);
+        Ref value = pick_lane(e, &spilled, lane);
+        value = is_real(value)
+                    ? LLVMBuildFPCast(b->at, value, b->f64, "")
+                    : LLVMBuildIntCast2(b->at, value, b->i64, element_bits(value) > 8, "");
+        size_t field = offsetof(Worker, failure) + i * sizeof(Scalar);
+        store(b, byte_address(b, e->frame.worker, (int64_t)field), value);
+    }
+    LLVMBuildRet(b->at, int32(b, plan_for(e, node)->status));
+    close_branch(b, &branch);
+}
+
+void emit_check(Emitter *e, const Node *node) {
+    Value failed = value_of(e, node->operands[0]);
+    if (failed.form == FORM_UNIFORM)
+        failed.scalar = inverted(e->b, failed.scalar);
+    for (int copy = 0; failed.form == FORM_VARYING && copy < e->lanes.copies; copy++)
+        failed.copies[copy] = inverted(e->b, failed.copies[copy]);
+    fail_where(e, node, failed, node->operands + 1, node->operand_count - 1);
+}
+
+static Ref from_either_end(Builder *b, Ref index, Ref extent) {
+    return choose(b, compare(b, LLVMIntSLT, index, whole_like(index, 0)), plus(b, index, extent),
+                  index);
+}
+
+Value emit_index(Emitter *e, const Node *node) {
+    Builder *b = e->b;
+    Value index = value_of(e, node->operands[0]), extent = value_of(e, node->operands[1]);
+    bool may_be_negative = !facts_hold(node->operands[0]->facts, FACT_NONNEGATIVE);
+    Value result = index, failed = {.form = FORM_VARYING};
+    if (index.form == FORM_UNIFORM && extent.form == FORM_UNIFORM) {
+        if (may_be_negative)
+            result.scalar = from_either_end(b, index.scalar, extent.scalar);
+        failed = uniform(compare(b, LLVMIntUGE, result.scalar, extent.scalar));
+    }
+    for (int copy = 0; failed.form == FORM_VARYING && copy < e->lanes.copies; copy++) {
+        Ref position = vector_of(e, index, copy), end = vector_of(e, extent, copy);
+        if (may_be_negative) {
+            result.form = FORM_VARYING;
+            result.copies[copy] = position = from_either_end(b, position, end);
+        }
+        failed.copies[copy] = compare(b, LLVMIntUGE, position, end);
+    }
+    fail_where(e, node, failed, node->operands, node->operand_count);
+    return result;
+}
+
+void emit_print(Emitter *e, const Node *node) {
+    Builder *b = e->b;
+    Ref tensors = allocate_bytes(e, int64(b, (int64_t)(node->operand_count * sizeof(Tensor))));
+    for (size_t i = 0; i < node->operand_count; i++) {
+        const Node *operand = node->operands[i];
+        Ref data = scalar_of(e, operand);
+        if (LLVMTypeOf(data) != b->pointer) {
+            Ref scalar = to_memory(b, data);
+            data = variable(b, LLVMTypeOf(scalar), scalar);
+        }
+        store(b, tensor_field(b, tensors, i, offsetof(Tensor, data)), data);
+        store_extents(e, tensor_field(b, tensors, i, offsetof(Tensor, shape)), operand);
+    }
+    pass_on_status(e, call_named(b, "service_print", b->i32,
+                                 REFS(e->frame.worker, int64(b, node->id), tensors)));
+}

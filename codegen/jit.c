@@ -1,0 +1,143 @@
+#include "codegen/jit.h"
+
+#include <gnu/lib-names.h>
+#include <llvm-c/LLJIT.h>
+#include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "codegen/run.h"
+
+typedef struct {
+    CodeKey key;
+    size_t holders;
+    LLVMOrcResourceTrackerRef tracker;
+    void *entry;
+} Loaded;
+
+static struct {
+    pthread_mutex_t lock;
+    LLVMOrcLLJITRef orc;
+    void *loaded; /* a search tree */
+} jit = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void lock(void) { pthread_mutex_lock(&jit.lock); }
+static void unlock(void) { pthread_mutex_unlock(&jit.lock); }
+static void survive_fork(void) { pthread_atfork(lock, unlock, unlock); }
+
+static int by_key(const void *x, const void *y) {
+    return strcmp(((const Loaded *)x)->key.text, ((const Loaded *)y)->key.text);
+}
+
+static LLVMErrorRef define_services(LLVMOrcLLJITRef orc) {
+#define SERVICE(name) {#name, (uintptr_t)(name)}
+    const struct {
+        const char *name;
+        uintptr_t address;
+    } services[] = {SERVICE(service_allocate), SERVICE(service_release),  SERVICE(service_poll),
+                    SERVICE(service_blocks),   SERVICE(service_blas),     SERVICE(service_output),
+                    SERVICE(service_print),    SERVICE(service_blas_done)};
+#undef SERVICE
+    LLVMOrcCSymbolMapPair symbols[COUNT_OF(services)];
+    for (size_t i = 0; i < COUNT_OF(services); i++)
+        symbols[i] = (LLVMOrcCSymbolMapPair){
+            LLVMOrcLLJITMangleAndIntern(orc, services[i].name),
+            {services[i].address, {.GenericFlags = LLVMJITSymbolGenericFlagsExported}}};
+    return LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(orc),
+                                 LLVMOrcAbsoluteSymbols(symbols, COUNT_OF(symbols)));
+}
+
+/* The same failure comes back from the lookup. By default ORC would print it too. */
+static void ignore_error(void *context, LLVMErrorRef error) {
+    (void)context;
+    LLVMConsumeError(error);
+}
+
+static LLVMErrorRef start(void) {
+    LLVMOrcLLJITRef orc = NULL;
+    LLVMErrorRef error = LLVMOrcCreateLLJIT(&orc, NULL);
+    if (error)
+        return error;
+    LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(orc), ignore_error,
+                                            NULL);
+    LLVMOrcDefinitionGeneratorRef libm = NULL;
+    error = LLVMOrcCreateDynamicLibrarySearchGeneratorForPath(&libm, LIBM_SO, '\0', NULL, NULL);
+    if (!error) {
+        LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(orc), libm);
+        error = define_services(orc);
+    }
+    if (error)
+        LLVMConsumeError(LLVMOrcDisposeLLJIT(orc));
+    else
+        jit.orc = orc;
+    return error;
+}
+
+static void unlink_object(Loaded *loaded) {
+    LLVMConsumeError(LLVMOrcResourceTrackerRemove(loaded->tracker));
+    LLVMOrcReleaseResourceTracker(loaded->tracker);
+    LLVMOrcSymbolStringPoolClearDeadEntries(
+        LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(jit.orc)));
+}
+
+static LLVMErrorRef link_object(Loaded *loaded, Bytes object) {
+    LLVMErrorRef error = jit.orc ? NULL : start();
+    if (error)
+        return error;
+    loaded->tracker = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit.orc));
+    error = LLVMOrcLLJITAddObjectFileWithRT(
+        jit.orc, loaded->tracker,
+        LLVMCreateMemoryBufferWithMemoryRangeCopy(object.bytes, object.length, "code"));
+    LLVMOrcExecutorAddress address = 0;
+    if (!error)
+        error = LLVMOrcLLJITLookup(jit.orc, &address, loaded->key.text);
+    if (!error && !tsearch(loaded, &jit.loaded, by_key))
+        error = LLVMCreateStringError("out of memory");
+    if (error)
+        unlink_object(loaded);
+    loaded->entry = (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+    return error;
+}
+
+static void release(void *held) {
+    Loaded *loaded = held;
+    lock();
+    if (--loaded->holders == 0) {
+        tdelete(loaded, &jit.loaded, by_key);
+        unlink_object(loaded);
+        free(loaded);
+    }
+    unlock();
+}
+
+/* Links the object if there is one and it is needed. */
+static void *hold(Arena *arena, const CodeKey *key, const Bytes *object) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, survive_fork);
+    Loaded *fresh = calloc(1, sizeof(Loaded));
+    if (!fresh)
+        fail_out_of_memory();
+    fresh->key = *key;
+
+    lock();
+    Loaded **found = (Loaded **)tfind(fresh, &jit.loaded, by_key);
+    LLVMErrorRef error = !found && object ? link_object(fresh, *object) : NULL;
+    Loaded *loaded = found ? *found : object && !error ? fresh : NULL;
+    if (loaded)
+        loaded->holders++;
+    unlock();
+
+    if (loaded != fresh)
+        free(fresh);
+    if (error)
+        fail(SUFFICE_ERROR_INTERNAL, NOWHERE, "compiled code could not be loaded: %s",
+             llvm_error_text(arena, error));
+    if (loaded)
+        arena_defer(arena, release, loaded);
+    return loaded ? loaded->entry : NULL;
+}
+
+void *jit_find(Arena *arena, const CodeKey *key) { return hold(arena, key, NULL); }
+
+void *jit_load(Arena *arena, const CodeKey *key, Bytes object) { return hold(arena, key, &object); }

@@ -1,0 +1,17 @@
+/* Objects linked into this process. Equal keys share one copy, which goes with its last holder. */
+#ifndef CODEGEN_JIT_H
+#define CODEGEN_JIT_H
+
+#include "codegen/target.h"
+
+/* Names a program's code for one target, and is the name of its entry point. */
+typedef struct {
+    char text[48];
+} CodeKey;
+
+/* The entry point, held until the arena goes; NULL if nothing is loaded under the key. */
+void *jit_find(Arena *arena, const CodeKey *key);
+/* The same, for an object that defines the key. It may call the services and the C library. */
+void *jit_load(Arena *arena, const CodeKey *key, Bytes object);
+
+#endif

@@ -1,0 +1,207 @@
+/* Values across the lanes of a vector kernel. */
+#include "codegen/arithmetic.h"
+#include "codegen/emitter.h"
+
+Ref vector_of(Emitter *e, Value value, int copy) {
+    Builder *b = e->b;
+    int width = e->lanes.width;
+    if (value.form == FORM_VARYING)
+        return value.copies[copy];
+    Ref first = splat(b, value.scalar, width);
+    if (value.form == FORM_UNIFORM)
+        return first;
+    Ref lanes = ramp(b->i64, width, (int64_t)copy * width, 1);
+    return plus(b, first, times(b, splat(b, value.stride, width), lanes));
+}
+
+Ref where_on(Emitter *e, Ref condition, int copy) {
+    return is_masked(e) ? both(e->b, e->lanes.mask[copy], condition) : condition;
+}
+
+Ref any_lane(Emitter *e, const Ref *copies) {
+    Ref joined = copies[0];
+    for (int copy = 1; copy < e->lanes.copies; copy++)
+        joined = either(e->b, joined, copies[copy]);
+    return any_true(e->b, joined);
+}
+
+Ref lane_bits(Emitter *e, const Ref *copies) {
+    Builder *b = e->b;
+    int width = e->lanes.width;
+    Ref all = NULL;
+    for (int copy = 0; copy < e->lanes.copies; copy++) {
+        Ref bits = bits_as(b, copies[copy], LLVMIntTypeInContext(b->context, (unsigned)width));
+        bits = LLVMBuildZExt(b->at, bits, b->i64, "");
+        all = all ? either(b, all, LLVMBuildShl(b->at, bits, int64(b, (int64_t)copy * width), ""))
+                  : bits;
+    }
+    return all;
+}
+
+Variable new_variable(Emitter *e, Dtype dtype, bool varies) {
+    Variable made = {.varies = varies};
+    LLVMTypeRef type = register_type(e->b, dtype, varies ? e->lanes.width : 0);
+    for (int copy = 0; copy < (varies ? e->lanes.copies : 1); copy++)
+        made.slots[copy] = variable(e->b, type, NULL);
+    return made;
+}
+
+Value read_variable(Emitter *e, const Variable *variable) {
+    if (!variable->varies)
+        return uniform(get(e->b, variable->slots[0]));
+    Value value = {.form = FORM_VARYING};
+    for (int copy = 0; copy < e->lanes.copies; copy++)
+        value.copies[copy] = get(e->b, variable->slots[copy]);
+    return value;
+}
+
+void write_variable(Emitter *e, const Variable *variable, Value value) {
+    if (!variable->varies)
+        set(e->b, variable->slots[0], value.scalar);
+    for (int copy = 0; variable->varies && copy < e->lanes.copies; copy++)
+        set(e->b, variable->slots[copy], vector_of(e, value, copy));
+}
+
+void update_variable(Emitter *e, const Variable *variable, Value value) {
+    for (int copy = 0; copy < e->lanes.copies; copy++) {
+        Ref slot = variable->slots[copy];
+        set(e->b, slot,
+            choose(e->b, e->lanes.mask[copy], vector_of(e, value, copy), get(e->b, slot)));
+    }
+}
+
+static Ref lanes_memory(Emitter *e, Dtype dtype) {
+    return stack_bytes(e->b, (int64_t)suffice_dtype_size(dtype) * e->lanes.width * e->lanes.copies);
+}
+
+static Ref copy_address(Emitter *e, Ref memory, Dtype dtype, int copy) {
+    return byte_address(e->b, memory, (int64_t)suffice_dtype_size(dtype) * e->lanes.width * copy);
+}
+
+Spilled spill(Emitter *e, const Node *node) {
+    Spilled spilled = {value_of(e, node), node->type.dtype, NULL};
+    if (spilled.value.form != FORM_VARYING)
+        return spilled;
+    spilled.memory = lanes_memory(e, spilled.dtype);
+    for (int copy = 0; copy < e->lanes.copies; copy++)
+        store(e->b, copy_address(e, spilled.memory, spilled.dtype, copy),
+              to_memory(e->b, spilled.value.copies[copy]));
+    return spilled;
+}
+
+Ref pick_lane(Emitter *e, const Spilled *spilled, Ref lane) {
+    Builder *b = e->b;
+    if (spilled->value.form == FORM_UNIFORM)
+        return spilled->value.scalar;
+    if (spilled->value.form == FORM_LINEAR)
+        return plus(b, spilled->value.scalar, times(b, lane, spilled->value.stride));
+    LLVMTypeRef type = memory_type(b, spilled->dtype, 0);
+    return from_memory(b, load(b, type, element_address(b, type, spilled->memory, lane)),
+                       spilled->dtype);
+}
+
+EachLane open_each_lane(Emitter *e) {
+    Builder *b = e->b;
+    if (!is_masked(e)) {
+        int64_t count = (int64_t)e->lanes.width * e->lanes.copies;
+        Range range = open_range(b, int64(b, 0), int64(b, count), 1);
+        return (EachLane){.lane = range.index, .range = range};
+    }
+    Ref remaining = variable(b, b->i64, lane_bits(e, e->lanes.mask));
+    LLVMBasicBlockRef body = new_block(b, "lane");
+    LLVMBuildBr(b->at, body);
+    move_to(b, body);
+    Ref lane = INTRINSIC(b, "llvm.cttz", get(b, remaining), LLVMConstAllOnes(b->i1));
+    return (EachLane){.lane = lane, .remaining = remaining};
+}
+
+void close_each_lane(Emitter *e, EachLane *each) {
+    Builder *b = e->b;
+    if (!each->remaining) {
+        close_range(b, &each->range);
+        return;
+    }
+    Ref bits = get(b, each->remaining);
+    bits = both(b, bits, minus(b, bits, int64(b, 1)));
+    set(b, each->remaining, bits);
+    LLVMBasicBlockRef after = new_block(b, "after");
+    LLVMBuildCondBr(b->at, compare(b, LLVMIntNE, bits, int64(b, 0)),
+                    LLVMGetInstructionParent(each->lane), after);
+    move_to(b, after);
+}
+
+static Value call_for_each_lane(Emitter *e, const Node *node) {
+    Builder *b = e->b;
+    Dtype dtype = node->type.dtype;
+    LLVMTypeRef vector = memory_type(b, dtype, e->lanes.width);
+    Spilled spilled[MAX_ARITY];
+    for (size_t i = 0; i < node->operand_count; i++)
+        spilled[i] = spill(e, node->operands[i]);
+    Ref results = lanes_memory(e, dtype);
+    for (int copy = 0; copy < e->lanes.copies; copy++)
+        store(b, copy_address(e, results, dtype, copy), LLVMConstNull(vector));
+
+    EachLane each = open_each_lane(e);
+    Ref operands[MAX_ARITY];
+    for (size_t i = 0; i < node->operand_count; i++)
+        operands[i] = pick_lane(e, &spilled[i], each.lane);
+    store(b, element_address(b, element_of(vector), results, each.lane),
+          emit_elementwise(b, node, operands));
+    close_each_lane(e, &each);
+
+    Value value = {.form = FORM_VARYING};
+    for (int copy = 0; copy < e->lanes.copies; copy++)
+        value.copies[copy] = load(b, vector, copy_address(e, results, dtype, copy));
+    return value;
+}
+
+/* The stride of a sum, difference or multiple of linear values; NULL for anything else. */
+static Ref linear_stride(Emitter *e, const Node *node, const Value *operands) {
+    bool is_product = node->op == OP_MUL;
+    if (node->op != OP_ADD && node->op != OP_SUB && node->op != OP_NEG && !is_product)
+        return NULL;
+    Ref strides[MAX_ARITY];
+    size_t linear = 0;
+    for (size_t i = 0; i < node->operand_count; i++) {
+        if (operands[i].form == FORM_VARYING)
+            return NULL;
+        linear += operands[i].form == FORM_LINEAR;
+        strides[i] = operands[i].form == FORM_LINEAR ? operands[i].stride
+                     : is_product                    ? operands[i].scalar
+                                                     : int64(e->b, 0);
+    }
+    return is_product && linear > 1 ? NULL : emit_arithmetic(e->b, node->op, SUFFICE_I64, strides);
+}
+
+/* AVX-512's ldexp rounds its power down by itself. */
+static const Node *operand_to_use(const Emitter *e, const Node *node, size_t i) {
+    const Node *operand = node->operands[i];
+    bool rounds = node->op == OP_LDEXP && i == 1 && target_has_avx512(&e->b->target);
+    return rounds && operand->op == OP_FLOOR ? operand->operands[0] : operand;
+}
+
+Value emit_lane_wise(Emitter *e, const Node *node) {
+    Value operands[MAX_ARITY];
+    Ref plain[MAX_ARITY];
+    bool is_uniform = true;
+    for (size_t i = 0; i < node->operand_count; i++) {
+        operands[i] = value_of(e, operand_to_use(e, node, i));
+        plain[i] = operands[i].scalar;
+        is_uniform &= operands[i].form == FORM_UNIFORM;
+    }
+    if (is_uniform)
+        return uniform(emit_elementwise(e->b, node, plain));
+    Ref stride = linear_stride(e, node, operands);
+    if (stride)
+        return (Value){FORM_LINEAR, emit_elementwise(e->b, node, plain), stride, {NULL}};
+    if (calls_library(node))
+        return call_for_each_lane(e, node);
+
+    Value value = {.form = FORM_VARYING};
+    for (int copy = 0; copy < e->lanes.copies; copy++) {
+        for (size_t i = node->op == OP_LOOKUP; i < node->operand_count; i++)
+            plain[i] = vector_of(e, operands[i], copy);
+        value.copies[copy] = emit_elementwise(e->b, node, plain);
+    }
+    return value;
+}

@@ -1,0 +1,216 @@
+/* Buffers, and loads and stores. */
+#include <string.h>
+
+#include "codegen/emitter.h"
+#include "codegen/primitives.h"
+
+enum { MAX_STACK_ALLOCATION = 16 << 10, MAX_STACK_FRAME = 64 << 10 };
+
+/* No machine holds more, and sizes in bytes that derive from such a count cannot overflow. */
+static const int64_t MAX_ELEMENTS = INT64_C(1) << 48;
+
+Ref element_count(Emitter *e, const Node *node) {
+    Builder *b = e->b;
+    int64_t fixed = shape_static_count(node->type.shape);
+    if (fixed >= 0 && fixed <= MAX_ELEMENTS)
+        return int64(b, fixed);
+    Ref count = scalar_of(e, node_extent(node, 0));
+    Ref is_bad = compare(b, LLVMIntSLT, count, int64(b, 0));
+    for (int axis = 1; axis < node_rank(node); axis++) {
+        Ref extent = scalar_of(e, node_extent(node, axis));
+        Ref product = INTRINSIC(b, "llvm.smul.with.overflow", count, extent);
+        count = LLVMBuildExtractValue(b->at, product, 0, "");
+        is_bad = either(b, either(b, is_bad, LLVMBuildExtractValue(b->at, product, 1, "")),
+                        compare(b, LLVMIntSLT, extent, int64(b, 0)));
+    }
+    is_bad = either(b, is_bad, compare(b, LLVMIntSGT, count, int64(b, MAX_ELEMENTS)));
+    return_if(e, is_bad, int32(b, STATUS_BAD_SIZE));
+    return count;
+}
+
+static Ref require_memory(Emitter *e, Ref call, Status otherwise) {
+    add_attribute(e->b, call, LLVMAttributeReturnIndex, "noalias", 0);
+    return_if(e, LLVMBuildIsNull(e->b->at, call, ""), int32(e->b, otherwise));
+    return call;
+}
+
+Ref open_scope(Emitter *e) {
+    Ref outer_allocation = e->first_heap_allocation;
+    e->first_heap_allocation = NULL;
+    return outer_allocation;
+}
+
+void close_scope(Emitter *e, Ref outer_allocation) {
+    if (e->first_heap_allocation)
+        call_named(e->b, "service_release", e->b->nothing,
+                   REFS(e->frame.worker, e->first_heap_allocation));
+    e->first_heap_allocation = outer_allocation;
+}
+
+Ref allocate_bytes(Emitter *e, Ref bytes) {
+    Builder *b = e->b;
+    int64_t fixed = 0;
+    if (known_integer(bytes, &fixed) && fixed <= MAX_STACK_ALLOCATION &&
+        e->frame.stack_used + fixed <= MAX_STACK_FRAME) {
+        e->frame.stack_used += fixed;
+        return stack_bytes(b, fixed);
+    }
+    Ref call = call_named(b, "service_allocate", b->pointer, REFS(e->frame.worker, bytes));
+    if (!e->first_heap_allocation)
+        e->first_heap_allocation = call;
+    return require_memory(e, call, STATUS_NO_MEMORY);
+}
+
+void store_extents(Emitter *e, Ref address, const Node *node) {
+    for (int axis = 0; axis < node_rank(node); axis++)
+        store(e->b, byte_address(e->b, address, axis * (int64_t)sizeof(int64_t)),
+              scalar_of(e, node_extent(node, axis)));
+}
+
+static Ref allocate_output(Emitter *e, const Node *node, size_t index) {
+    Builder *b = e->b;
+    Ref shape = stack_bytes(b, node_rank(node) * (int64_t)sizeof(int64_t));
+    store_extents(e, shape, node);
+    Ref call = call_named(b, "service_output", b->pointer,
+                          REFS(e->frame.worker, int64(b, (int64_t)index), shape));
+    return require_memory(e, call, STATUS_RAISED);
+}
+
+Value emit_alloc(Emitter *e, const Node *node) {
+    for (size_t i = 0; !node->region->parent && i < e->graph->outputs.count; i++)
+        if (e->graph->outputs.items[i].node == node)
+            return uniform(allocate_output(e, node, i));
+    Ref size = int64(e->b, (int64_t)suffice_dtype_size(node->type.dtype));
+    return uniform(allocate_bytes(e, times(e->b, element_count(e, node), size)));
+}
+
+static Ref reversed(Builder *b, Ref vector) {
+    int width = width_of(vector);
+    return LLVMBuildShuffleVector(b->at, vector, vector, ramp(b->i32, width, width - 1, -1), "");
+}
+
+/* Where one copy of a load or a store goes. */
+typedef struct {
+    Ref address, mask;
+    bool is_reversed;
+} Access;
+
+/* 1 or -1 if the lanes' offsets are neighbours; otherwise 0. */
+static int direction(Value offset) {
+    int64_t stride = 0;
+    bool is_known = offset.form == FORM_LINEAR && known_integer(offset.stride, &stride);
+    return is_known && (stride == 1 || stride == -1) ? (int)stride : 0;
+}
+
+static Access locate(Emitter *e, const Node *node, int copy) {
+    Builder *b = e->b;
+    LLVMTypeRef element = memory_type(b, node->operands[0]->type.dtype, 0);
+    Ref buffer = scalar_of(e, node->operands[0]), mask = e->lanes.mask[copy];
+    Value offset = value_of(e, node->operands[1]);
+    if (direction(offset) == 0)
+        return (Access){element_address(b, element, buffer, vector_of(e, offset, copy)), mask,
+                        false};
+
+    int64_t first = (int64_t)copy * e->lanes.width, last = first + e->lanes.width - 1;
+    Ref start = element_address(b, element, buffer, offset.scalar);
+    if (direction(offset) > 0)
+        return (Access){element_address(b, element, start, int64(b, first)), mask, false};
+    return (Access){element_address(b, element, start, int64(b, -last)),
+                    mask ? reversed(b, mask) : NULL, true};
+}
+
+/* Tells LLVM that no store can change what this load reads. */
+static void mark_invariant(Builder *b, Ref instruction) {
+    static const char KIND[] = "invariant.load";
+    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(b->context, KIND, strlen(KIND)),
+                    LLVMMetadataAsValue(b->context, LLVMMDNodeInContext2(b->context, NULL, 0)));
+}
+
+Value emit_load(Emitter *e, const Node *node) {
+    Builder *b = e->b;
+    const Node *buffer = node->operands[0];
+    Dtype dtype = node->type.dtype;
+    Value offset = value_of(e, node->operands[1]);
+    if (offset.form == FORM_UNIFORM) {
+        LLVMTypeRef type = memory_type(b, dtype, 0);
+        Ref loaded = load(b, type, element_address(b, type, scalar_of(e, buffer), offset.scalar));
+        if (buffer->op == OP_INPUT && !e->lanes.kernel)
+            mark_invariant(b, loaded);
+        return uniform(from_memory(b, loaded, dtype));
+    }
+
+    Value value = {.form = FORM_VARYING};
+    bool is_loaded = direction(offset) == 0 && !is_masked(e) && load_from_rows(e, node, &value);
+    for (int copy = 0; copy < e->lanes.copies; copy++) {
+        Ref loaded = value.copies[copy];
+        if (!is_loaded) {
+            Access access = locate(e, node, copy);
+            loaded = emit_masked_load(b, memory_type(b, dtype, e->lanes.width), access.address,
+                                      access.mask);
+            loaded = access.is_reversed ? reversed(b, loaded) : loaded;
+        }
+        value.copies[copy] = from_memory(b, loaded, dtype);
+    }
+    return value;
+}
+
+void emit_store(Emitter *e, const Node *node) {
+    Builder *b = e->b;
+    Value offset = value_of(e, node->operands[1]), given = value_of(e, node->operands[2]);
+    if (offset.form == FORM_UNIFORM && given.form == FORM_UNIFORM) {
+        Ref stored = to_memory(b, given.scalar), buffer = scalar_of(e, node->operands[0]);
+        store(b, element_address(b, LLVMTypeOf(stored), buffer, offset.scalar), stored);
+        return;
+    }
+
+    Value value = {.form = FORM_VARYING};
+    for (int copy = 0; copy < e->lanes.copies; copy++)
+        value.copies[copy] = to_memory(b, vector_of(e, given, copy));
+    if (direction(offset) == 0 && !is_masked(e) && store_to_rows(e, node, value))
+        return;
+    for (int copy = 0; copy < e->lanes.copies; copy++) {
+        Access access = locate(e, node, copy);
+        Ref stored = access.is_reversed ? reversed(b, value.copies[copy]) : value.copies[copy];
+        emit_masked_store(b, access.address, stored, access.mask);
+    }
+}
+
+/* CBLAS takes 32-bit extents. */
+static Ref blas_extent(Emitter *e, const Node *matrix, int axis) {
+    Builder *b = e->b;
+    Ref extent = scalar_of(e, node_extent(matrix, axis));
+    return_if(e, compare(b, LLVMIntSGT, extent, int64(b, INT32_MAX)), int32(b, STATUS_BAD_SIZE));
+    return LLVMBuildTrunc(b->at, extent, b->i32, "");
+}
+
+static Ref blas_row_length(Emitter *e, const Node *matrix) {
+    return greater(e->b, blas_extent(e, matrix, 1), int32(e->b, 1));
+}
+
+void emit_gemm(Emitter *e, const Node *node) {
+    enum { CBLAS_ROW_MAJOR = 101, CBLAS_PLAIN = 111, CBLAS_TRANSPOSED = 112 };
+    Builder *b = e->b;
+    const Node *product = node->operands[0], *left = node->operands[1], *right = node->operands[2];
+    bool left_transposed = has_axis(node->number, 0), right_transposed = has_axis(node->number, 1);
+    LLVMTypeRef real = register_type(b, product->type.dtype, 0);
+    Ref arguments[] = {int32(b, CBLAS_ROW_MAJOR),
+                       int32(b, left_transposed ? CBLAS_TRANSPOSED : CBLAS_PLAIN),
+                       int32(b, right_transposed ? CBLAS_TRANSPOSED : CBLAS_PLAIN),
+                       blas_extent(e, product, 0),
+                       blas_extent(e, product, 1),
+                       blas_extent(e, left, left_transposed ? 0 : 1),
+                       LLVMConstReal(real, 1),
+                       scalar_of(e, left),
+                       blas_row_length(e, left),
+                       scalar_of(e, right),
+                       blas_row_length(e, right),
+                       LLVMConstReal(real, 0),
+                       scalar_of(e, product),
+                       blas_row_length(e, product)};
+    Ref routine =
+        call_named(b, "service_blas", b->pointer, REFS(e->frame.worker, int64(b, real == b->f32)));
+    return_if(e, LLVMBuildIsNull(b->at, routine, ""), int32(b, STATUS_NO_BLAS));
+    call_pointer(b, routine, b->nothing, arguments, COUNT_OF(arguments));
+    call_named(b, "service_blas_done", b->nothing, REFS(e->frame.worker));
+    set(b, e->frame.patience, int64(b, 0));
+}

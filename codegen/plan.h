@@ -1,0 +1,51 @@
+/* What is worked out about a fused graph before any code is written. The arena given owns it. */
+#ifndef CODEGEN_PLAN_H
+#define CODEGEN_PLAN_H
+
+#include "ir/graph.h"
+
+typedef struct {
+    const Node *node;
+    /* The nodes in an owner's regions have the ids from this one up to the owner's. */
+    uint32_t first_inside;
+    /* Inside a vector kernel: the lanes may hold different values or, for an owner, go different
+     * ways. */
+    bool varies;
+    /* Inside a vector kernel: each lane holds one more than the lane before. */
+    bool is_consecutive;
+    /* For a check or an index: the status that it fails with. */
+    int32_t status;
+    /* The accumulates of an accumulator, or the loads and stores of a buffer, in order. */
+    Nodes users;
+    /* For an owner: about how many instructions one run of its regions takes. */
+    double cost;
+} NodePlan;
+
+typedef struct {
+    NodePlan *nodes; /* by id */
+    Nodes failures;  /* by status, less one */
+    bool has_scalar_loop;
+} Plan;
+
+/* Fails if the graph is not one that `fuse` could have made. */
+Plan plan_code(Arena *arena, const Graph *graph);
+
+/* About how many instructions a node takes, without its regions. */
+double node_cost(const Node *node);
+/* How often an owner runs its region: infinite unless that is fixed. */
+double fixed_trips(const Node *owner);
+/* The same, with a guess where it is not fixed. */
+double likely_trips(const Node *owner);
+/* Whether a region calls the C library, which expansions do only for rare values. */
+bool region_is_rare(const Region *region);
+bool calls_library(const Node *node);
+
+static inline bool is_kernel_with(const Node *node, Schedule schedule) {
+    return node->op == OP_KERNEL && (node->number & schedule) != 0;
+}
+
+static inline bool is_inside(const Plan *plan, const Node *node, const Node *owner) {
+    return node->id >= plan->nodes[owner->id].first_inside && node->id < owner->id;
+}
+
+#endif

@@ -1,0 +1,266 @@
+#include "codegen/primitives.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "support/text.h"
+
+typedef struct {
+    int fraction_bits, bias;
+    double smallest, largest; /* normal numbers */
+} Format;
+
+static Format format_of(Ref x) {
+    return element_bits(x) == 32 ? (Format){FLT_MANT_DIG - 1, FLT_MAX_EXP - 1, FLT_MIN, FLT_MAX}
+                                 : (Format){DBL_MANT_DIG - 1, DBL_MAX_EXP - 1, DBL_MIN, DBL_MAX};
+}
+
+Ref emit_mul_add(Builder *b, Ref x, Ref y, Ref z) {
+    return b->target.has_fma ? INTRINSIC(b, "llvm.fma", x, y, z) : plus(b, times(b, x, y), z);
+}
+
+/* Rounds to half the digits. Done on the bits, it cannot overflow as Veltkamp's product can. */
+static Ref high_half(Builder *b, Ref x) {
+    int64_t unit = INT64_C(1) << ((format_of(x).fraction_bits + 2) / 2);
+    Ref bits = bits_of(b, x);
+    Ref rounded = both(b, plus(b, bits, whole_like(bits, unit / 2)), whole_like(bits, -unit));
+    return bits_as(b, rounded, LLVMTypeOf(x));
+}
+
+Ref emit_product_error(Builder *b, Ref x, Ref y) {
+    Ref product = times(b, x, y);
+    if (b->target.has_fma)
+        return emit_mul_add(b, x, y, negated(b, product));
+    /* Dekker's product */
+    Ref x_high = high_half(b, x), y_high = high_half(b, y);
+    Ref x_low = minus(b, x, x_high), y_low = minus(b, y, y_high);
+    Ref error = minus(b, times(b, x_high, y_high), product);
+    error = emit_mul_add(b, x_high, y_low, error);
+    error = emit_mul_add(b, x_low, y_high, error);
+    return emit_mul_add(b, x_low, y_low, error);
+}
+
+Ref emit_residual(Builder *b, Ref x, Ref y, Ref z) {
+    if (b->target.has_fma)
+        return emit_mul_add(b, negated(b, y), z, x);
+    return minus(b, minus(b, x, times(b, y, z)), emit_product_error(b, y, z));
+}
+
+/* A scalar or a short vector in the first lanes of a longer one, and back. */
+
+static Ref padded(Builder *b, Ref x, int width) {
+    return width_of(x) ? lanes_from(b, x, 0, width) : splat(b, x, width);
+}
+
+static Ref unpadded(Builder *b, Ref x, int width) {
+    return width ? lanes_from(b, x, 0, width) : lane_of(b, x, 0);
+}
+
+/* An unmasked AVX-512 instruction on x and on a second operand, if any: a value or an immediate. */
+static Ref call_avx512(Builder *b, const char *instruction, Ref x, Ref second) {
+    enum { CURRENT_ROUNDING = 4 };
+    int bits = width_of(x) * element_bits(x) < 128 ? 128 : width_of(x) * element_bits(x);
+    int width = bits / element_bits(x);
+    Ref arguments[5] = {padded(b, x, width)};
+    unsigned count = 1;
+    if (second)
+        arguments[count++] = is_real(second) ? padded(b, second, width) : second;
+    arguments[count++] = LLVMConstNull(LLVMTypeOf(arguments[0]));
+    arguments[count++] = LLVMConstAllOnes(LLVMIntTypeInContext(b->context, width > 8 ? 16 : 8));
+    if (bits == 512)
+        arguments[count++] = int32(b, CURRENT_ROUNDING);
+    const char *name = arena_printf(b->arena, "llvm.x86.avx512.mask.%s.%s.%d", instruction,
+                                    element_bits(x) == 32 ? "ps" : "pd", bits);
+    return unpadded(b, call_intrinsic(b, name, NULL, 0, arguments, count), width_of(x));
+}
+
+/* For a whole power within the range of normal numbers. */
+static Ref two_to_the(Builder *b, Ref power) {
+    Format format = format_of(power);
+    Ref low_bits =
+        bits_of(b, plus(b, power, real_like(power, ldexp(1, format.fraction_bits) + format.bias)));
+    Ref field = LLVMBuildShl(b->at, low_bits, whole_like(low_bits, format.fraction_bits), "");
+    return bits_as(b, field, LLVMTypeOf(power));
+}
+
+/* Three factors reach from end to end of the range. The one furthest from 1 goes last, so if an
+ * earlier product is rounded, the result is zero anyway. */
+static Ref ldexp_far(Builder *b, Ref x, Ref power) {
+    Format format = format_of(x);
+    Ref steps[3], rest = power;
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        steps[i] =
+            lesser(b, greater(b, rest, real_like(x, 1 - format.bias)), real_like(x, format.bias));
+        rest = minus(b, rest, steps[i]);
+    }
+    for (size_t i = COUNT_OF(steps); i-- > 0;)
+        x = times(b, x, two_to_the(b, steps[i]));
+    return choose(b, compare_real(b, LLVMRealUNO, power, power), power, x);
+}
+
+Ref emit_ldexp(Builder *b, Ref x, Ref power) {
+    if (target_has_avx512(&b->target))
+        return call_avx512(b, "scalef", x, power);
+    Ref near = times(b, x, two_to_the(b, power));
+    Ref is_far = compare_real(b, LLVMRealUGE, magnitude(b, power), real_like(x, format_of(x).bias));
+    Branch rare = open_branch(b, any_true(b, is_far), ODDS_RARE);
+    Ref far = ldexp_far(b, x, power);
+    close_branch(b, &rare);
+    return branch_result(b, &rare, far, near);
+}
+
+/* For a positive normal number. */
+static Split split_normal(Builder *b, Ref x) {
+    Format format = format_of(x);
+    double unit = ldexp(1, format.fraction_bits);
+    Ref bits = bits_of(b, x);
+    Ref fraction = both(b, bits, whole_like(bits, (int64_t)unit - 1));
+    Ref field = LLVMBuildLShr(b->at, bits, whole_like(bits, format.fraction_bits), "");
+    Ref shifted = bits_as(b, either(b, field, bits_of(b, real_like(x, unit))), LLVMTypeOf(x));
+    return (Split){bits_as(b, either(b, fraction, bits_of(b, real_like(x, 1))), LLVMTypeOf(x)),
+                   minus(b, shifted, real_like(x, unit + format.bias))};
+}
+
+static Split split_any(Builder *b, Ref x, bool for_log) {
+    Format format = format_of(x);
+    Ref size = magnitude(b, x), zero = real_like(x, 0);
+    Ref is_tiny = compare_real(b, LLVMRealOLT, size, real_like(x, format.smallest));
+    Ref raised = times(b, size, real_like(x, ldexp(1, format.fraction_bits)));
+    Split split = split_normal(b, choose(b, is_tiny, raised, size));
+
+    Ref exponent =
+        minus(b, split.exponent, choose(b, is_tiny, real_like(x, format.fraction_bits), zero));
+    exponent = choose(b, compare_real(b, LLVMRealOEQ, x, zero), real_like(x, -INFINITY), exponent);
+    Ref is_finite = compare_real(b, LLVMRealOLE, size, real_like(x, format.largest));
+    Ref is_invalid = compare_real(b, for_log ? LLVMRealULT : LLVMRealUNO, x, zero);
+    return (Split){choose(b, is_invalid, real_like(x, NAN), split.mantissa),
+                   choose(b, is_finite, exponent, size)};
+}
+
+Split emit_split(Builder *b, Ref x, bool for_log) {
+    enum { WITHOUT_SIGN = 4, NAN_IF_NEGATIVE = 8 };
+    if (target_has_avx512(&b->target)) {
+        Ref mode = int32(b, WITHOUT_SIGN | (for_log ? NAN_IF_NEGATIVE : 0));
+        return (Split){call_avx512(b, "getmant", x, mode), call_avx512(b, "getexp", x, NULL)};
+    }
+    Format format = format_of(x);
+    Split usual = split_normal(b, x);
+    Ref is_unusual = either(b, compare_real(b, LLVMRealULT, x, real_like(x, format.smallest)),
+                            compare_real(b, LLVMRealUGT, x, real_like(x, format.largest)));
+    Branch rare = open_branch(b, any_true(b, is_unusual), ODDS_RARE);
+    Split unusual = split_any(b, x, for_log);
+    close_branch(b, &rare);
+    Ref mantissa = branch_result(b, &rare, unusual.mantissa, usual.mantissa);
+    return (Split){mantissa, branch_result(b, &rare, unusual.exponent, usual.exponent)};
+}
+
+/* While the quotient is a whole number that floats can hold, an FMA gives the remainder exactly. */
+Ref emit_fmod(Builder *b, Ref x, Ref y) {
+    if (!b->target.has_fma)
+        return LLVMBuildFRem(b->at, x, y, "");
+    Format format = format_of(x);
+    Ref top = magnitude(b, x), bottom = magnitude(b, y);
+    Ref quotient = INTRINSIC(b, "llvm.trunc", over(b, top, bottom));
+    Ref rest = emit_mul_add(b, negated(b, quotient), bottom, top);
+    Ref overshot = compare_real(b, LLVMRealOLT, rest, real_like(x, 0));
+    Ref usual = INTRINSIC(b, "llvm.copysign", choose(b, overshot, plus(b, rest, bottom), rest), x);
+
+    Ref is_huge =
+        compare_real(b, LLVMRealUGE, quotient, real_like(x, ldexp(1, format.fraction_bits)));
+    Ref is_unusual = either(b, is_huge, compare_real(b, LLVMRealUNO, rest, rest));
+    Branch rare = open_branch(b, any_true(b, is_unusual), ODDS_RARE);
+    Ref unusual = LLVMBuildFRem(b->at, x, y, "");
+    close_branch(b, &rare);
+    return branch_result(b, &rare, unusual, usual);
+}
+
+/* One register of the table's elements, from `first` on and round again. */
+static Ref table_register(Builder *b, const Node *table, int first, int width) {
+    Dtype dtype = table->type.dtype;
+    int64_t length = shape_static_count(table->type.shape);
+    Ref lanes[MAX_WIDTH];
+    for (int lane = 0; lane < width; lane++) {
+        size_t at = (size_t)((first + lane) % length) * suffice_dtype_size(dtype);
+        lanes[lane] = constant(register_type(b, dtype, 0),
+                               scalar_load((const char *)table->data + at, dtype));
+    }
+    return LLVMConstVector(lanes, (unsigned)width);
+}
+
+static Ref lookup_by_permuting(Builder *b, const Node *table, Ref index) {
+    bool single = table->type.dtype == SUFFICE_F32;
+    int width = single ? 16 : 8;
+    Ref positions =
+        LLVMBuildIntCast2(b->at, index, widened(single ? b->i32 : b->i64, width_of(index)), 0, "");
+    positions = padded(b, positions, width);
+    Ref low = table_register(b, table, 0, width), found = NULL;
+    if (shape_static_count(table->type.shape) <= width)
+        found = call_intrinsic(
+            b, single ? "llvm.x86.avx512.permvar.sf.512" : "llvm.x86.avx512.permvar.df.512", NULL,
+            0, REFS(low, positions));
+    else
+        found = call_intrinsic(
+            b, single ? "llvm.x86.avx512.vpermi2var.ps.512" : "llvm.x86.avx512.vpermi2var.pd.512",
+            NULL, 0, REFS(low, positions, table_register(b, table, width, width)));
+    return unpadded(b, found, width_of(index));
+}
+
+Ref emit_lookup(Builder *b, const Node *table, Ref address, Ref index) {
+    enum { TWO_REGISTERS = 128 };
+    int width = width_of(index);
+    if (width && target_has_avx512(&b->target) && table->number <= TWO_REGISTERS)
+        return lookup_by_permuting(b, table, index);
+    if (element_bits(index) < 32)
+        index = LLVMBuildZExt(b->at, index, widened(b->i32, width), "");
+    index = both(b, index, whole_like(index, shape_static_count(table->type.shape) - 1));
+    LLVMTypeRef element = register_type(b, table->type.dtype, 0);
+    return emit_masked_load(b, widened(element, width), element_address(b, element, address, index),
+                            NULL);
+}
+
+Ref emit_libm(Builder *b, const char *name, Ref *arguments, unsigned count) {
+    if (strcmp(name, "lgamma_r") == 0)
+        return call_named(b, name, b->f64, REFS(arguments[0], variable(b, b->i32, NULL)));
+    Ref call = call_named(b, name, b->f64, arguments, count);
+    add_attribute(b, call, LLVMAttributeFunctionIndex, "memory", 0);
+    add_attribute(b, call, LLVMAttributeFunctionIndex, "willreturn", 0);
+    /* LLVM would rewrite some calls inexactly: pow(x, 0.5), or sin beside cos. */
+    add_attribute(b, call, LLVMAttributeFunctionIndex, "nobuiltin", 0);
+    return call;
+}
+
+static Ref mask_or_all(Builder *b, Ref mask, int width) {
+    return mask ? mask : LLVMConstAllOnes(widened(b->i1, width));
+}
+
+Ref emit_masked_load(Builder *b, LLVMTypeRef type, Ref address, Ref mask) {
+    if (!mask && !width_of(address))
+        return load(b, type, address);
+    const char *name = width_of(address) ? "llvm.masked.gather" : "llvm.masked.load";
+    Ref zero = LLVMConstNull(type);
+    int alignment = element_bits(zero) / 8;
+    mask = mask_or_all(b, mask, width_of(zero));
+    if (LLVM_MASKED_ACCESS_HAS_ALIGNMENT_OPERAND)
+        return call_intrinsic(b, name, TYPES(type, LLVMTypeOf(address)),
+                              REFS(address, int32(b, alignment), mask, zero));
+    Ref call = call_intrinsic(b, name, TYPES(type, LLVMTypeOf(address)), REFS(address, mask, zero));
+    add_attribute(b, call, 1, "align", (uint64_t)alignment);
+    return call;
+}
+
+void emit_masked_store(Builder *b, Ref address, Ref value, Ref mask) {
+    if (!mask && !width_of(address)) {
+        store(b, address, value);
+        return;
+    }
+    const char *name = width_of(address) ? "llvm.masked.scatter" : "llvm.masked.store";
+    LLVMTypeRef overloads[] = {LLVMTypeOf(value), LLVMTypeOf(address)};
+    int alignment = element_bits(value) / 8;
+    mask = mask_or_all(b, mask, width_of(value));
+    if (LLVM_MASKED_ACCESS_HAS_ALIGNMENT_OPERAND)
+        call_intrinsic(b, name, overloads, 2, REFS(value, address, int32(b, alignment), mask));
+    else
+        add_attribute(b, call_intrinsic(b, name, overloads, 2, REFS(value, address, mask)), 2,
+                      "align", (uint64_t)alignment);
+}

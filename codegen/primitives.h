@@ -1,0 +1,33 @@
+/* Floating-point operations that each target does in its own way, on scalars or on vectors of at
+ * most the target's width. They mean what ir/arithmetic_ops.def says. */
+#ifndef CODEGEN_PRIMITIVES_H
+#define CODEGEN_PRIMITIVES_H
+
+#include "codegen/builder.h"
+#include "ir/graph.h"
+
+Ref emit_mul_add(Builder *b, Ref x, Ref y, Ref z);
+Ref emit_product_error(Builder *b, Ref x, Ref y);
+Ref emit_residual(Builder *b, Ref x, Ref y, Ref z);
+Ref emit_ldexp(Builder *b, Ref x, Ref power);
+Ref emit_fmod(Builder *b, Ref x, Ref y);
+
+typedef struct {
+    Ref mantissa, exponent;
+} Split;
+
+/* With `for_log`, the mantissa of a number below zero is NaN. */
+Split emit_split(Builder *b, Ref x, bool for_log);
+
+/* `address` is that of the constant array `table`. */
+Ref emit_lookup(Builder *b, const Node *table, Ref address, Ref index);
+
+/* A function of the C library on scalar doubles, which has no effect. */
+Ref emit_libm(Builder *b, const char *name, Ref *arguments, unsigned count);
+
+/* `address` is a vector for a gather or a scatter. `mask` is NULL if every lane is on. A lane that
+ * is off touches no memory, and loads zero. */
+Ref emit_masked_load(Builder *b, LLVMTypeRef type, Ref address, Ref mask);
+void emit_masked_store(Builder *b, Ref address, Ref value, Ref mask);
+
+#endif

@@ -1,0 +1,176 @@
+#include "codegen/reducer.h"
+
+#include <math.h>
+
+#include "codegen/arithmetic.h"
+#include "codegen/primitives.h"
+
+/* The words of a sum, and of a sum of logs. */
+enum { HIGH, LOW };
+enum { PRODUCT, EXPONENT, ERROR, ERROR_LOW };
+
+/* An f32 sum of more terms than this is kept in f64. */
+enum { MAX_SINGLE_CHAIN = 16 };
+
+Reducer reducer_for(const Node *accumulator, double terms) {
+    Op op = (Op)accumulator->number;
+    Dtype dtype = accumulator->type.dtype;
+    if (is_sum_of_logs(op))
+        return (Reducer){op, dtype, SUFFICE_F64, 3, 4, true};
+    if (op == OP_SUM_WIDE)
+        return (Reducer){op, dtype, dtype, 2, 2, true};
+    if (op == OP_SUM && dtype == SUFFICE_F64 && terms > MAX_CHAIN)
+        return (Reducer){op, dtype, dtype, 1, 2, true};
+    if (op == OP_SUM && dtype == SUFFICE_F32 && terms > MAX_SINGLE_CHAIN)
+        return (Reducer){op, dtype, SUFFICE_F64, 1, 1, false};
+    return (Reducer){op, dtype, dtype, 1, 1, false};
+}
+
+Words reducer_empty(Builder *b, const Reducer *reducer, int width) {
+    LLVMTypeRef type = register_type(b, reducer->word, width);
+    Ref zero = LLVMConstNull(type);
+    Ref first = is_sum_of_logs(reducer->op)
+                    ? real_like(zero, 1)
+                    : constant(type, reduction_identity(reducer->op, reducer->word));
+    return (Words){{first, zero, zero, zero}};
+}
+
+/* Once a sum has left the finite numbers, its low word means nothing. */
+static Ref finite_or_zero(Builder *b, Ref x) {
+    Ref is_finite = compare_real(b, LLVMRealOLT, magnitude(b, x), real_like(x, INFINITY));
+    return choose(b, is_finite, x, real_like(x, 0));
+}
+
+/* What rounding took from `term` in sum = before + term. It is exact if `before` is the larger.
+ * Otherwise it is off by at most a rounding of the term, which a sum is allowed. */
+static Ref part_lost(Builder *b, Ref before, Ref term, Ref sum) {
+    return minus(b, term, minus(b, sum, before));
+}
+
+static Words add_compensated(Builder *b, Ref high, Ref low, Ref term) {
+    Ref sum = plus(b, high, term);
+    return (Words){{sum, plus(b, low, part_lost(b, high, term, sum))}};
+}
+
+static Ref plus_unless_zero(Builder *b, Ref x, Ref y) { return LLVMIsNull(y) ? x : plus(b, x, y); }
+
+/* By Knuth's two-sum. */
+static Words add_wide(Builder *b, Words x, Words y) {
+    Ref sum = plus(b, x.word[HIGH], y.word[HIGH]);
+    Ref from_y = minus(b, sum, x.word[HIGH]);
+    Ref lost_x = minus(b, x.word[HIGH], minus(b, sum, from_y));
+    Ref error = plus(b, lost_x, minus(b, y.word[HIGH], from_y));
+    return (Words){{sum, plus(b, x.word[LOW], plus_unless_zero(b, error, y.word[LOW]))}};
+}
+
+static Words renormalize(Builder *b, Words x) {
+    Ref low = finite_or_zero(b, x.word[LOW]);
+    Ref sum = plus(b, x.word[HIGH], low);
+    return (Words){{sum, part_lost(b, x.word[HIGH], low, sum)}};
+}
+
+/* Zeros and infinities go to the exponent, and what has no log makes the product NaN. */
+static Words lift_log(Builder *b, Op op, Ref x) {
+    Ref one = real_like(x, 1), argument = op == OP_SUM_LOG1P ? plus(b, one, x) : x;
+    Split split = emit_split(b, argument, true);
+    Ref error = real_like(x, 0);
+    if (op == OP_SUM_LOG1P) {
+        Ref lost = part_lost(b, one, x, argument);
+        error = target_has_avx512(&b->target) ? emit_ldexp(b, lost, negated(b, split.exponent))
+                                              : times(b, over(b, lost, argument), split.mantissa);
+    }
+    return (Words){{split.mantissa, split.exponent, error}};
+}
+
+static Words multiply(Builder *b, Words x, Words y) {
+    Ref p = x.word[PRODUCT], q = y.word[PRODUCT];
+    Ref product = times(b, p, q), error = emit_product_error(b, p, q);
+    if (!LLVMIsNull(y.word[ERROR]))
+        error = emit_mul_add(b, p, y.word[ERROR], error);
+    if (!LLVMIsNull(x.word[ERROR]))
+        error = emit_mul_add(b, x.word[ERROR], q, error);
+    return (Words){{product, plus(b, x.word[EXPONENT], y.word[EXPONENT]), error}};
+}
+
+static Words flush_logs(Builder *b, Words total, Words chain) {
+    Ref zero = real_like(total.word[PRODUCT], 0);
+    Words joined = multiply(b, (Words){{total.word[PRODUCT], total.word[EXPONENT], zero}}, chain);
+    Words errors = add_compensated(b, total.word[ERROR], total.word[ERROR_LOW],
+                                   over(b, joined.word[ERROR], joined.word[PRODUCT]));
+    Split split = emit_split(b, joined.word[PRODUCT], false);
+    return (Words){{split.mantissa, plus(b, joined.word[EXPONENT], split.exponent),
+                    errors.word[HIGH], errors.word[LOW]}};
+}
+
+/* The mantissa is brought about 1, so that a small result is no difference of large ones. */
+static Ref finish_logs(Builder *b, Words chain) {
+    Ref product = chain.word[PRODUCT];
+    Ref shift = emit_split(b, times(b, product, real_like(product, M_SQRT2)), false).exponent;
+    Ref logarithm = emit_libm(b, "log", REFS(emit_ldexp(b, product, negated(b, shift))));
+    Ref error = finite_or_zero(b, over(b, chain.word[ERROR], product));
+    return emit_mul_add(b, plus(b, chain.word[EXPONENT], shift), real_like(product, M_LN2),
+                        plus(b, logarithm, error));
+}
+
+Words reducer_lift(Builder *b, const Reducer *reducer, const Ref *operands) {
+    Ref x = emit_cast(b, operands[0], reducer->dtype, reducer->word);
+    if (is_sum_of_logs(reducer->op))
+        return lift_log(b, reducer->op, x);
+    return (Words){{x, reducer->op == OP_SUM_WIDE ? operands[1] : NULL}};
+}
+
+Words reducer_join(Builder *b, const Reducer *reducer, Words chain, Words other) {
+    static const Op STEPS[OP_COUNT] = {
+        [OP_SUM] = OP_ADD,     [OP_PROD] = OP_MUL, [OP_MIN] = OP_MINIMUM,
+        [OP_MAX] = OP_MAXIMUM, [OP_ANY] = OP_OR,   [OP_ALL] = OP_AND};
+    if (is_sum_of_logs(reducer->op))
+        return multiply(b, chain, other);
+    if (reducer->op == OP_SUM_WIDE)
+        return add_wide(b, chain, other);
+    /* The new term goes first, where a minimum's test for NaN does not wait for the chain. */
+    Ref operands[] = {other.word[0], chain.word[0]};
+    return (Words){{emit_arithmetic(b, STEPS[reducer->op], reducer->word, operands)}};
+}
+
+Words reducer_join_lanes(Builder *b, const Reducer *reducer, Words chain) {
+    for (int half = width_of(chain.word[0]) / 2; half > 0; half /= 2) {
+        Words upper = {{NULL}};
+        for (int i = 0; i < reducer->chain_words; i++) {
+            Ref whole = chain.word[i];
+            upper.word[i] = half > 1 ? lanes_from(b, whole, half, half) : lane_of(b, whole, 1);
+            chain.word[i] = half > 1 ? lanes_from(b, whole, 0, half) : lane_of(b, whole, 0);
+        }
+        chain = reducer_join(b, reducer, chain, upper);
+    }
+    return chain;
+}
+
+Words reducer_flush(Builder *b, const Reducer *reducer, Words total, Words chain) {
+    if (is_sum_of_logs(reducer->op))
+        return flush_logs(b, total, chain);
+    if (reducer->op == OP_SUM_WIDE)
+        return renormalize(b, add_wide(b, total, chain));
+    if (reducer->needs_flushing)
+        return add_compensated(b, total.word[HIGH], total.word[LOW], chain.word[0]);
+    return reducer_join(b, reducer, total, chain);
+}
+
+Words reducer_settle(Builder *b, const Reducer *reducer, Words total) {
+    if (is_sum_of_logs(reducer->op)) {
+        Ref error = plus(b, total.word[ERROR], total.word[ERROR_LOW]);
+        return (Words){
+            {total.word[PRODUCT], total.word[EXPONENT], times(b, error, total.word[PRODUCT])}};
+    }
+    if (reducer->op == OP_SUM && reducer->needs_flushing)
+        return (Words){{plus(b, total.word[HIGH], finite_or_zero(b, total.word[LOW]))}};
+    return total;
+}
+
+Words reducer_finish(Builder *b, const Reducer *reducer, Words chain) {
+    if (reducer->op == OP_SUM_WIDE) {
+        Words sum = renormalize(b, chain);
+        return (Words){{sum.word[HIGH], finite_or_zero(b, sum.word[LOW])}};
+    }
+    Ref value = is_sum_of_logs(reducer->op) ? finish_logs(b, chain) : chain.word[0];
+    return (Words){{emit_cast(b, value, reducer->word, reducer->dtype)}};
+}

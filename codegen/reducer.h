@@ -1,0 +1,50 @@
+/* The arithmetic of reductions, on scalars or on vectors alike.
+ *
+ * A reduction in progress has two forms. A chain is quick to extend, but only good for MAX_CHAIN
+ * terms. It is then flushed into a total, which is good for any number.
+ *
+ *                 chain                           total
+ *     sum         s                               high + low
+ *     sum_wide    high + low                      the same, renormalised
+ *     sum_log     log(p * 2**e) + error / p       log(p * 2**e) + high + low
+ *
+ * For the others the two forms are one word, and flushing is never due. */
+#ifndef CODEGEN_REDUCER_H
+#define CODEGEN_REDUCER_H
+
+#include "codegen/builder.h"
+#include "ir/graph.h"
+
+enum { MAX_CHAIN = 64, MAX_WORDS = 4 };
+
+typedef struct {
+    Op op;
+    Dtype dtype; /* of the terms and the result */
+    Dtype word;
+    int chain_words, total_words;
+    bool needs_flushing;
+} Reducer;
+
+typedef struct {
+    Ref word[MAX_WORDS];
+} Words;
+
+/* `terms` is the most that any one result can have. */
+Reducer reducer_for(const Node *accumulator, double terms);
+
+/* The chain, or the total, of no terms. */
+Words reducer_empty(Builder *b, const Reducer *reducer, int width);
+/* The chain of one term. */
+Words reducer_lift(Builder *b, const Reducer *reducer, const Ref *operands);
+Words reducer_join(Builder *b, const Reducer *reducer, Words chain, Words other);
+/* The scalar chain of all a vector's lanes. */
+Words reducer_join_lanes(Builder *b, const Reducer *reducer, Words chain);
+Words reducer_flush(Builder *b, const Reducer *reducer, Words total, Words chain);
+/* A total as a chain. */
+Words reducer_settle(Builder *b, const Reducer *reducer, Words total);
+/* A chain's value: two words for sum_wide, or else one. Sums of logs take scalars only. */
+Words reducer_finish(Builder *b, const Reducer *reducer, Words chain);
+
+static inline bool is_sum_of_logs(Op op) { return op == OP_SUM_LOG || op == OP_SUM_LOG1P; }
+
+#endif

@@ -1,0 +1,101 @@
+#include "codegen/run.h"
+
+#include "codegen/plan.h"
+#include "ir/failures.h"
+
+typedef struct {
+    Launch launch; /* first: the services find the run through it */
+    Arena *arena;
+    const Graph *graph;
+    Tensor *outputs;
+    suffice_error *error; /* with STATUS_RAISED */
+} Run;
+
+void *service_output(Worker *worker, int64_t index, const int64_t *shape) {
+    Run *run = (Run *)worker->launch;
+    Guard guard;
+    if (GUARD_FAILED(&guard)) {
+        run->error = guard.error;
+        return NULL;
+    }
+    const Node *node = run->graph->outputs.items[index].node;
+    run->outputs[index] = tensor_allocate_output(run->arena, run->launch.options, (size_t)index,
+                                                 node->type.dtype, node_rank(node), shape);
+    guard_leave(&guard);
+    return run->outputs[index].data;
+}
+
+/* Ids rise along a region, and an owner's is above all those inside it. */
+static const Node *find_node(const Region *region, int64_t id) {
+    size_t low = 0, high = region->nodes.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (region->nodes.items[middle]->id < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == region->nodes.count)
+        return NULL;
+    const Node *node = region->nodes.items[low];
+    if (node->id == id)
+        return node;
+    const Node *inner = find_node(node->regions[0], id);
+    return inner ? inner : find_node(node->regions[1], id);
+}
+
+int32_t service_print(Worker *worker, int64_t node_id, const Tensor *values) {
+    Run *run = (Run *)worker->launch;
+    Guard guard;
+    if (GUARD_FAILED(&guard)) {
+        run->error = guard.error;
+        return STATUS_RAISED;
+    }
+    const Node *print = find_node(run->graph->root, node_id);
+    Tensor *views = NEW_ARRAY(guard_arena(&guard), Tensor, print->operand_count);
+    for (size_t i = 0; i < print->operand_count; i++) {
+        const Node *operand = print->operands[i];
+        views[i] = suffice_tensor_view(values[i].data, operand->type.dtype, node_rank(operand),
+                                       values[i].shape);
+    }
+    print_at_node(guard_arena(&guard), print, views, run->launch.options);
+    guard_leave(&guard);
+    return STATUS_DONE;
+}
+
+static _Noreturn void fail_run(const Run *run, const Worker *worker, int32_t status) {
+    switch ((Status)status) {
+    case STATUS_NO_MEMORY:
+        fail_out_of_memory();
+    case STATUS_BAD_SIZE:
+        fail(SUFFICE_ERROR_VALUE, NOWHERE, "an array is too large, or has a negative extent");
+    case STATUS_INTERRUPTED:
+        fail(SUFFICE_ERROR_INTERRUPTED, NOWHERE, "interrupted");
+    case STATUS_NO_BLAS:
+        fail(SUFFICE_ERROR_FILE, NOWHERE,
+             "this matrix product needs OpenBLAS, and libopenblas.so.0 could not be loaded");
+    case STATUS_RAISED:
+        fail_with(run->error);
+    case STATUS_DONE:
+        break;
+    }
+    Plan plan = plan_code(run->arena, run->graph);
+    fail_at_node(run->arena, plan.failures.items[status - 1], worker->failure);
+}
+
+void code_run(Arena *arena, const Code *code, const Tensor *inputs,
+              const suffice_run_options *options, Tensor *outputs) {
+    static const suffice_run_options DEFAULTS = {0};
+    const Graph *graph = code->graph;
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        const Node *node = graph->outputs.items[i].node;
+        if (node_is_scalar(node) && node->op != OP_ALLOC)
+            outputs[i] = tensor_allocate_output(arena, options, i, node->type.dtype, 0, NULL);
+    }
+    Run run = {{.options = options ? options : &DEFAULTS}, arena, graph, outputs, NULL};
+    Worker worker = {.launch = &run.launch, .is_caller = true};
+    int32_t status = code->entry(&worker, inputs, outputs);
+    worker_finish(&worker);
+    if (status != STATUS_DONE)
+        fail_run(&run, &worker, status);
+}

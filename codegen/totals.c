@@ -1,0 +1,99 @@
+/* Accumulators with axes. */
+#include "codegen/accumulate.h"
+#include "codegen/primitives.h"
+
+/* Planes are whole vectors long. */
+static int plane_width(const Emitter *e) { return e->b->target.vector_bits / 64; }
+
+Totals totals_of(Emitter *e, const Node *accumulator) {
+    Value value = value_of(e, accumulator);
+    return (Totals){reducer_of(e, accumulator), value.scalar, state_of(e, accumulator)->plane};
+}
+
+Ref totals_bytes(Emitter *e, const Totals *totals) {
+    const Reducer *reducer = &totals->reducer;
+    int64_t each = reducer->total_words * (int64_t)suffice_dtype_size(reducer->word);
+    return times(e->b, totals->plane, int64(e->b, each));
+}
+
+static Ref word_address(Emitter *e, const Totals *totals, Ref offset, int word) {
+    Builder *b = e->b;
+    LLVMTypeRef type = memory_type(b, totals->reducer.word, 0);
+    Ref plane = element_address(b, type, totals->memory, times(b, totals->plane, int64(b, word)));
+    return element_address(b, type, plane, offset);
+}
+
+static Words load_total(Emitter *e, const Totals *totals, Ref offset, int width, Ref mask) {
+    Dtype dtype = totals->reducer.word;
+    Words total = {{NULL}};
+    for (int i = 0; i < totals->reducer.total_words; i++) {
+        Ref loaded = emit_masked_load(e->b, memory_type(e->b, dtype, width),
+                                      word_address(e, totals, offset, i), mask);
+        total.word[i] = from_memory(e->b, loaded, dtype);
+    }
+    return total;
+}
+
+static void store_total(Emitter *e, const Totals *totals, Ref offset, Words total, Ref mask) {
+    for (int i = 0; i < totals->reducer.total_words; i++)
+        emit_masked_store(e->b, word_address(e, totals, offset, i), to_memory(e->b, total.word[i]),
+                          mask);
+}
+
+static Range open_plane(Emitter *e, const Totals *totals, int width) {
+    return open_range(e->b, int64(e->b, 0), totals->plane, width ? width : 1);
+}
+
+void totals_clear(Emitter *e, const Totals *totals) {
+    Range range = open_plane(e, totals, plane_width(e));
+    store_total(e, totals, range.index, reducer_empty(e->b, &totals->reducer, plane_width(e)),
+                NULL);
+    close_range(e->b, &range);
+}
+
+Ref totals_create(Emitter *e, const Node *accumulator) {
+    enum { PADDING = 8 }; /* a cache line of f64s, and the widest plane_width */
+    Builder *b = e->b;
+    Ref count = element_count(e, accumulator);
+    state_of(e, accumulator)->plane =
+        both(b, plus(b, count, int64(b, PADDING - 1)), int64(b, -PADDING));
+    Totals totals = totals_of(e, accumulator);
+    totals.memory = allocate_bytes(e, totals_bytes(e, &totals));
+    totals_clear(e, &totals);
+    return totals.memory;
+}
+
+void totals_add(Emitter *e, const Totals *totals, Ref offset, Words chain, Ref mask) {
+    Words total = load_total(e, totals, offset, width_of(chain.word[0]), mask);
+    store_total(e, totals, offset, reducer_flush(e->b, &totals->reducer, total, chain), mask);
+}
+
+void totals_merge(Emitter *e, const Totals *totals, Ref other_memory) {
+    Totals other = {totals->reducer, other_memory, totals->plane};
+    Range range = open_plane(e, totals, plane_width(e));
+    Words added = load_total(e, &other, range.index, plane_width(e), NULL);
+    totals_add(e, totals, range.index, reducer_settle(e->b, &totals->reducer, added), NULL);
+    close_range(e->b, &range);
+}
+
+Ref totals_finish(Emitter *e, const Totals *totals) {
+    Builder *b = e->b;
+    const Reducer *reducer = &totals->reducer;
+    if (reducer->total_words == 1 && reducer->word == reducer->dtype)
+        return totals->memory;
+    /* A result is no wider than the first word, so it lands on what has been read already. */
+    bool is_wide = reducer->op == OP_SUM_WIDE;
+    Ref results = is_wide ? allocate_bytes(e, totals_bytes(e, totals)) : totals->memory;
+    int width = is_wide || is_sum_of_logs(reducer->op) ? 0 : plane_width(e);
+    LLVMTypeRef type = memory_type(b, reducer->dtype, 0);
+
+    Range range = open_plane(e, totals, width);
+    Words chain = reducer_settle(b, reducer, load_total(e, totals, range.index, width, NULL));
+    Words result = reducer_finish(b, reducer, chain);
+    Ref at = element_address(b, type, results, times(b, range.index, int64(b, 1 + is_wide)));
+    store(b, at, result.word[0]);
+    if (is_wide)
+        store(b, element_address(b, type, at, int64(b, 1)), result.word[1]);
+    close_range(b, &range);
+    return results;
+}
