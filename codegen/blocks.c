@@ -33,6 +33,16 @@ static Ref as_real(Emitter *e, Ref whole) {
     return LLVMBuildSIToFP(e->b->at, whole, e->b->f64, "");
 }
 
+/* A count that depends on the iteration, like a tile's, often has a bound that does not. */
+static Ref trips_of(Emitter *e, const Node *kernel, const Node *owner) {
+    const Node *count = owner->operands[0];
+    if (count->op == OP_MINIMUM && is_inside(e->plan, count, kernel))
+        count = count->operands[is_inside(e->plan, count->operands[0], kernel)];
+    if (owner->op == OP_IF || owner->op == OP_WHILE || is_inside(e->plan, count, kernel))
+        return real(e, likely_trips(owner));
+    return as_real(e, scalar_of(e, count));
+}
+
 /* About how many instructions an owner takes, by the counts that are known before the kernel. */
 static Ref work_of(Emitter *e, const Node *kernel, const Node *owner) {
     Builder *b = e->b;
@@ -52,11 +62,7 @@ static Ref work_of(Emitter *e, const Node *kernel, const Node *owner) {
     Ref each = loops ? plus(b, loops, real(e, plain)) : real(e, plain);
     if (is_kernel_with(owner, SCHEDULE_VECTOR))
         each = times(b, each, real(e, 1.0 / kernel_width(e, owner)));
-    bool is_known = (owner->op == OP_FOR || owner->op == OP_KERNEL) &&
-                    !is_inside(e->plan, owner->operands[0], kernel);
-    return times(b, each,
-                 is_known ? as_real(e, scalar_of(e, owner->operands[0]))
-                          : real(e, likely_trips(owner)));
+    return times(b, each, trips_of(e, kernel, owner));
 }
 
 static Ref rounded_up(Builder *b, Ref x, int64_t power_of_two) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "codegen/codegen.h"
 #include "ir/dump.h"
 #include "ir/evaluate.h"
 #include "passes/pipeline.h"
@@ -41,8 +42,8 @@ static const char *find_fault(Arena *arena, const RandomProgram *program, Runner
     return NULL;
 }
 
-static void try_seeds(Arena *arena, Runner *run) {
-    for (uint64_t seed = first_seed; seed < first_seed + seed_count; seed++) {
+static void try_seeds(Arena *arena, Runner *run, uint64_t count) {
+    for (uint64_t seed = first_seed; seed < first_seed + count; seed++) {
         Arena *own = arena_create(arena);
         RandomProgram program = random_program(own, seed);
         const char *fault = find_fault(own, &program, run);
@@ -74,9 +75,16 @@ static void run_prepared_and_fused(Arena *arena, const RandomProgram *program, T
     evaluate_after(arena, program, "prune,loops,masks,fuse", outputs);
 }
 
-TEST(preparing_keeps_values) { try_seeds(arena, run_prepared); }
-TEST(fusing_keeps_values) { try_seeds(arena, run_fused); }
-TEST(both_keep_values) { try_seeds(arena, run_prepared_and_fused); }
+static void run_compiled(Arena *arena, const RandomProgram *program, Tensor *outputs) {
+    const Graph *graph = pipeline_run_list(&(Pipeline){.arena = arena}, program->graph,
+                                           "prune,loops,masks,fuse,expand");
+    code_run(arena, code_load(arena, graph), program->inputs, NULL, outputs);
+}
+
+TEST(preparing_keeps_values) { try_seeds(arena, run_prepared, seed_count); }
+TEST(fusing_keeps_values) { try_seeds(arena, run_fused, seed_count); }
+TEST(both_keep_values) { try_seeds(arena, run_prepared_and_fused, seed_count); }
+TEST(compiling_keeps_values) { try_seeds(arena, run_compiled, seed_count / 4); }
 
 int main(int argc, char **argv) {
     if (argc == 3) {
@@ -87,6 +95,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(preparing_keeps_values),
         cmocka_unit_test(fusing_keeps_values),
         cmocka_unit_test(both_keep_values),
+        cmocka_unit_test(compiling_keeps_values),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
