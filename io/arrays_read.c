@@ -9,6 +9,7 @@
 typedef struct {
     const char *name, *key;
     StoredArray array;
+    bool is_read_only;
 } Chosen;
 
 struct ArrayReader {
@@ -37,7 +38,7 @@ static void choose(Arena *arena, ArrayReader *reader, const char *path, const ch
                    const char *key, StoredArray array) {
     array.name = key;
     stored_require(&array, path);
-    PUSH(arena, &reader->chosen, (Chosen){arena_string(arena, name), key ? key : "", array});
+    PUSH(arena, &reader->chosen, (Chosen){arena_string(arena, name), key ? key : "", array, false});
     if (array.layout.rank > 0 && array.layout.shape[0] > reader->rows)
         reader->rows = array.layout.shape[0];
 }
@@ -78,6 +79,19 @@ static void open_safetensors(Arena *arena, ArrayReader *reader, const char *path
     }
 }
 
+/* A program may assign into an argument, which changes only this process's copy of the pages; but
+ * not into one of two arguments that are the same array. */
+static void allow_assignment(ArrayReader *reader) {
+    Bytes mapping = reader->mapping;
+    bool is_writable = !mapping.start ||
+                       mprotect((void *)mapping.start, mapping.length, PROT_READ | PROT_WRITE) == 0;
+    Chosen *chosen = reader->chosen.items;
+    for (size_t i = 0; i < reader->chosen.count; i++)
+        for (size_t k = 0; k < reader->chosen.count; k++)
+            chosen[i].is_read_only |= !is_writable || (i != k && chosen[i].array.layout.data ==
+                                                                     chosen[k].array.layout.data);
+}
+
 ArrayReader *arrays_open(Arena *arena, const char *path, const suffice_selection *selections,
                          size_t count) {
     ArrayReader *reader = NEW(arena, ArrayReader);
@@ -87,6 +101,7 @@ ArrayReader *arrays_open(Arena *arena, const char *path, const suffice_selection
         open_npz(arena, reader, path, selections, count);
     else
         open_safetensors(arena, reader, path, selections, count);
+    allow_assignment(reader);
     return reader;
 }
 
@@ -113,8 +128,9 @@ suffice_batch arrays_read(Arena *arena, ArrayReader *reader, int64_t skip, int64
                 (char *)part.layout.data + reader->first_row * part.layout.strides[0];
             part.layout.shape[0] = batch.rows;
         }
-        arguments[i] = (suffice_argument){
-            .name = chosen->name, .tensor = stored_load(arena, &part), .read_only = true};
+        arguments[i] = (suffice_argument){.name = chosen->name,
+                                          .tensor = stored_load(arena, &part),
+                                          .read_only = chosen->is_read_only};
         keys[i] = chosen->key;
     }
     return batch;

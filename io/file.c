@@ -104,7 +104,7 @@ Bytes file_map(Arena *arena, const char *path) {
         file_fail(path, "it is empty");
     Bytes *bytes = NEW(arena, Bytes);
     bytes->length = (size_t)status.st_size;
-    bytes->start = mmap(NULL, bytes->length, PROT_READ, MAP_SHARED, descriptor, 0);
+    bytes->start = mmap(NULL, bytes->length, PROT_READ, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
     if (bytes->start == MAP_FAILED)
         fail_to("map", path);
     arena_defer(arena, unmap, bytes);

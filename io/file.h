@@ -23,7 +23,7 @@ int file_open(Arena *arena, const char *path);
 size_t file_read_some(int descriptor, const char *path, char *into, size_t length);
 /* A copy, aligned for any scalar and followed by a zero byte. */
 Bytes file_read(Arena *arena, const char *path);
-/* A read-only mapping. */
+/* A private, read-only mapping. */
 Bytes file_map(Arena *arena, const char *path);
 
 /* A new file that takes the place of `path` when it is published, and is otherwise removed with the
