@@ -19,7 +19,7 @@ const Node *wide_join(Graph *graph, Wide wide) {
 Wide wide_scaled(Graph *graph, Wide wide, const Node *factor) {
     const Node *error = BUILD(graph, OP_PRODUCT_ERROR, wide.high, factor);
     if (!node_is_constant(wide.low, 0))
-        error = BUILD(graph, OP_MUL_ADD, wide.low, factor, error);
+        error = BUILD(graph, OP_ADD, BUILD(graph, OP_MUL, wide.low, factor), error);
     return (Wide){BUILD(graph, OP_MUL, wide.high, factor), error};
 }
 

@@ -9,9 +9,11 @@ const char *moment_name(Separator *separator, const Node *weight, Leaf *const *l
     int matrices = 0;
     for (int i = 0; i < count; i++)
         matrices += node_rank(leaves[i]->data) > 1;
-    if (count + (weight != NULL) <= 1) {
+    if (count == 0 && !weight)
+        return "count";
+    if (count + (weight != NULL) == 1) {
         const Node *alone = count ? leaves[0]->data : weight;
-        return arena_printf(separator->arena, "sum(%s%s)", alone ? describe(separator, alone) : "1",
+        return arena_printf(separator->arena, "sum(%s%s)", describe(separator, alone),
                             matrices ? ", axis=0" : "");
     }
     if (count == 2 && matrices && !weight) {

@@ -10,11 +10,13 @@ const char *part_program_name(PartProgram program) {
     return NAMES[program];
 }
 
-const Node *graph_input(const Graph *graph, const char *name) {
-    for (size_t i = 0; i < graph->inputs.count; i++)
-        if (strcmp(graph->inputs.items[i]->text, name) == 0)
-            return graph->inputs.items[i];
-    return NULL;
+bool is_held_input(const Node *input) {
+    static const char *const PREFIXES[] = {CAREFUL_INPUT, SIZE_PREFIX, ALL_PREFIX,
+                                           HEAD_PREFIX,   TAIL_PREFIX, "stats.part"};
+    for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
+        if (strncmp(input->text, PREFIXES[i], strlen(PREFIXES[i])) == 0)
+            return true;
+    return false;
 }
 
 /* Walks backwards, so that a node's users come first. Canonical sides count for nothing. */
@@ -280,6 +282,12 @@ Separation separate(Arena *arena, const Graph *graph, const Binding *bindings) {
 
     bool *used = graph_uses(scratch, separator->graph);
     job.used = used;
+    /* These give the sizes of the cells and the kept rows their values. */
+    for (size_t i = 0; i < separator->spans.count; i++) {
+        const Span *span = separator->spans.items[i];
+        used[span->count->id] |= used[span->cells->id];
+        used[span->repeats->id] |= used[span->kept->id];
+    }
     for (size_t i = 0; i < job.parameters.count; i++) {
         used[job.parameters.items[i]->id] = true;
         for (int axis = 0; axis < node_rank(job.parameters.items[i]); axis++)

@@ -66,6 +66,10 @@ typedef struct {
 
 /* A bool. When false, evaluation fails wherever plain arithmetic on the statistics will not do. */
 #define CAREFUL_INPUT "stats.careful"
+/* With which it fails, as it also does when care is not enough. */
+#define CANNOT_MESSAGE                                                                             \
+    "the statistics cannot give this sum accurately at these parameters: a step that separated "   \
+    "it overflows, cancels or is not defined for some rows. Evaluate it from the rows instead"
 /* Before a size's name: its value. Before a row input's: all of it, its start and its end. */
 #define SIZE_PREFIX "stats.size."
 #define ALL_PREFIX "stats.all."
@@ -83,8 +87,8 @@ typedef struct {
 /* `graph` has been through the canonical stage. There is a binding for each of its inputs. */
 Separation separate(Arena *arena, const Graph *graph, const Binding *bindings);
 
-/* The input of this name, or NULL. */
-const Node *graph_input(const Graph *graph, const char *name);
+/* Whether one of evaluate's inputs is not a parameter. */
+bool is_held_input(const Node *input);
 /* For each node by id, whether another node or an output reads it. */
 bool *graph_uses(Arena *arena, const Graph *graph);
 

@@ -256,10 +256,7 @@ const Node *total_from_statistics(Analysis *analysis, const Node *node) {
         node_is_constant(form->holds, 1) ? form->holds : build_reduce_all(graph, OP_ALL, holds),
         finite);
     build_check(graph, SUFFICE_ERROR_VALUE,
-                "the statistics cannot give this sum accurately at these parameters: a step that "
-                "separated it overflows, cancels or is not defined for some rows. Evaluate it from "
-                "the rows instead",
-                NODES(build_reduce_all(graph, OP_ALL, is_right)));
+                CANNOT_MESSAGE, NODES(build_reduce_all(graph, OP_ALL, is_right)));
     for (size_t i = 0; i < form->polynomial.terms.count && node_is_scalar(total); i++)
         share_term(separator, analysis->span, total, &form->polynomial.terms.items[i]);
     return total;

@@ -1,0 +1,226 @@
+/* The one pass over the rows. They are cut into chunks that stay in cache, and the chunks into runs
+ * for the threads. Neither depends on the number of threads, and results are merged in order. */
+#include <math.h>
+#include <string.h>
+
+#include "driver/model/model.h"
+#include "runtime/threads.h"
+
+enum {
+    CHUNK_BYTES = 384 << 10,
+    FEWEST_CHUNK_ROWS = 512,
+    RUNS_IN_A_ROUND = 16,
+    MOST_CHUNKS_IN_A_RUN = 64,
+};
+
+static size_t statistic_count(const PartCode *code) {
+    return code->part->programs[PROGRAM_ACCUMULATE]->outputs.count;
+}
+
+static size_t input_count(const PartCode *code) {
+    const Graph *const *programs = code->part->programs;
+    return programs[programs[PROGRAM_KEYS] ? PROGRAM_KEYS : PROGRAM_RESIDUAL]->inputs.count;
+}
+
+Table cells_start(Arena *arena, const PartCode *code) {
+    const Graph *accumulate = code->part->programs[PROGRAM_ACCUMULATE];
+    size_t keys = code->key_count + 1, count = keys + statistic_count(code);
+    Tensor *examples = NEW_ARRAY(arena, Tensor, count);
+    for (size_t i = 0; i < count; i++)
+        examples[i] = i < keys ? (Tensor){.dtype = SUFFICE_I64, .rank = 1}
+                               : tensor_like(accumulate->outputs.items[i - keys].node);
+    return table_start(arena, examples, count, keys);
+}
+
+static Tensor gathered(Arena *arena, const Tensor *source, const int64_t *rows, int64_t count) {
+    Tensor shape = *source;
+    shape.shape[0] = count;
+    Tensor picked = tensor_allocate(arena, shape.dtype, shape.rank, shape.shape);
+    rows_move(&picked, NULL, source, rows, count);
+    return picked;
+}
+
+/* Cells of the table, and the rows of another that go with them. */
+typedef struct {
+    int64_t *own, *other, count;
+} Pairs;
+
+static void merge_pairs(Arena *arena, PartCode *code, const Tensor *own, const Tensor *other,
+                        Pairs pairs) {
+    size_t count = statistic_count(code);
+    Tensor *inputs = NEW_ARRAY(arena, Tensor, 2 * count);
+    int64_t work = 0;
+    for (size_t i = 0; i < count; i++) {
+        inputs[i] = gathered(arena, &own[i], pairs.own, pairs.count);
+        inputs[count + i] = gathered(arena, &other[i], pairs.other, pairs.count);
+        work += suffice_tensor_count(&inputs[i]);
+    }
+    const Tensor *merged = step_run(arena, &code->steps[PROGRAM_MERGE], work, inputs, 2 * count);
+    for (size_t i = 0; i < count; i++)
+        rows_move(&own[i], pairs.own, &merged[i], NULL, pairs.count);
+}
+
+void cells_absorb(Arena *scratch, PartCode *code, Table *cells, const Tensor *columns) {
+    Arena *arena = arena_create(scratch);
+    int64_t count = columns[0].shape[0], known = cells->rows;
+    int64_t *places = NEW_ARRAY(arena, int64_t, 5 * (size_t)count);
+    Pairs old = {places + count, places + (2 * count), 0};
+    Pairs new = {places + (3 * count), places + (4 * count), 0};
+    table_locate(cells, columns, places);
+    for (int64_t i = 0; i < count; i++) {
+        Pairs *pairs = places[i] < known ? &old : &new;
+        pairs->own[pairs->count] = places[i];
+        pairs->other[pairs->count++] = i;
+    }
+    for (size_t i = cells->key_count; i < cells->column_count; i++) {
+        if (columns[i].shape[0] != count)
+            fail(SUFFICE_ERROR_VALUE, NOWHERE, "the statistics differ in their lengths");
+        rows_move(&cells->columns[i], new.own, &columns[i], new.other, new.count);
+    }
+    if (old.count)
+        merge_pairs(arena, code, cells->columns + cells->key_count, columns + cells->key_count, old);
+    arena_destroy(arena);
+}
+
+Tensor *part_rows(Arena *arena, const PartCode *code, const Tensor *rows, int64_t start,
+                  int64_t end) {
+    /* With room for the two inputs that give the cells. */
+    Tensor *views = NEW_ARRAY(arena, Tensor, input_count(code) + 2);
+    for (size_t i = 0; i < input_count(code); i++) {
+        views[i] = rows_between(&rows[i], start, end + code->part->lag);
+        if (!tensor_is_row_major(&views[i]))
+            views[i] = tensor_copy(arena, &views[i], views[i].dtype);
+    }
+    return views;
+}
+
+/* Whether the statistics are finite and every guard has held, so that all rows were ordinary. */
+static bool all_ordinary(const PartCode *code, const Tensor *statistics) {
+    const Graph *accumulate = code->part->programs[PROGRAM_ACCUMULATE];
+    bool is_ordinary = true;
+    for (size_t i = 0; i < statistic_count(code); i++) {
+        const Tensor *tensor = &statistics[i];
+        int64_t count = suffice_tensor_count(tensor);
+        for (int64_t k = 0; tensor->dtype == SUFFICE_F64 && k < count; k++)
+            is_ordinary &= isfinite(((const double *)tensor->data)[k]) != 0;
+        for (int64_t k = 0; tensor->dtype == SUFFICE_F32 && k < count; k++)
+            is_ordinary &= isfinite(((const float *)tensor->data)[k]) != 0;
+        if (tensor->dtype == SUFFICE_BOOL && strstr(accumulate->outputs.items[i].name, VALID_MARK))
+            is_ordinary &= memchr(tensor->data, false, (size_t)count) == NULL;
+    }
+    return is_ordinary;
+}
+
+typedef struct {
+    Arena *arena;
+    Table cells;
+    suffice_error *error;
+} Run;
+
+typedef struct {
+    PartCode *code;
+    const Tensor *rows;
+    int64_t count, work, chunk_rows, run_rows;
+    int64_t start; /* of this round */
+    Run runs[RUNS_IN_A_ROUND];
+} Pass;
+
+/* A chunk's cells, as the columns of a table of cells. Without classes, all rows are taken for
+ * ordinary. */
+static Tensor *accumulate_chunk(Arena *arena, const Pass *pass, Tensor *rows, bool has_classes) {
+    PartCode *code = pass->code;
+    size_t inputs = input_count(code), keys = code->key_count + has_classes;
+    Tensor *columns = NEW_ARRAY(arena, Tensor, code->key_count + 1 + statistic_count(code));
+    const Tensor *statistics;
+    int64_t cells = 1;
+    if (keys == 0) {
+        statistics = step_run(arena, &code->steps[PROGRAM_ACCUMULATE], pass->work, rows, inputs);
+    } else {
+        Step *step = has_classes ? &code->steps[PROGRAM_KEYS] : &code->plain_keys;
+        const Tensor *of_rows = step_run(arena, step, pass->work, rows, inputs);
+        Table distinct = table_start(arena, of_rows, keys, keys);
+        rows[inputs] = tensor_allocate(arena, SUFFICE_I64, 1, of_rows[0].shape);
+        table_locate(&distinct, of_rows, rows[inputs].data);
+        memcpy(columns, distinct.columns, keys * sizeof(Tensor));
+        rows[inputs + 1] = distinct.columns[0];
+        cells = distinct.rows;
+        statistics =
+            step_run(arena, &code->steps[PROGRAM_ACCUMULATE_CELLS], pass->work, rows, inputs + 2);
+    }
+    if (!has_classes)
+        columns[keys] =
+            suffice_tensor_view(NEW_ARRAY(arena, int64_t, (size_t)cells), SUFFICE_I64, 1, &cells);
+    memcpy(columns + code->key_count + 1, statistics, statistic_count(code) * sizeof(Tensor));
+    return columns;
+}
+
+static void add_chunks(Arena *scratch, const Pass *pass, Table *cells, int64_t start) {
+    int64_t end = start + pass->run_rows < pass->count ? start + pass->run_rows : pass->count;
+    for (; start < end; start += pass->chunk_rows) {
+        Arena *arena = arena_create(scratch);
+        int64_t stop = start + pass->chunk_rows < end ? start + pass->chunk_rows : end;
+        Tensor *rows = part_rows(arena, pass->code, pass->rows, start, stop);
+        const Tensor *columns = accumulate_chunk(arena, pass, rows, false);
+        if (!all_ordinary(pass->code, columns + cells->key_count))
+            columns = accumulate_chunk(arena, pass, rows, true);
+        cells_absorb(arena, pass->code, cells, columns);
+        arena_destroy(arena);
+    }
+}
+
+static void run_task(void *context, int64_t block, int thread) {
+    (void)thread;
+    Pass *pass = context;
+    Run *run = &pass->runs[block];
+    Guard guard;
+    if (GUARD_FAILED(&guard)) {
+        run->error = guard.error;
+        return;
+    }
+    run->cells = cells_start(run->arena, pass->code);
+    add_chunks(guard_arena(&guard), pass, &run->cells, pass->start + (block * pass->run_rows));
+    guard_leave(&guard);
+}
+
+static void run_round(Arena *scratch, Pass *pass, Table *cells, const suffice_run_options *options) {
+    Arena *arena = arena_create(scratch);
+    int64_t runs = (pass->count - pass->start + pass->run_rows - 1) / pass->run_rows;
+    runs = runs < RUNS_IN_A_ROUND ? runs : RUNS_IN_A_ROUND;
+    for (int64_t i = 0; i < runs; i++)
+        pass->runs[i] = (Run){.arena = arena_create(arena)};
+    threads_run(options->threads, runs, run_task, pass);
+    suffice_error *first = NULL;
+    for (int64_t i = 0; i < runs; i++) {
+        if (first)
+            suffice_error_free(pass->runs[i].error);
+        else
+            first = pass->runs[i].error;
+    }
+    if (first)
+        fail_with(first);
+    for (int64_t i = 0; i < runs; i++)
+        cells_absorb(arena, pass->code, cells, pass->runs[i].cells.columns);
+    arena_destroy(arena);
+}
+
+void poll_interrupt(const suffice_run_options *options) {
+    if (options->interrupted && options->interrupted(options->user))
+        fail(SUFFICE_ERROR_INTERRUPTED, NOWHERE, "interrupted");
+}
+
+void cells_add_rows(Arena *scratch, PartCode *code, Table *cells, const Tensor *rows,
+                    const suffice_run_options *options) {
+    Pass pass = {code, rows, .count = rows[0].shape[0] - code->part->lag};
+    int64_t width = 0;
+    for (size_t i = 0; i < input_count(code); i++)
+        width += (int64_t)(row_bytes(&rows[i]) / suffice_dtype_size(rows[i].dtype));
+    pass.work = pass.count * width;
+    pass.chunk_rows = (CHUNK_BYTES / (int64_t)sizeof(double) / (width + !width)) & -64;
+    pass.chunk_rows = pass.chunk_rows > FEWEST_CHUNK_ROWS ? pass.chunk_rows : FEWEST_CHUNK_ROWS;
+    int64_t chunks = ((pass.count / pass.chunk_rows) / RUNS_IN_A_ROUND) + 1;
+    pass.run_rows = pass.chunk_rows * (chunks < MOST_CHUNKS_IN_A_RUN ? chunks : MOST_CHUNKS_IN_A_RUN);
+    for (; pass.start < pass.count; pass.start += RUNS_IN_A_ROUND * pass.run_rows) {
+        poll_interrupt(options);
+        run_round(scratch, &pass, cells, options);
+    }
+}

@@ -1,0 +1,96 @@
+#include "driver/model/step.h"
+
+#include "ir/evaluate.h"
+#include "ir/inputs.h"
+#include "ir/rewrite.h"
+#include "ir/verify.h"
+
+/* The evaluator does this much in about the time that compiling takes. */
+enum { CREDIT = 4096, LEAST_WORK = 64 };
+
+static void destroy_lock(void *lock) { pthread_mutex_destroy(lock); }
+static void unlock(void *lock) { pthread_mutex_unlock(lock); }
+
+pthread_mutex_t *lock_create(Arena *arena) {
+    pthread_mutex_t *lock = NEW(arena, pthread_mutex_t);
+    pthread_mutex_init(lock, NULL);
+    arena_defer(arena, destroy_lock, lock);
+    return lock;
+}
+
+Arena *lock_hold(Arena *arena, pthread_mutex_t *lock) {
+    Arena *holder = arena_create(arena);
+    pthread_mutex_lock(lock);
+    arena_defer(holder, unlock, lock);
+    return holder;
+}
+
+Tensor tensor_like(const Node *node) {
+    Tensor tensor = {.dtype = node->type.dtype, .rank = node_rank(node)};
+    for (int axis = 0; axis < tensor.rank; axis++)
+        tensor.shape[axis] = node_extent(node, axis)->op == OP_CONST ? node_extent(node, axis)->number : -1;
+    return tensor;
+}
+
+Graph *graph_with_outputs(Arena *arena, const Graph *graph, size_t count, bool computed_only) {
+    Graph fewer = *graph;
+    fewer.outputs.items = NEW_ARRAY(arena, Output, count);
+    fewer.outputs.count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!computed_only || graph->outputs.items[i].node->op != OP_INPUT)
+            fewer.outputs.items[fewer.outputs.count++] = graph->outputs.items[i];
+    return graph_rewrite(arena, &fewer, rewrite_copy, NULL);
+}
+
+void step_start(Arena *arena, Step *step, const Graph *graph) {
+    step->graph = graph;
+    if (!graph)
+        return;
+    step->arena = arena_create(arena);
+    step->lock = lock_create(step->arena);
+    atomic_init(&step->program, NULL);
+    atomic_init(&step->credit, CREDIT);
+}
+
+static const Program *compiled(Arena *scratch, Step *step) {
+    Arena *holder = lock_hold(scratch, step->lock);
+    if (!step->program) {
+        Arena *arena = arena_create(holder);
+        const Graph *graph = graph_with_outputs(holder, step->graph, step->graph->outputs.count, true);
+        const Program *program = program_compile(arena, graph, NULL, 0);
+        arena_move(arena, step->arena);
+        step->program = program;
+    }
+    arena_destroy(holder);
+    return step->program;
+}
+
+static bool takes_credit(Step *step, int64_t work) {
+    work = work < LEAST_WORK ? LEAST_WORK : work;
+    return work <= CREDIT && atomic_fetch_sub(&step->credit, work) >= work;
+}
+
+Tensor *step_run(Arena *arena, Step *step, int64_t work, const Tensor *inputs, size_t input_count) {
+    const Graph *graph = step->graph;
+    if (input_count != graph->inputs.count)
+        fail(SUFFICE_ERROR_VALUE, NOWHERE, "the statistics do not fit their own programs");
+    size_t count = graph->outputs.count, computed = 0;
+    for (size_t i = 0; i < count; i++)
+        computed += graph->outputs.items[i].node->op != OP_INPUT;
+    Tensor *outputs = NEW_ARRAY(arena, Tensor, count);
+    const suffice_run_options alone = {.threads = 1};
+    const Program *program = step->program;
+    if (computed && !program && takes_credit(step, work)) {
+        inputs_require(arena, graph, inputs);
+        graph_evaluate(arena, graph, inputs, &alone, outputs);
+        return outputs;
+    }
+    if (computed)
+        program_run(arena, program ? program : compiled(arena, step), inputs, &alone, outputs);
+    for (size_t i = count; i-- > 0;) {
+        const Node *node = graph->outputs.items[i].node;
+        outputs[i] =
+            node->op == OP_INPUT ? inputs[graph_input_named(graph, node->text)] : outputs[--computed];
+    }
+    return outputs;
+}
