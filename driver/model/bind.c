@@ -15,6 +15,7 @@ typedef struct {
     Arena *arena;
     suffice_argument *arguments; /* all named */
     size_t argument_count;
+    Arena *lowering; /* holds the call sites that positions point to */
     Lowered lowered;
     const Graph *graph; /* canonical */
     Binding *bindings;
@@ -39,7 +40,8 @@ static void lower(Binder *binder, suffice_function *function) {
     /* Beside longer arrays, one of length 1 broadcasts. Alone, it is the first row of many. */
     LowerRequest request = {binder->arguments, binder->argument_count, .infer_missing = true,
                             .row_names = arrays.items, .row_count = has_one_row ? arrays.count : 0};
-    binder->lowered = function_lower(binder->arena, function, &request);
+    binder->lowering = arena_create(binder->arena);
+    binder->lowered = function_lower(binder->lowering, function, &request);
 }
 
 static void find_bindings(Binder *binder) {
@@ -50,15 +52,17 @@ static void find_bindings(Binder *binder) {
         const Node *input = inputs->items[i];
         if (input->number & INPUT_STATE)
             fail(SUFFICE_ERROR_UNSUPPORTED, input->position,
-                 "a function with a state variable, here '%s', cannot be bound to data", input->text);
+                 "a function with a state variable, here '%s', cannot be bound to data",
+                 input->text);
         int index = binder->lowered.input_arguments[i];
         if (index < 0 || !argument_has_tensor(&binder->arguments[index]))
             continue;
         Node any_layout = *input;
         any_layout.number = INPUT_STRIDED;
         Tensor value = argument_as_input(arena, &binder->arguments[index], &any_layout);
-        binder->bindings[i] = (Binding){binder->lowered.is_baked[index] ? BOUND_CONSTANT : BOUND_ROWS,
-                                        arena_copy(arena, &value, 1, sizeof value)};
+        binder->bindings[i] =
+            (Binding){binder->lowered.is_baked[index] ? BOUND_CONSTANT : BOUND_ROWS,
+                      arena_copy(arena, &value, 1, sizeof value)};
     }
     separate_find_constants(arena, binder->graph, binder->bindings);
 }
@@ -88,9 +92,9 @@ static void require_bound_fit(const Binder *binder) {
 static Binder binder_start(Arena *arena, suffice_function *function, const suffice_request *data) {
     REQUIRE_POINTER(function);
     request_check(data);
-    Binder binder = {arena,
-                     arena_copy(arena, data->arguments, data->argument_count, sizeof(suffice_argument)),
-                     .argument_count = data->argument_count};
+    Binder binder = {
+        arena, arena_copy(arena, data->arguments, data->argument_count, sizeof(suffice_argument)),
+        .argument_count = data->argument_count};
     lower(&binder, function);
     binder.graph = pipeline_run(&(Pipeline){.arena = arena}, binder.lowered.graph, STAGE_PREPARE,
                                 STAGE_CANONICAL);
@@ -131,7 +135,8 @@ static void note_constants(suffice_model *model, const Binder *binder) {
             graph_input_named(plan->separation.rows, argument->name) >= 0)
             continue;
         PUSH(model->arena, &plan->constants,
-             (Constant){arena_string(model->arena, argument->name), hash_argument(model->arena, argument)});
+             (Constant){arena_string(model->arena, argument->name),
+                        hash_argument(model->arena, argument)});
         plan->holds_data |= plan_rows(plan)->count == 0 && argument_has_tensor(argument) &&
                             argument->tensor.rank > 0;
     }
@@ -208,8 +213,7 @@ suffice_error *suffice_bind(suffice_function *function, const suffice_request *d
     model_start(made);
     add_first_rows(made, &binder, &data->options);
     model_refresh(made);
-    /* The call sites in the graphs' positions belong to the lowered graph. */
-    arena_move(binder.lowered.graph->arena, made->arena);
+    arena_move(binder.lowering, made->arena);
     arena_destroy(binder.arena);
     guard_keep_arena(&guard);
     *model = made;

@@ -83,15 +83,18 @@ static size_t parameter_named(Arena *arena, const suffice_model *model, const ch
             return i;
     Text known = {.arena = arena};
     for (size_t i = 0; i < count; i++)
-        text_printf(&known, "%s%s", i ? ", " : "; its parameters are ", suffice_model_parameter(model, i));
-    fail(SUFFICE_ERROR_TYPE, NOWHERE, "the model has no parameter '%s'%s", name, text_string(&known));
+        text_printf(&known, "%s%s", i ? ", " : "; its parameters are ",
+                    suffice_model_parameter(model, i));
+    fail(SUFFICE_ERROR_TYPE, NOWHERE, "the model has no parameter '%s'%s", name,
+         text_string(&known));
 }
 
 static Variant *compile_variant(Arena *scratch, Arena *arena, const suffice_model *model,
                                 Manner manner) {
     const char **names = NEW_ARRAY(arena, const char *, manner.gradient_count);
     for (size_t i = 0; i < manner.gradient_count; i++)
-        names[i] = suffice_model_parameter(model, parameter_named(scratch, model, manner.gradients[i]));
+        names[i] =
+            suffice_model_parameter(model, parameter_named(scratch, model, manner.gradients[i]));
     manner.gradients = names;
     const Graph *evaluate = model->plan.separation.evaluate;
     const Graph *graph =
@@ -104,9 +107,11 @@ static Variant *compile_variant(Arena *scratch, Arena *arena, const suffice_mode
     if (manner.hessian) {
         Pipeline pipeline = {.arena = scratch, .stop = pass_named(scratch, "choose")};
         PassContext context = {scratch, scratch, NULL, names, manner.gradient_count};
-        graph = graph_hessian_product(&context, pipeline_run(&pipeline, graph, STAGE_PREPARE, STAGE_LOWER));
+        graph = graph_hessian_product(&context,
+                                      pipeline_run(&pipeline, graph, STAGE_PREPARE, STAGE_LOWER));
     }
-    variant->program = program_compile(arena, graph, names, manner.hessian ? 0 : manner.gradient_count);
+    variant->program =
+        program_compile(arena, graph, names, manner.hessian ? 0 : manner.gradient_count);
     return variant;
 }
 
@@ -165,7 +170,8 @@ static void bind_inputs(Arena *arena, const suffice_model *model, const Variant 
             fail(SUFFICE_ERROR_TYPE, NOWHERE, "too many arguments: the model has %zu parameter%s",
                  count, count == 1 ? "" : "s");
         if (given[index])
-            fail(SUFFICE_ERROR_TYPE, NOWHERE, "'%s' has two arguments", suffice_model_parameter(model, index));
+            fail(SUFFICE_ERROR_TYPE, NOWHERE, "'%s' has two arguments",
+                 suffice_model_parameter(model, index));
         given[index] = argument;
     }
     const Nodes *nodes = &model->plan.separation.evaluate->inputs;
@@ -176,7 +182,8 @@ static void bind_inputs(Arena *arena, const suffice_model *model, const Variant 
             continue;
         }
         if (!given[next])
-            fail(SUFFICE_ERROR_TYPE, NOWHERE, "missing an argument for '%s'", nodes->items[source]->text);
+            fail(SUFFICE_ERROR_TYPE, NOWHERE, "missing an argument for '%s'",
+                 nodes->items[source]->text);
         inputs[i] = parameter_value(arena, given[next++], nodes->items[source]);
     }
 }
@@ -190,7 +197,9 @@ static void label_results(Arena *arena, const suffice_model *model, const suffic
             bool is_it = k < results->output_count
                              ? axis.is_result && axis.index == k
                              : !axis.is_result &&
-                                   axis.index == parameter_named(arena, model, request->gradients[k - results->output_count]);
+                                   axis.index == parameter_named(
+                                                     arena, model,
+                                                     request->gradients[k - results->output_count]);
             const Tensor *tensor = &results->tensors[k];
             if (is_it && axis.axis < tensor->rank && tensor->shape[axis.axis] == labels.count)
                 results_label(results, k, axis.axis, labels.items);
@@ -203,10 +212,12 @@ static suffice_results *run_plain(Guard *guard, const suffice_model *model, cons
     enum { FEW_INPUTS = 24 };
     const Graph *evaluate = model->plan.separation.evaluate;
     Arena *arena = guard_arena(guard);
-    suffice_results *results = results_create(guard, evaluate->outputs.count, request->gradient_count);
+    suffice_results *results =
+        results_create(guard, evaluate->outputs.count, request->gradient_count);
     results->is_tuple = evaluate->returns_tuple;
     Tensor few[FEW_INPUTS];
-    Tensor *inputs = variant->input_count <= FEW_INPUTS ? few : NEW_ARRAY(arena, Tensor, variant->input_count);
+    Tensor *inputs =
+        variant->input_count <= FEW_INPUTS ? few : NEW_ARRAY(arena, Tensor, variant->input_count);
     bind_inputs(arena, model, variant, request, inputs);
     program_run(arena, variant->program, inputs, &request->options, results->tensors);
     return results;
@@ -214,21 +225,23 @@ static suffice_results *run_plain(Guard *guard, const suffice_model *model, cons
 
 static Tensor result_like(Arena *arena, const suffice_request *request, size_t index,
                           const Tensor *value) {
-    Tensor result = tensor_allocate_output(arena, &request->options, index, value->dtype, value->rank, value->shape);
+    Tensor result = tensor_allocate_output(arena, &request->options, index, value->dtype,
+                                           value->rank, value->shape);
     tensor_assign(&result, value);
     return result;
 }
 
 /* One run for each row of the Hessian, along that element's direction. */
-static suffice_results *run_hessian(Guard *guard, const suffice_model *model, const Variant *variant,
-                                    const suffice_request *request) {
+static suffice_results *run_hessian(Guard *guard, const suffice_model *model,
+                                    const Variant *variant, const suffice_request *request) {
     enum { MOST_ELEMENTS = 1 << 13 };
     Arena *arena = guard_arena(guard);
     const Graph *graph = program_graph(variant->program);
     size_t count = request->gradient_count, first = graph->outputs.count - (2 * count);
     suffice_results *results = results_create(guard, 2, count);
     results->is_tuple = true;
-    Tensor *inputs = NEW_ARRAY(arena, Tensor, graph->inputs.count), *directions = inputs + variant->input_count;
+    Tensor *inputs = NEW_ARRAY(arena, Tensor, graph->inputs.count),
+           *directions = inputs + variant->input_count;
     Tensor *outputs = NEW_ARRAY(arena, Tensor, graph->outputs.count);
     bind_inputs(arena, model, variant, request, inputs);
     int64_t size = 0;
@@ -239,9 +252,10 @@ static suffice_results *run_hessian(Guard *guard, const suffice_model *model, co
         size += suffice_tensor_count(value);
     }
     if (size == 0 || size > MOST_ELEMENTS)
-        fail(SUFFICE_ERROR_LIMIT, NOWHERE, "a Hessian takes from 1 to %d parameter elements", MOST_ELEMENTS);
-    Tensor hessian = results->tensors[1] =
-        tensor_allocate_output(arena, &request->options, 1, SUFFICE_F64, 2, (int64_t[]){size, size});
+        fail(SUFFICE_ERROR_LIMIT, NOWHERE, "a Hessian takes from 1 to %d parameter elements",
+             MOST_ELEMENTS);
+    Tensor hessian = results->tensors[1] = tensor_allocate_output(
+        arena, &request->options, 1, SUFFICE_F64, 2, (int64_t[]){size, size});
     suffice_run_options options = request->options;
     options.allocate = NULL;
     double *next = hessian.data;
@@ -256,9 +270,11 @@ static suffice_results *run_hessian(Guard *guard, const suffice_model *model, co
             if (next == hessian.data) {
                 results->tensors[0] = result_like(arena, request, 0, &outputs[0]);
                 for (size_t g = 0; g < count; g++)
-                    results->tensors[2 + g] = result_like(arena, request, 2 + g, &outputs[first + g]);
+                    results->tensors[2 + g] =
+                        result_like(arena, request, 2 + g, &outputs[first + g]);
             }
-            for (const Tensor *part = outputs + first + count; part < outputs + graph->outputs.count; part++) {
+            for (const Tensor *part = outputs + first + count;
+                 part < outputs + graph->outputs.count; part++) {
                 Tensor place = suffice_tensor_view(next, SUFFICE_F64, part->rank, part->shape);
                 tensor_assign(&place, part);
                 next += suffice_tensor_count(part);
@@ -278,8 +294,12 @@ static suffice_error *attempt(suffice_model *model, const suffice_request *reque
     *results = NULL;
     model_require_usable(model);
     request_check(request);
-    Manner manner = {careful, hessian, careful ? 0 : model->one_cell, model->no_repeats,
-                     request->gradients, request->gradient_count};
+    Manner manner = {careful,
+                     hessian,
+                     careful ? 0 : model->one_cell,
+                     model->no_repeats,
+                     request->gradients,
+                     request->gradient_count};
     const Variant *variant = variant_for(guard_arena(&guard), model, &manner);
     suffice_results *made = (hessian ? run_hessian : run_plain)(&guard, model, variant, request);
     label_results(made->arena, model, request, made);

@@ -22,7 +22,7 @@ static size_t input_count(const PartCode *code) {
     return programs[programs[PROGRAM_KEYS] ? PROGRAM_KEYS : PROGRAM_RESIDUAL]->inputs.count;
 }
 
-Table cells_start(Arena *arena, const PartCode *code) {
+Table cell_table_start(Arena *arena, const PartCode *code) {
     const Graph *accumulate = code->part->programs[PROGRAM_ACCUMULATE];
     size_t keys = code->key_count + 1, count = keys + statistic_count(code);
     Tensor *examples = NEW_ARRAY(arena, Tensor, count);
@@ -78,7 +78,8 @@ void cells_absorb(Arena *scratch, PartCode *code, Table *cells, const Tensor *co
         rows_move(&cells->columns[i], new.own, &columns[i], new.other, new.count);
     }
     if (old.count)
-        merge_pairs(arena, code, cells->columns + cells->key_count, columns + cells->key_count, old);
+        merge_pairs(arena, code, cells->columns + cells->key_count, columns + cells->key_count,
+                    old);
     arena_destroy(arena);
 }
 
@@ -177,12 +178,13 @@ static void run_task(void *context, int64_t block, int thread) {
         run->error = guard.error;
         return;
     }
-    run->cells = cells_start(run->arena, pass->code);
+    run->cells = cell_table_start(run->arena, pass->code);
     add_chunks(guard_arena(&guard), pass, &run->cells, pass->start + (block * pass->run_rows));
     guard_leave(&guard);
 }
 
-static void run_round(Arena *scratch, Pass *pass, Table *cells, const suffice_run_options *options) {
+static void run_round(Arena *scratch, Pass *pass, Table *cells,
+                      const suffice_run_options *options) {
     Arena *arena = arena_create(scratch);
     int64_t runs = (pass->count - pass->start + pass->run_rows - 1) / pass->run_rows;
     runs = runs < RUNS_IN_A_ROUND ? runs : RUNS_IN_A_ROUND;
@@ -218,7 +220,8 @@ void cells_add_rows(Arena *scratch, PartCode *code, Table *cells, const Tensor *
     pass.chunk_rows = (CHUNK_BYTES / (int64_t)sizeof(double) / (width + !width)) & -64;
     pass.chunk_rows = pass.chunk_rows > FEWEST_CHUNK_ROWS ? pass.chunk_rows : FEWEST_CHUNK_ROWS;
     int64_t chunks = ((pass.count / pass.chunk_rows) / RUNS_IN_A_ROUND) + 1;
-    pass.run_rows = pass.chunk_rows * (chunks < MOST_CHUNKS_IN_A_RUN ? chunks : MOST_CHUNKS_IN_A_RUN);
+    pass.run_rows =
+        pass.chunk_rows * (chunks < MOST_CHUNKS_IN_A_RUN ? chunks : MOST_CHUNKS_IN_A_RUN);
     for (; pass.start < pass.count; pass.start += RUNS_IN_A_ROUND * pass.run_rows) {
         poll_interrupt(options);
         run_round(scratch, &pass, cells, options);

@@ -92,18 +92,21 @@ static bool is_well_formed(const Part *part) {
                 return false;
         }
     }
-    return !keys || (keys->outputs.count > 0 &&
-                     programs[PROGRAM_ACCUMULATE_CELLS]->outputs.count == accumulate->outputs.count &&
-                     programs[PROGRAM_MERGE]->outputs.count == accumulate->outputs.count);
+    return !keys ||
+           (keys->outputs.count > 0 &&
+            programs[PROGRAM_ACCUMULATE_CELLS]->outputs.count == accumulate->outputs.count &&
+            programs[PROGRAM_MERGE]->outputs.count == accumulate->outputs.count);
 }
 
 static void part_entries(File *file, size_t index, Part *part, int64_t edge) {
     text_entry(file, KEY(file, "part.%zu.size", index), &part->size);
     text_entry(file, KEY(file, "part.%zu.grouping", index), &part->grouping);
     for (int i = 0; i < PROGRAM_COUNT; i++)
-        program_entry(file, KEY(file, "part.%zu.%s", index, part_program_name(i)), &part->programs[i], false);
+        program_entry(file, KEY(file, "part.%zu.%s", index, part_program_name(i)),
+                      &part->programs[i], false);
     bool is_used = part->programs[PROGRAM_KEYS] || part->programs[PROGRAM_RESIDUAL];
-    part->lag = number_entry(file, KEY(file, "part.%zu.lag", index), part->lag, is_used ? edge : INT32_MAX);
+    part->lag =
+        number_entry(file, KEY(file, "part.%zu.lag", index), part->lag, is_used ? edge : INT32_MAX);
     if (!is_well_formed(part))
         damaged(file, KEY(file, "part.%zu", index));
 }
@@ -111,20 +114,27 @@ static void part_entries(File *file, size_t index, Part *part, int64_t edge) {
 static void leftover_entries(File *file, size_t index, Leftover *leftover) {
     text_entry(file, KEY(file, "leftover.%zu.expression", index), &leftover->expression);
     text_entry(file, KEY(file, "leftover.%zu.reason", index), &leftover->reason);
-    Position place = position_for_users(leftover->position);
+    Position place = leftover->position;
     Source source = {place.source ? place.source->path : NULL, NULL};
     optional_text(file, KEY(file, "leftover.%zu.path", index), &source.path);
-    place.line = (int)number_entry(file, KEY(file, "leftover.%zu.line", index), place.line, INT32_MAX);
-    place.column = (int)number_entry(file, KEY(file, "leftover.%zu.column", index), place.column, INT32_MAX);
+    place.line =
+        (int)number_entry(file, KEY(file, "leftover.%zu.line", index), place.line, INT32_MAX);
+    place.column =
+        (int)number_entry(file, KEY(file, "leftover.%zu.column", index), place.column, INT32_MAX);
     if (file->home)
-        leftover->position = (Position){arena_copy(file->home, &source, 1, sizeof source), place.line, place.column, NULL};
+        leftover->position = (Position){arena_copy(file->home, &source, 1, sizeof source),
+                                        place.line, place.column, NULL};
 }
 
 static void labelled_axis_entries(File *file, size_t index, LabelledAxis *axis, size_t inputs) {
-    axis->is_result = number_entry(file, KEY(file, "labelled.%zu.is_result", index), axis->is_result, 1);
-    axis->index = (size_t)number_entry(file, KEY(file, "labelled.%zu.index", index), (int64_t)axis->index, MOST_ENTRIES);
-    axis->axis = (int)number_entry(file, KEY(file, "labelled.%zu.axis", index), axis->axis, MAX_RANK - 1);
-    axis->input = (size_t)number_entry(file, KEY(file, "labelled.%zu.input", index), (int64_t)axis->input, (int64_t)inputs - 1);
+    axis->is_result =
+        number_entry(file, KEY(file, "labelled.%zu.is_result", index), axis->is_result, 1);
+    axis->index = (size_t)number_entry(file, KEY(file, "labelled.%zu.index", index),
+                                       (int64_t)axis->index, MOST_ENTRIES);
+    axis->axis =
+        (int)number_entry(file, KEY(file, "labelled.%zu.axis", index), axis->axis, MAX_RANK - 1);
+    axis->input = (size_t)number_entry(file, KEY(file, "labelled.%zu.input", index),
+                                       (int64_t)axis->input, (int64_t)inputs - 1);
 }
 
 /* When writing, each entry is handed a copy, since threads may be reading the plan. */
@@ -178,7 +188,8 @@ static void label_entries(File *file, const char *key, Arena *storage, suffice_l
         Text bytes = {.arena = file->scratch};
         for (int64_t i = 0; i < labels->count; i++)
             text_append(&bytes, labels->items[i], strlen(labels->items[i]) + 1);
-        Tensor tensor = suffice_tensor_view(text_string(&bytes), SUFFICE_U8, 1, (int64_t[]){(int64_t)bytes.length});
+        Tensor tensor = suffice_tensor_view(text_string(&bytes), SUFFICE_U8, 1,
+                                            (int64_t[]){(int64_t)bytes.length});
         PUSH(file->scratch, &file->archive.tensors, (NamedTensor){key, tensor});
     }
     const Tensor *stored = file->home ? archive_tensor(&file->archive, key) : NULL;
@@ -193,7 +204,8 @@ static void label_entries(File *file, const char *key, Arena *storage, suffice_l
             damaged(file, key);
         PUSH(file->scratch, &items, next);
     }
-    *labels = labels_union(storage, (suffice_labels){items.items, (int64_t)items.count}, (suffice_labels){0});
+    *labels = labels_union(storage, (suffice_labels){items.items, (int64_t)items.count},
+                           (suffice_labels){0});
 }
 
 static void summary_entries(File *file, const suffice_model *model) {
@@ -202,7 +214,8 @@ static void summary_entries(File *file, const suffice_model *model) {
         PartData *data = &model->summary.parts[i];
         table_entries(file, KEY(file, "part.%zu.cells", i), &data->cells);
         table_entries(file, KEY(file, "part.%zu.kept", i), &data->kept);
-        int64_t total = number_entry(file, KEY(file, "part.%zu.kept_total", i), data->kept_total, INT64_MAX);
+        int64_t total =
+            number_entry(file, KEY(file, "part.%zu.kept_total", i), data->kept_total, INT64_MAX);
         bool is_spread = number_entry(file, KEY(file, "part.%zu.is_spread", i), data->is_spread, 1);
         if (file->home)
             *data = (PartData){data->cells, data->kept, total, is_spread};
@@ -236,8 +249,10 @@ static const char *checksum(const File *file) {
     for (size_t i = 0; i < file->archive.tensors.count; i++) {
         const NamedTensor *entry = &file->archive.tensors.items[i];
         const Tensor *tensor = &entry->tensor;
-        uint64_t seed = hash_string(tensor_type_name(file->scratch, tensor), hash_string(entry->name, 0));
-        sums[1] += XXH3_64bits_withSeed(tensor->data, tensor_bytes(tensor->dtype, tensor->rank, tensor->shape), seed);
+        uint64_t seed =
+            hash_string(tensor_type_name(file->scratch, tensor), hash_string(entry->name, 0));
+        sums[1] += XXH3_64bits_withSeed(
+            tensor->data, tensor_bytes(tensor->dtype, tensor->rank, tensor->shape), seed);
     }
     return hash_text(file->scratch, sums[0], sums[1]);
 }
@@ -265,7 +280,9 @@ static void require_readable(File *file) {
         file_fail(file->path, "this is a safetensors file, but not one of statistics");
     int64_t version = number_entry(file, "version", 0, INT32_MAX);
     if (version != VERSION)
-        file_fail(file->path, "the statistics are in format version %" PRId64 ", and this release reads version %d",
+        file_fail(file->path,
+                  "the statistics are in format version %" PRId64
+                  ", and this release reads version %d",
                   version, VERSION);
     const char *stored = archive_metadata(&file->archive, "checksum");
     if (!stored || strcmp(stored, checksum(file)) != 0)
@@ -285,10 +302,12 @@ static suffice_error *load(suffice_function *function, const char *path, const B
         REQUIRE_POINTER(bytes->start);
     suffice_model *made = model_create(&guard);
     File file = {arena_create(made->arena), made->arena, .path = path};
-    file.archive = bytes ? safetensors_decode(file.scratch, *bytes, path) : safetensors_read(file.scratch, path);
+    file.archive = bytes ? safetensors_decode(file.scratch, *bytes, path)
+                         : safetensors_read(file.scratch, path);
     require_readable(&file);
     plan_entries(&file, &made->plan);
-    if (function && strcmp(made->plan.fingerprint, function_fingerprint_text(file.scratch, function)) != 0)
+    if (function &&
+        strcmp(made->plan.fingerprint, function_fingerprint_text(file.scratch, function)) != 0)
         fail(SUFFICE_ERROR_VALUE, NOWHERE,
              "%s holds the statistics of a different model: they were made for '%s', whose code is "
              "not that of this '%s'",
@@ -302,7 +321,8 @@ static suffice_error *load(suffice_function *function, const char *path, const B
     return guard_leave(&guard);
 }
 
-suffice_error *suffice_model_load(suffice_function *function, const char *path, suffice_model **model) {
+suffice_error *suffice_model_load(suffice_function *function, const char *path,
+                                  suffice_model **model) {
     return load(function, path, NULL, model);
 }
 

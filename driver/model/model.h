@@ -19,7 +19,7 @@ typedef struct {
     const Part *part;
     size_t set;
     Step steps[PROGRAM_COUNT];
-    Step plain_keys; /* without the classes */
+    Step plain_keys;  /* without the classes */
     size_t key_count; /* likewise */
 } PartCode;
 
@@ -53,8 +53,8 @@ typedef struct {
 } Plan;
 
 typedef struct {
-    Table cells; /* the keys, the class, the statistics */
-    Table kept;  /* the columns, the repeats */
+    Table cells;        /* the keys, the class, the statistics */
+    Table kept;         /* the columns, the repeats */
     int64_t kept_total; /* the sum of the repeats */
     bool is_spread;     /* looking for repeats has been given up */
 } PartData;
@@ -128,13 +128,14 @@ Summary summary_copy(Arena *parent, const Plan *plan, const Summary *summary);
 
 /* cells.c */
 
-Table cells_start(Arena *arena, const PartCode *code);
+Table cell_table_start(Arena *arena, const PartCode *code);
 /* `rows` are the part's row inputs. */
 void cells_add_rows(Arena *scratch, PartCode *code, Table *cells, const Tensor *rows,
                     const suffice_run_options *options);
 void cells_absorb(Arena *scratch, PartCode *code, Table *cells, const Tensor *columns);
 /* The rows that a part's terms from `start` to `end` read, made row-major. */
-Tensor *part_rows(Arena *arena, const PartCode *code, const Tensor *rows, int64_t start, int64_t end);
+Tensor *part_rows(Arena *arena, const PartCode *code, const Tensor *rows, int64_t start,
+                  int64_t end);
 void poll_interrupt(const suffice_run_options *options);
 
 /* relabel.c */
@@ -144,7 +145,8 @@ bool labels_can_move(Arena *scratch, const Plan *plan, size_t input);
 /* The sorted union, in `arena`. */
 suffice_labels labels_union(Arena *arena, suffice_labels a, suffice_labels b);
 /* Renumbers positions in `from` as positions in `to`, which has all its labels. */
-void relabel_positions(Arena *scratch, const Tensor *positions, suffice_labels from, suffice_labels to);
+void relabel_positions(Arena *scratch, const Tensor *positions, suffice_labels from,
+                       suffice_labels to);
 void relabel_summary(Arena *scratch, const Plan *plan, Summary *summary, size_t input,
                      suffice_labels from, suffice_labels to);
 /* The row input that a program's output is, or -1. */

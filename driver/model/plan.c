@@ -72,7 +72,8 @@ static void start_part(Arena *arena, const Plan *plan, const Part *part, PartCod
     const Graph *keys = part->programs[PROGRAM_KEYS];
     code->key_count = keys ? keys->outputs.count - 1 : 0;
     if (code->key_count)
-        step_start(arena, &code->plain_keys, graph_with_outputs(arena, keys, code->key_count, false));
+        step_start(arena, &code->plain_keys,
+                   graph_with_outputs(arena, keys, code->key_count, false));
 }
 
 void model_start(suffice_model *model) {
@@ -89,15 +90,15 @@ void model_start(suffice_model *model) {
     plan->leftovers = NEW_ARRAY(arena, suffice_leftover, separation->leftovers.count);
     for (size_t i = 0; i < separation->leftovers.count; i++) {
         Leftover leftover = separation->leftovers.items[i];
-        Position place = position_for_users(leftover.position);
-        plan->leftovers[i] = (suffice_leftover){leftover.expression, leftover.reason,
-                                                place.source ? place.source->path : NULL, place.line,
-                                                place.column};
+        Position place = leftover.position;
+        plan->leftovers[i] =
+            (suffice_leftover){leftover.expression, leftover.reason,
+                               place.source ? place.source->path : NULL, place.line, place.column};
     }
     plan->labels_move = NEW_ARRAY(arena, bool, plan_rows(plan)->count);
     for (size_t i = 0; i < plan_rows(plan)->count; i++)
-        plan->labels_move[i] = plan_rows(plan)->items[i]->type.dtype == SUFFICE_I64 &&
-                               labels_can_move(arena, plan, i);
+        plan->labels_move[i] =
+            plan_rows(plan)->items[i]->type.dtype == SUFFICE_I64 && labels_can_move(arena, plan, i);
     model->summary = summary_start(arena, plan);
     model->labels = NEW_ARRAY(arena, suffice_labels, plan_rows(plan)->count);
     model->label_storage = arena_create(arena);
@@ -159,7 +160,9 @@ void model_refresh(suffice_model *model) {
     }
 }
 
-const char *suffice_model_name(const suffice_model *model) { return model ? model->plan.name : NULL; }
+const char *suffice_model_name(const suffice_model *model) {
+    return model ? model->plan.name : NULL;
+}
 
 size_t suffice_model_parameter_count(const suffice_model *model) {
     return model ? model->plan.parameters.count : 0;
@@ -247,11 +250,13 @@ static size_t name_programs(Arena *arena, const Separation *separation, NamedGra
                 name = arena_printf(arena, "%s%zu", name, i);
             bool by_cell = SHOWN[k] == PROGRAM_ACCUMULATE && has_keys;
             if (own[SHOWN[k]])
-                PUSH(arena, &named, (NamedGraph){name, own[by_cell ? PROGRAM_ACCUMULATE_CELLS : SHOWN[k]]});
+                PUSH(arena, &named,
+                     (NamedGraph){name, own[by_cell ? PROGRAM_ACCUMULATE_CELLS : SHOWN[k]]});
         }
     }
     PUSH(arena, &named,
-         (NamedGraph){"evaluate", evaluate_specialised(arena, separation->evaluate, false, one_cell, 0)});
+         (NamedGraph){"evaluate",
+                      evaluate_specialised(arena, separation->evaluate, false, one_cell, 0)});
     *programs = named.items;
     return named.count;
 }
@@ -266,7 +271,8 @@ size_t model_separate_programs(Arena *arena, const Graph *canonical, const char 
     for (size_t i = 0; i < count; i++) {
         int input = graph_input_named(canonical, data_names[i]);
         if (input < 0)
-            fail(SUFFICE_ERROR_NAME, NOWHERE, "there is no argument '%s' to take as data", data_names[i]);
+            fail(SUFFICE_ERROR_NAME, NOWHERE, "there is no argument '%s' to take as data",
+                 data_names[i]);
         bindings[input].kind = BOUND_ROWS;
     }
     separate_find_constants(arena, canonical, bindings);

@@ -73,7 +73,8 @@ void relabel_summary(Arena *scratch, const Plan *plan, Summary *summary, size_t 
         const SetData *data = &summary->sets[i];
         const Table *tables[] = {&data->all, &data->head, &data->tail};
         for (size_t k = 0; k < plan->sets.items[i].inputs.count; k++)
-            for (size_t t = 0; t < COUNT_OF(tables) && plan->sets.items[i].inputs.items[k] == input; t++)
+            for (size_t t = 0; t < COUNT_OF(tables) && plan->sets.items[i].inputs.items[k] == input;
+                 t++)
                 relabel_positions(scratch, &tables[t]->columns[k], from, to);
     }
 }

@@ -22,7 +22,8 @@ static int64_t key_of(const Table *cells, size_t key, int64_t cell) {
 static int compare_cells(const void *a, const void *b, void *table) {
     const Table *cells = table;
     for (size_t key = 0; key + 1 < cells->key_count; key++) {
-        int64_t left = key_of(cells, key, *(const int64_t *)a), right = key_of(cells, key, *(const int64_t *)b);
+        int64_t left = key_of(cells, key, *(const int64_t *)a),
+                right = key_of(cells, key, *(const int64_t *)b);
         if (left != right)
             return left < right ? -1 : 1;
     }
@@ -87,12 +88,12 @@ static void report_part(Arena *arena, suffice_model *model, size_t part, Statist
     for (size_t i = 0; i < report->graph->outputs.count; i++) {
         const char *name = report->graph->outputs.items[i].name;
         const char *mark = strstr(name, COEFFICIENT_MARK);
-        suffice_statistic statistic = {mark ? arena_substring(arena, name, (size_t)(mark - name)) : name,
-                                       values[i], mark ? mark + strlen(COEFFICIENT_MARK) : NULL,
-                                       code->part->grouping, groups.names};
+        suffice_statistic statistic = {
+            mark ? arena_substring(arena, name, (size_t)(mark - name)) : name, values[i],
+            mark ? mark + strlen(COEFFICIENT_MARK) : NULL, code->part->grouping, groups.names};
         if (code->key_count == 0) {
-            statistic.value = suffice_tensor_view(values[i].data, values[i].dtype, values[i].rank - 1,
-                                                  values[i].shape + 1);
+            statistic.value = suffice_tensor_view(values[i].data, values[i].dtype,
+                                                  values[i].rank - 1, values[i].shape + 1);
             statistic.grouping = NULL;
             statistic.groups = NULL;
         }

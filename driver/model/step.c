@@ -28,7 +28,8 @@ Arena *lock_hold(Arena *arena, pthread_mutex_t *lock) {
 Tensor tensor_like(const Node *node) {
     Tensor tensor = {.dtype = node->type.dtype, .rank = node_rank(node)};
     for (int axis = 0; axis < tensor.rank; axis++)
-        tensor.shape[axis] = node_extent(node, axis)->op == OP_CONST ? node_extent(node, axis)->number : -1;
+        tensor.shape[axis] =
+            node_extent(node, axis)->op == OP_CONST ? node_extent(node, axis)->number : -1;
     return tensor;
 }
 
@@ -56,7 +57,8 @@ static const Program *compiled(Arena *scratch, Step *step) {
     Arena *holder = lock_hold(scratch, step->lock);
     if (!step->program) {
         Arena *arena = arena_create(holder);
-        const Graph *graph = graph_with_outputs(holder, step->graph, step->graph->outputs.count, true);
+        const Graph *graph =
+            graph_with_outputs(holder, step->graph, step->graph->outputs.count, true);
         const Program *program = program_compile(arena, graph, NULL, 0);
         arena_move(arena, step->arena);
         step->program = program;
@@ -89,8 +91,8 @@ Tensor *step_run(Arena *arena, Step *step, int64_t work, const Tensor *inputs, s
         program_run(arena, program ? program : compiled(arena, step), inputs, &alone, outputs);
     for (size_t i = count; i-- > 0;) {
         const Node *node = graph->outputs.items[i].node;
-        outputs[i] =
-            node->op == OP_INPUT ? inputs[graph_input_named(graph, node->text)] : outputs[--computed];
+        outputs[i] = node->op == OP_INPUT ? inputs[graph_input_named(graph, node->text)]
+                                          : outputs[--computed];
     }
     return outputs;
 }

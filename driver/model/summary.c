@@ -23,7 +23,7 @@ Summary summary_start(Arena *parent, const Plan *plan) {
     for (size_t i = 0; i < plan->separation.parts.count; i++) {
         const Graph *const *programs = plan->parts[i].part->programs;
         if (programs[PROGRAM_ACCUMULATE])
-            summary.parts[i].cells = cells_start(arena, &plan->parts[i]);
+            summary.parts[i].cells = cell_table_start(arena, &plan->parts[i]);
         if (programs[PROGRAM_RESIDUAL])
             summary.parts[i].kept = kept_start(arena, programs[PROGRAM_RESIDUAL]);
     }
@@ -77,8 +77,9 @@ static void keep_residual(Arena *scratch, PartCode *code, PartData *data, const 
         poll_interrupt(options);
         Arena *arena = arena_create(scratch);
         int64_t length = count - start < KEPT_CHUNK ? count - start : KEPT_CHUNK;
-        const Tensor *outputs = step_run(arena, step, count, part_rows(arena, code, rows, start, start + length),
-                                         step->graph->inputs.count);
+        const Tensor *outputs =
+            step_run(arena, step, count, part_rows(arena, code, rows, start, start + length),
+                     step->graph->inputs.count);
         Tensor *columns = NEW_ARRAY(arena, Tensor, data->kept.column_count);
         for (size_t i = 0; i < data->kept.key_count; i++)
             columns[i] = outputs[i];
@@ -104,7 +105,8 @@ static void append_end(Arena *scratch, Table *table, const Tensor *columns, int6
     int64_t rows = columns[0].shape[0], count = rows < most ? rows : most;
     Tensor *views = NEW_ARRAY(scratch, Tensor, table->column_count);
     for (size_t i = 0; i < table->column_count; i++)
-        views[i] = rows_between(&columns[i], from_tail ? rows - count : 0, from_tail ? rows : count);
+        views[i] =
+            rows_between(&columns[i], from_tail ? rows - count : 0, from_tail ? rows : count);
     table_append(table, views);
 }
 

@@ -66,7 +66,8 @@ Table table_start(Arena *arena, const Tensor *examples, size_t column_count, siz
     for (size_t i = 0; i < column_count; i++) {
         Tensor example = examples[i];
         example.shape[0] = 0;
-        table.columns[i] = suffice_tensor_view(table.columns, example.dtype, example.rank, example.shape);
+        table.columns[i] =
+            suffice_tensor_view(table.columns, example.dtype, example.rank, example.shape);
     }
     return table;
 }
@@ -133,8 +134,9 @@ static uint64_t hash_row(const Table *table, const Tensor *keys, int64_t row) {
     uint64_t hash = 0;
     for (size_t i = 0; i < table->key_count; i++) {
         size_t bytes = (size_t)table->columns[i].strides[0];
-        hash = bytes == sizeof hash ? hash_word(hash + word_at(&keys[i], row))
-                                    : XXH3_64bits_withSeed(key_at(&keys[i], bytes, row), bytes, hash);
+        hash = bytes == sizeof hash
+                   ? hash_word(hash + word_at(&keys[i], row))
+                   : XXH3_64bits_withSeed(key_at(&keys[i], bytes, row), bytes, hash);
     }
     return hash;
 }

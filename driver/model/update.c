@@ -30,7 +30,8 @@ static const suffice_argument **match_rows(Arena *arena, const Plan *plan,
             matches[input] = argument;
         else if (constant && strcmp(constant->hash, hash_argument(arena, argument)) != 0)
             fail(SUFFICE_ERROR_VALUE, NOWHERE,
-                 "'%s' is a constant of the model, not rows, and differs from the one that was bound",
+                 "'%s' is a constant of the model, not rows, and differs from the one that was "
+                 "bound",
                  argument->name);
         else if (!constant && argument->kind != SUFFICE_ARGUMENT_TYPE)
             fail(SUFFICE_ERROR_TYPE, NOWHERE, "'%s' is not among the model's data", argument->name);
@@ -87,17 +88,19 @@ static suffice_labels *join_labels(Arena *storage, const suffice_model *model,
     for (size_t i = 0; i < inputs->count; i++) {
         const char *name = inputs->items[i]->text;
         if (!model->labels[i].items != !others[i].items)
-            fail(SUFFICE_ERROR_TYPE, NOWHERE, "'%s' holds labels in some rows and numbers in others", name);
+            fail(SUFFICE_ERROR_TYPE, NOWHERE,
+                 "'%s' holds labels in some rows and numbers in others", name);
         if (!others[i].items)
             continue;
         joint[i] = labels_union(storage, model->labels[i], others[i]);
         bool moves = joint[i].count > model->labels[i].count ||
                      (moves_others && joint[i].count > others[i].count);
         if (moves && !model->plan.labels_move[i])
-            fail(SUFFICE_ERROR_VALUE, NOWHERE,
-                 "the labels of '%s' differ, and the model depends on their positions; bind all the "
-                 "rows at once",
-                 name);
+            fail(
+                SUFFICE_ERROR_VALUE, NOWHERE,
+                "the labels of '%s' differ, and the model depends on their positions; bind all the "
+                "rows at once",
+                name);
     }
     return joint;
 }
@@ -172,7 +175,8 @@ static void require_same_model(Arena *arena, const Plan *own, const Plan *other)
     require_same_constants(own, other);
     require_same_constants(other, own);
     if (own->holds_data)
-        fail(SUFFICE_ERROR_VALUE, NOWHERE, "'%s' sums over no rows, so there are none to merge", own->name);
+        fail(SUFFICE_ERROR_VALUE, NOWHERE, "'%s' sums over no rows, so there are none to merge",
+             own->name);
     const Separation *a = &own->separation, *b = &other->separation;
     if (!same_program(arena, a->rows, b->rows))
         fail(SUFFICE_ERROR_TYPE, NOWHERE,

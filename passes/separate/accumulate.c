@@ -12,10 +12,10 @@ typedef struct {
     const Needs *needs;
     Graph *graph;
     Arena *scratch;
-    Copy copy;               /* from the data graph */
-    const Node *rows;        /* the extent */
-    const Node *cells;       /* likewise */
-    const Node *cell;        /* of each row; NULL when there is just one */
+    Copy copy;         /* from the data graph */
+    const Node *rows;  /* the extent */
+    const Node *cells; /* likewise */
+    const Node *cell;  /* of each row; NULL when there is just one */
     Map statistics;
 } Reader;
 
@@ -23,7 +23,8 @@ static Reader reader_start(const Needs *needs) {
     const Separator *separator = needs->separator;
     Arena *scratch = separator->arena;
     Graph *graph = graph_create(needs->arena);
-    Reader reader = {needs, graph, scratch, copy_start(scratch, graph), .statistics = {.arena = scratch}};
+    Reader reader = {needs, graph, scratch, copy_start(scratch, graph),
+                     .statistics = {.arena = scratch}};
     for (size_t i = 0; i < separator->row_inputs.count; i++)
         if (node_extent(separator->row_inputs.items[i], 0) == needs->span->size)
             copy_node(&reader.copy, separator->data->inputs.items[i]);
@@ -83,8 +84,9 @@ static void give_extremes(Reader *reader, Leaves leaves, bool high) {
 }
 
 static const Node *flattened(Graph *graph, const Node *x, int64_t width) {
-    return build_reshape(graph, x,
-                         graph_shape(graph, 2, (const Node *[]){node_extent(x, 0), build_i64(graph, width)}));
+    return build_reshape(
+        graph, x,
+        graph_shape(graph, 2, (const Node *[]){node_extent(x, 0), build_i64(graph, width)}));
 }
 
 static Wide exactly(Graph *graph, const Node *x) {
@@ -297,16 +299,18 @@ static void sign_column(Reader *reader, Oddness *oddness, const Node *data, bool
     if (!is_guard)
         oddness->has_nan =
             BUILD(graph, OP_OR, oddness->has_nan, reduce_inner(graph, OP_ANY, parts[1]));
-    oddness->hash = FORMULA(graph, "hash, code, modulus: remainder(hash * 11 + code, modulus)",
-                              oddness->hash, reduce_inner(graph, OP_SUM, parts[2]),
-                              build_i64(graph, CLASS_HASHES));
+    oddness->hash =
+        FORMULA(graph, "hash, code, modulus: remainder(hash * 11 + code, modulus)", oddness->hash,
+                reduce_inner(graph, OP_SUM, parts[2]), build_i64(graph, CLASS_HASHES));
 }
 
 static const Node *classes(Reader *reader) {
     const Needs *needs = reader->needs;
     Graph *graph = reader->graph;
-    Oddness oddness = {build_bool(graph, false), build_bool(graph, false), build_i64(graph, 0),
-                            {.arena = reader->scratch}};
+    Oddness oddness = {build_bool(graph, false),
+                       build_bool(graph, false),
+                       build_i64(graph, 0),
+                       {.arena = reader->scratch}};
     for (size_t i = 0; i < needs->lows.count; i++)
         sign_column(reader, &oddness, needs->lows.items[i]->data, needs->lows.items[i]->is_guard);
     for (size_t i = 0; i < needs->highs.count; i++)

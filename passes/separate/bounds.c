@@ -10,9 +10,9 @@ static bool is_fixed_in_cell(Analysis *analysis, const Node *node) {
 }
 
 static bool keeps_order(const Node *node, size_t operand) {
-    static const Op MONOTONE[] = {OP_ADD,     OP_SUB,           OP_MUL,     OP_NEG,   OP_MINIMUM,
-                                  OP_MAXIMUM, OP_FLOOR,         OP_CEIL,    OP_LESS,  OP_LESS_EQUAL,
-                                  OP_GREATER, OP_GREATER_EQUAL, OP_INVERT,  OP_AND,   OP_OR,
+    static const Op MONOTONE[] = {OP_ADD,     OP_SUB,           OP_MUL,      OP_NEG,  OP_MINIMUM,
+                                  OP_MAXIMUM, OP_FLOOR,         OP_CEIL,     OP_LESS, OP_LESS_EQUAL,
+                                  OP_GREATER, OP_GREATER_EQUAL, OP_INVERT,   OP_AND,  OP_OR,
                                   OP_EXP,     OP_BROADCAST,     OP_TRANSPOSE};
     if (node->op == OP_DIV)
         return operand == 0;
@@ -122,7 +122,8 @@ static const Node *meets_demand(Analysis *analysis, Demand demand, bool is_guard
     if (!role.span)
         return build_reduce_all(graph, OP_ALL, test);
     if (is_guard && role_is_data(role)) {
-        Leaf *leaf = leaf_of(separator, reduce_inner(graph, OP_ALL, move_axis(graph, test, role.axis, 0)));
+        Leaf *leaf =
+            leaf_of(separator, reduce_inner(graph, OP_ALL, move_axis(graph, test, role.axis, 0)));
         leaf->is_guard = true;
         return leaf_at(separator, leaf, AT_LOW);
     }

@@ -39,7 +39,8 @@ static Sum sum_of(Arena *arena, Product product) {
 static bool same_factors(const Product *a, const Product *b) {
     bool same = a->word_count == b->word_count && a->leaf_count == b->leaf_count;
     for (int i = 0; same && i < a->word_count; i++)
-        same = a->words[i].power == b->words[i].power && !strcmp(a->words[i].text, b->words[i].text);
+        same =
+            a->words[i].power == b->words[i].power && !strcmp(a->words[i].text, b->words[i].text);
     for (int i = 0; same && i < a->leaf_count; i++)
         same = a->leaves[i] == b->leaves[i];
     return same;
@@ -83,7 +84,8 @@ static Sum multiply(Arena *arena, Sum a, Sum b) {
             sum.is_unsaid |= !multiply_by_word(&product, other->words[k]);
         for (int k = 0; k < other->leaf_count; k++) {
             int place = product.leaf_count++;
-            for (; place > 0 && product.leaves[place - 1]->number > other->leaves[k]->number; place--)
+            for (; place > 0 && product.leaves[place - 1]->number > other->leaves[k]->number;
+                 place--)
                 product.leaves[place] = product.leaves[place - 1];
             product.leaves[place] = other->leaves[k];
         }
@@ -144,7 +146,8 @@ static Sum expand(Separator *separator, const Node *node, int depth) {
     if (node->op == OP_ADD || node->op == OP_SUB)
         return expand_sum(separator, node, depth);
     if (node->op == OP_NEG)
-        return multiply(arena, expand(separator, x[0], depth), sum_of(arena, (Product){.number = -1}));
+        return multiply(arena, expand(separator, x[0], depth),
+                        sum_of(arena, (Product){.number = -1}));
     if (node->op == OP_MUL)
         return multiply(arena, expand(separator, x[0], depth), expand(separator, x[1], depth));
     if (node->op == OP_DIV)

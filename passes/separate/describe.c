@@ -23,13 +23,20 @@ typedef struct {
 } Operator;
 
 static const Operator OPERATORS[] = {
-    {" + ", OP_ADD, ADDS},          {" - ", OP_SUB, ADDS},
-    {"*", OP_MUL, MULTIPLIES},      {"/", OP_DIV, MULTIPLIES},
-    {"**", OP_POW, RAISES},         {" & ", OP_AND, ANDS},
-    {" | ", OP_OR, ORS},            {" == ", OP_EQUAL, COMPARES},
-    {" != ", OP_NOT_EQUAL, COMPARES}, {" < ", OP_LESS, COMPARES},
-    {" <= ", OP_LESS_EQUAL, COMPARES}, {" > ", OP_GREATER, COMPARES},
-    {" >= ", OP_GREATER_EQUAL, COMPARES}, {"-", OP_NEG, NEGATES},
+    {" + ", OP_ADD, ADDS},
+    {" - ", OP_SUB, ADDS},
+    {"*", OP_MUL, MULTIPLIES},
+    {"/", OP_DIV, MULTIPLIES},
+    {"**", OP_POW, RAISES},
+    {" & ", OP_AND, ANDS},
+    {" | ", OP_OR, ORS},
+    {" == ", OP_EQUAL, COMPARES},
+    {" != ", OP_NOT_EQUAL, COMPARES},
+    {" < ", OP_LESS, COMPARES},
+    {" <= ", OP_LESS_EQUAL, COMPARES},
+    {" > ", OP_GREATER, COMPARES},
+    {" >= ", OP_GREATER_EQUAL, COMPARES},
+    {"-", OP_NEG, NEGATES},
     {"~", OP_INVERT, NEGATES},
 };
 
@@ -41,7 +48,8 @@ static void put(Writer *writer, const char *words) { text_printf(&writer->text, 
 static const Node *as_written(const Writer *writer, const Node *node) {
     for (;;) {
         node = written_form(node);
-        const Leaf *leaf = node->op == OP_INPUT ? node_map_get(&writer->separator->leaves, node) : NULL;
+        const Leaf *leaf =
+            node->op == OP_INPUT ? node_map_get(&writer->separator->leaves, node) : NULL;
         if (leaf && leaf->data != node)
             node = leaf->data;
         else if (node->op == OP_BROADCAST || node->op == OP_ASTYPE || node->op == OP_RESHAPE)
@@ -132,7 +140,8 @@ static void write_atom(Writer *writer, const Node *node) {
     } else if (node->op == OP_SIZE) {
         put(writer, node->text);
     } else if (node->op == OP_CONST) {
-        describe_number(&writer->text, scalar_cast(node->scalar, node->type.dtype, SUFFICE_F64).real);
+        describe_number(&writer->text,
+                        scalar_cast(node->scalar, node->type.dtype, SUFFICE_F64).real);
     } else if (node->op == OP_TAKE) {
         write_take(writer, node);
     } else if (node->op == OP_SLICE) {
@@ -161,23 +170,23 @@ static void write_node(Writer *writer, const Node *node, Binds needed) {
         put(writer, known);
         return;
     }
-    Operator operator = {.binds = TIGHTEST};
+    Operator operator= {.binds = TIGHTEST };
     for (size_t i = 0; i < COUNT_OF(OPERATORS); i++)
         if (OPERATORS[i].op == node->op)
-            operator = OPERATORS[i];
+            operator= OPERATORS[i];
     if (matrix_product(node)) {
         node = matrix_product(node);
-        operator = (Operator){" @ ", OP_SUM, MULTIPLIES};
+        operator=(Operator){" @ ", OP_SUM, MULTIPLIES};
     }
     if (node->op == OP_CONST && node->facts.low < 0)
         operator.binds = NEGATES;
     writer->depth++;
-    put(writer, operator.binds < needed ? "(" : "");
+    put(writer, operator.binds<needed ? "(" : "");
     if (operator.sign)
         write_operands(writer, node, operator);
     else
         write_atom(writer, node);
-    put(writer, operator.binds < needed ? ")" : "");
+    put(writer, operator.binds<needed ? ")" : "");
     writer->depth--;
 }
 

@@ -84,9 +84,11 @@ static Polynomial column_terms(const Analysis *analysis, const Node *data, const
     Separator *separator = analysis->separator;
     if (node_rank(data) == 1)
         return polynomial_weight(separator, analysis->span, data);
-    const Node *unknown = leaf_at(separator, leaf_for(separator, analysis->span, data), AT_UNKNOWNS);
-    return polynomial_linear(separator, analysis->span,
-                             move_axis(separator->graph, unknown, 0, role_of(separator, like).axis));
+    const Node *unknown =
+        leaf_at(separator, leaf_for(separator, analysis->span, data), AT_UNKNOWNS);
+    return polynomial_linear(
+        separator, analysis->span,
+        move_axis(separator->graph, unknown, 0, role_of(separator, like).axis));
 }
 
 static Polynomial negated(const Analysis *analysis, Polynomial a) {
@@ -129,11 +131,13 @@ static Polynomial linear_terms(const Analysis *analysis, const Node *node, size_
     const Node **operands = cell_operands(analysis, node, &missing);
     for (size_t i = 0; i < node->operand_count; i++) {
         if (!operands[i] && i < count)
-            operands[i] = polynomial_as_linear(analysis->separator, terms_of(analysis, node, i), true);
+            operands[i] =
+                polynomial_as_linear(analysis->separator, terms_of(analysis, node, i), true);
         if (!operands[i])
             return (Polynomial){0};
     }
-    return polynomial_linear(analysis->separator, analysis->span, rebuild(analysis, node, operands));
+    return polynomial_linear(analysis->separator, analysis->span,
+                             rebuild(analysis, node, operands));
 }
 
 static Polynomial scaled_log_terms(const Analysis *analysis, const Node *node) {
@@ -154,7 +158,8 @@ static void separate_angle(const Analysis *analysis, const Node *node, Form *for
     const Form *angle = known_form(analysis, node->operands[0]);
     if (!angle->shift)
         return;
-    Polynomial sine = column_terms(analysis, BUILD(separator->data, OP_SIN, angle->shift_data), node);
+    Polynomial sine =
+        column_terms(analysis, BUILD(separator->data, OP_SIN, angle->shift_data), node);
     Polynomial cosine =
         column_terms(analysis, BUILD(separator->data, OP_COS, angle->shift_data), node);
     Polynomial first = node->op == OP_SIN ? sine : cosine;
@@ -171,7 +176,8 @@ static void separate_angle(const Analysis *analysis, const Node *node, Form *for
 
 /* Follows a column through the addition of parameters and scaling by constants. */
 static void track_shift(const Analysis *analysis, const Node *node, Form *form) {
-    if (node_rank(node) != 1 || node->operand_count != 2 || op_family(node->op) != FAMILY_ELEMENTWISE)
+    if (node_rank(node) != 1 || node->operand_count != 2 ||
+        op_family(node->op) != FAMILY_ELEMENTWISE)
         return;
     Graph *graph = analysis->separator->graph, *data = analysis->separator->data;
     size_t side = cell_of(analysis, node->operands[0]) ? 1 : 0;
@@ -390,9 +396,11 @@ static Form find_form(Analysis *analysis, const Node *node) {
     if (node->op == OP_EITHER)
         return either_form(analysis, node);
     size_t missing = 1;
-    const Node **operands = supported_operand(node) ? NULL : cell_operands(analysis, node, &missing);
+    const Node **operands =
+        supported_operand(node) ? NULL : cell_operands(analysis, node, &missing);
     if (missing == 0) {
-        Form form = {rebuild(analysis, node, operands), .holds = build_bool(separator->graph, true)};
+        Form form = {rebuild(analysis, node, operands),
+                     .holds = build_bool(separator->graph, true)};
         if (node->type.dtype == SUFFICE_F64)
             form.polynomial = polynomial_constant(separator, analysis->span, form.cell);
         return form;

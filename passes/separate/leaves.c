@@ -156,8 +156,8 @@ static const Node *place_extent(Copy *copy, const Node *extent) {
 
 const Node *node_at_corner(Separator *separator, const Node *node, Place place, Leaves *sources) {
     Placing placing = {separator, place, sources};
-    Copy copy = {separator->graph, {.arena = separator->arena}, place_node, place_extent,
-                 .state = &placing};
+    Copy copy = {
+        separator->graph, {.arena = separator->arena}, place_node, place_extent, .state = &placing};
     return copy_node(&copy, node);
 }
 

@@ -24,7 +24,8 @@ Wide wide_scaled(Graph *graph, Wide wide, const Node *factor) {
 }
 
 const Node *wide_rounded(Graph *graph, Wide wide) {
-    return FORMULA(graph, "high, low: where(abs(low) < inf, high + low, high)", wide.high, wide.low);
+    return FORMULA(graph, "high, low: where(abs(low) < inf, high + low, high)", wide.high,
+                   wide.low);
 }
 
 Wide wide_sum(Graph *graph, Wide a, Wide b) {
@@ -37,9 +38,9 @@ Wide wide_sum(Graph *graph, Wide a, Wide b) {
     return (Wide){words[0], words[1]};
 }
 
-/* The pivot is the end nearer zero if the other is within a factor of two of it, and otherwise zero.
- * A part of a range with a pivot has one too, and the two differ by an exact amount. The unit is a
- * power of two that keeps products from overflowing. */
+/* The pivot is the end nearer zero if the other is within a factor of two of it, and otherwise
+ * zero. A part of a range with a pivot has one too, and the two differ by an exact amount. The unit
+ * is a power of two that keeps products from overflowing. */
 Frame frame_of_range(Graph *graph, const Node *low, const Node *high) {
     const Node *parts[2];
     build_formulas(graph,
@@ -48,7 +49,8 @@ Frame frame_of_range(Graph *graph, const Node *low, const Node *high) {
                    "              where(high < 0 & 0.5 * low >= high & low > -inf, high, 0));"
                    "reach = maximum(high - pivot, pivot - low);"
                    "power = from_bits(bits(reach) & bits(real(inf)));"
-                   "pivot, where(power > 1e-300 & power < 1e300, power, where(power > 1, 1.0715086071862673e301, 9.332636185032189e-302))",
+                   "pivot, where(power > 1e-300 & power < 1e300, power, where(power > 1, "
+                   "1.0715086071862673e301, 9.332636185032189e-302))",
                    NODES(low, high), parts);
     return (Frame){parts[0], parts[1]};
 }
@@ -68,8 +70,8 @@ Wide moments_reframe(Graph *graph, Wide moments, Frame from, Frame to) {
         const Node *scale = build_broadcast(graph, ratio, shape, along);
         Wide own = {BUILD(graph, OP_MUL, moments.high, scale),
                     BUILD(graph, OP_MUL, moments.low, scale)};
-        moments = wide_sum(graph, own,
-                           wide_scaled(graph, constant, build_broadcast(graph, shift, shape, along)));
+        moments = wide_sum(
+            graph, own, wide_scaled(graph, constant, build_broadcast(graph, shift, shape, along)));
     }
     return moments;
 }

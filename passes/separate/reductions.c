@@ -57,7 +57,8 @@ static Split split_sum(const Splitter *splitter, const Node *node) {
         if (a.parts[side] && b.parts[side])
             a.parts[side] = BUILD(graph, node->op, a.parts[side], b.parts[side]);
         else if (b.parts[side])
-            a.parts[side] = node->op == OP_SUB ? BUILD(graph, OP_NEG, b.parts[side]) : b.parts[side];
+            a.parts[side] =
+                node->op == OP_SUB ? BUILD(graph, OP_NEG, b.parts[side]) : b.parts[side];
         if (a.parts[side])
             a.parts[side] = build_full(graph, a.parts[side], node->type.shape);
     }
@@ -159,8 +160,8 @@ static const Node *sum_of_others(Analysis *analysis, const Node *x) {
     const Node *cell = form_of(analysis, x)->cell;
     if (!cell)
         return NULL;
-    const Node *count = spread(graph, build_astype(graph, analysis->span->count, dtype),
-                               cell->type.shape);
+    const Node *count =
+        spread(graph, build_astype(graph, analysis->span->count, dtype), cell->type.shape);
     return build_reduce(graph, OP_SUM, BUILD(graph, OP_MUL, cell, count), 1);
 }
 

@@ -42,7 +42,8 @@ const char *moment_name(Separator *separator, const Node *weight, Leaf *const *l
                         text_string(&text), matrices ? ", axis=0" : "");
 }
 
-/* Steps through the rising sequences of choices, where 0 is the constant and the rest are leaves. */
+/* Steps through the rising sequences of choices, where 0 is the constant and the rest are leaves.
+ */
 static bool next_moment(const Block *block, size_t *choices, Leaf **leaves, int *count) {
     int place = block->degree - 1;
     while (place >= 0 && choices[place] == block->leaves.count)
@@ -110,8 +111,8 @@ static void show_block(Reporter *reporter, const Block *block) {
         const Node *value = moments;
         for (int axis = block->degree; axis > 0; axis--)
             value = choose_columns(graph, value, axis, block, choices[axis - 1]);
-        show(reporter, moment_name(reporter->needs->separator, block->weight, leaves, count), OP_SUM,
-             value);
+        show(reporter, moment_name(reporter->needs->separator, block->weight, leaves, count),
+             OP_SUM, value);
     } while (next_moment(block, choices, leaves, &count));
 }
 

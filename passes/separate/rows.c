@@ -208,7 +208,8 @@ static Role role_of_shape(Separator *separator, const Node *node) {
     return role;
 }
 
-/* Rows come from inputs and from broadcasts. Anything else that makes them knows their positions. */
+/* Rows come from inputs and from broadcasts. Anything else that makes them knows their positions.
+ */
 static bool may_make_rows(const Node *node, bool from_rows) {
     return from_rows || node->op == OP_BROADCAST;
 }
@@ -235,8 +236,8 @@ static Role infer_role(Separator *separator, const Node *node) {
         role.tangle = role.span && !role.has_data ? node : role.tangle;
         return role;
     }
-    role.varies |= node->op == OP_SIZE || node->op == OP_PARAMETER || node->op == OP_GET ||
-                   is_one_hot(node);
+    role.varies |=
+        node->op == OP_SIZE || node->op == OP_PARAMETER || node->op == OP_GET || is_one_hot(node);
     bool from_rows = false;
     for (size_t i = 0; i < operands_that_count(node, role); i++) {
         Role from = *(Role *)node_map_get(&separator->roles, node->operands[i]);
@@ -299,8 +300,11 @@ static const Node *mirror_extent(Copy *copy, const Node *extent) {
 }
 
 void mirror_start(Separator *separator) {
-    separator->mirror = (Copy){separator->data, {.arena = separator->arena}, mirror_node,
-                               mirror_extent,   .state = separator};
+    separator->mirror = (Copy){separator->data,
+                               {.arena = separator->arena},
+                               mirror_node,
+                               mirror_extent,
+                               .state = separator};
 }
 
 typedef struct {
@@ -329,8 +333,8 @@ const Node *push_slice_down(Separator *separator, const Node *node) {
     if (!slices_rows(node, role) || role.tangle || role_is_data(role))
         return node;
     Pushing pushing = {separator, node};
-    Copy copy = {separator->graph, {.arena = separator->arena}, slice_data, slice_extent, &pushing,
-                 .keeps_forms = true};
+    Copy copy = {separator->graph, {.arena = separator->arena}, slice_data, slice_extent,
+                 &pushing,         .keeps_forms = true};
     return copy_node(&copy, node->operands[0]);
 }
 
@@ -348,7 +352,8 @@ static const Node *edge_extent(Copy *copy, const Node *extent) {
     if (!span)
         return extent;
     Graph *graph = copy->to;
-    const Node *rows = BUILD(graph, OP_SUB, edge_size(copy, span->size), build_i64(graph, span->lag));
+    const Node *rows =
+        BUILD(graph, OP_SUB, edge_size(copy, span->size), build_i64(graph, span->lag));
     return span->lag ? BUILD(graph, OP_MAXIMUM, rows, build_i64(graph, 0)) : rows;
 }
 
@@ -361,9 +366,9 @@ static const Node *edge_node(Copy *copy, const Node *node) {
         return NULL;
     Map *inputs = &separator->edges[edge->is_tail];
     if (!node_map_get(inputs, node)) {
-        const char *name = arena_printf(separator->arena, "%s%s",
-                                        edge->is_tail ? TAIL_PREFIX : HEAD_PREFIX,
-                                        node->text + strlen(ALL_PREFIX));
+        const char *name =
+            arena_printf(separator->arena, "%s%s", edge->is_tail ? TAIL_PREFIX : HEAD_PREFIX,
+                         node->text + strlen(ALL_PREFIX));
         Type type = {node->type.dtype, copy_shape(copy, node->type.shape)};
         node_map_put(inputs, node, build_input(copy->to, name, type, 0));
     }
@@ -381,8 +386,8 @@ const Node *take_from_edge(Separator *separator, const Node *node) {
     int64_t reach = (index < 0 ? -index : index + 1) + role.span->lag;
     separator->edge = reach > separator->edge ? reach : separator->edge;
     Edge edge = {separator, index < 0};
-    Copy copy = {separator->graph, {.arena = separator->arena}, edge_node, edge_extent,
-                 .state = &edge};
+    Copy copy = {
+        separator->graph, {.arena = separator->arena}, edge_node, edge_extent, .state = &edge};
     const Node **operands = (const Node **)arena_copy(
         separator->arena, (const void *)node->operands, node->operand_count, sizeof(const Node *));
     operands[0] = copy_node(&copy, operands[0]);

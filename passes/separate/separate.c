@@ -58,7 +58,8 @@ static void fix_sizes(Job *job) {
     for (size_t i = 0; i < job->source->inputs.count; i++) {
         const Node *input = job->source->inputs.items[i];
         const Binding *binding = &job->bindings[i];
-        for (int axis = binding->kind == BOUND_ROWS; binding->value && axis < node_rank(input); axis++)
+        for (int axis = binding->kind == BOUND_ROWS; binding->value && axis < node_rank(input);
+             axis++)
             node_map_put(&job->fixed_sizes, node_extent(input, axis), &binding->value->shape[axis]);
     }
 }
@@ -229,7 +230,8 @@ static Part build_part(Job *job, Arena *arena, const Span *span) {
         part.programs[PROGRAM_RESIDUAL] = build_residual_program(&needs);
     Text grouping = {.arena = arena};
     for (size_t i = 0; i < needs.keys.count; i++)
-        text_printf(&grouping, "%s%s", i ? ", " : "", describe(&job->separator, needs.keys.items[i]->data));
+        text_printf(&grouping, "%s%s", i ? ", " : "",
+                    describe(&job->separator, needs.keys.items[i]->data));
     part.grouping = text_string(&grouping);
     return part;
 }
@@ -273,7 +275,10 @@ Separation separate(Arena *arena, const Graph *graph, const Binding *bindings) {
     Job job = {{scratch, graph_create(scratch), graph_create(scratch), .roles = empty,
                 .extents = empty, .leaves = empty, .unknowns = empty, .descriptions = empty,
                 .edges = {empty, empty}},
-               graph, bindings, empty, .used = graph_uses(scratch, graph)};
+               graph,
+               bindings,
+               empty,
+               .used = graph_uses(scratch, graph)};
     Separator *separator = &job.separator;
     separator->careful = build_input(separator->graph, CAREFUL_INPUT, scalar_type(SUFFICE_BOOL), 0);
     mirror_start(separator);

@@ -24,12 +24,12 @@ typedef struct {
     const Node *data; /* in `data`, with its rows first */
     Span *span;
     size_t number;
-    const Node *unknown;    /* stands for it in linear forms, which never run as they are */
-    const Node *key;        /* its one value in each cell */
-    const Node *low, *high; /* its range in each cell */
-    const Node *total;      /* its sum in each cell, for integers */
-    const Node *kept;       /* its value in each kept row */
-    bool is_guard;          /* ordinary rows make it true */
+    const Node *unknown;        /* stands for it in linear forms, which never run as they are */
+    const Node *key;            /* its one value in each cell */
+    const Node *low, *high;     /* its range in each cell */
+    const Node *total;          /* its sum in each cell, for integers */
+    const Node *kept;           /* its value in each kept row */
+    bool is_guard;              /* ordinary rows make it true */
     bool shows_low, shows_high; /* the range is a statistic in its own right */
 } Leaf;
 
@@ -53,9 +53,9 @@ struct Span {
     size_t number;
     const Node *size; /* in `graph` */
     int64_t lag;
-    const Node *extent;      /* in `data` */
-    const Node *cells;       /* this and the rest are in `graph` */
-    const Node *count;       /* of the rows in each cell */
+    const Node *extent; /* in `data` */
+    const Node *cells;  /* this and the rest are in `graph` */
+    const Node *count;  /* of the rows in each cell */
     const Node *kept, *repeats;
     Leaves leaves;
     LIST(Block *) blocks;
@@ -88,7 +88,7 @@ typedef struct {
     const Node *careful;
     Map roles, extents;
     Map leaves, unknowns; /* the leaf of each of its nodes, and of its unknown alone */
-    Copy mirror; /* from `graph` to `data` */
+    Copy mirror;          /* from `graph` to `data` */
     LIST(Span *) spans;
     LIST(Note) notes;
     Map descriptions; /* of the reductions that have been replaced */
@@ -187,7 +187,7 @@ const Node *linear_coefficients(Separator *separator, const Block *block, const 
 typedef struct {
     const Node *cell; /* set if it is a function of keys and parameters alone */
     Polynomial polynomial;
-    const Node *holds; /* for each cell, whether the polynomial is right there */
+    const Node *holds;  /* for each cell, whether the polynomial is right there */
     bool ignores_zeros; /* a zero in the data cancels an infinite coefficient, as in xlogy */
     /* It is `shift_data + shift`, if these are set. The first is in `data`. */
     const Node *shift_data, *shift;
@@ -267,7 +267,8 @@ const Graph *build_accumulate_program(const Needs *needs, bool has_cells);
 const Graph *build_residual_program(const Needs *needs);
 const Graph *build_merge_program(const Needs *needs, const Graph *accumulate);
 const Graph *build_report_program(const Needs *needs, const Graph *accumulate);
-/* Gives `graph` an input for each of the program's outputs, and returns them by the outputs' names. */
+/* Gives `graph` an input for each of the program's outputs, and returns them by the outputs' names.
+ */
 Map take_statistics(Arena *arena, Graph *graph, const Graph *accumulate, const char *prefix);
 const Node *named_statistic(const Map *statistics, const Node *input);
 void name_statistic(Map *statistics, const Node *input, const Node *value);
@@ -289,7 +290,8 @@ const char *describe_coefficient(const Needs *needs, const char *statistic);
 
 void describe_number(Text *text, double value);
 const char *describe(Separator *separator, const Node *node);
-/* The same, in parentheses unless it binds at least as tightly as a product or, if `tight`, a name. */
+/* The same, in parentheses unless it binds at least as tightly as a product or, if `tight`, a name.
+ */
 const char *describe_factor(Separator *separator, const Node *node, bool tight);
 
 #endif

@@ -146,7 +146,8 @@ static bool multiply_terms(Separator *separator, int visible, Term a, Term b, Te
     if (a.degree + b.degree > MAX_DEGREE || a.shape->rank + b.shape->rank - visible > MAX_RANK)
         return false;
     const Shape *shape = shape_joined(graph, a.shape, b.shape, visible);
-    b = term_broadcast(graph, b, shape, all_axes(visible) | hidden_axes(a.shape->rank, shape->rank));
+    b = term_broadcast(graph, b, shape,
+                       all_axes(visible) | hidden_axes(a.shape->rank, shape->rank));
     a = term_broadcast(graph, a, shape, all_axes(a.shape->rank));
     a.condition = BUILD(graph, OP_AND, a.condition, b.condition);
     a.coefficient = times(graph, a.coefficient, b.coefficient);
@@ -174,7 +175,8 @@ Polynomial polynomial_multiply(Separator *separator, Polynomial a, Polynomial b)
     for (size_t i = 0; i < a.terms.count; i++) {
         for (size_t k = 0; k < b.terms.count; k++) {
             Term term;
-            if (!multiply_terms(separator, a.shape->rank, a.terms.items[i], b.terms.items[k], &term))
+            if (!multiply_terms(separator, a.shape->rank, a.terms.items[i], b.terms.items[k],
+                                &term))
                 return NO_FORM;
             PUSH(separator->arena, &product.terms, term);
         }

@@ -135,9 +135,9 @@ static const Node *contract_all(const Contraction *contraction, const Node *floo
     for (int i = 0; i < contraction->degree; i++) {
         const Node *coefficients = contraction->coefficients[i], *plain;
         Wide slope = slope_by(contraction, i, &plain);
-        const Node *change = sum_last(
-            graph, BUILD(graph, OP_WITH_SLOPE, coefficients, coefficients,
-                         varying_as(graph, wide_rounded(graph, slope), plain)));
+        const Node *change =
+            sum_last(graph, BUILD(graph, OP_WITH_SLOPE, coefficients, coefficients,
+                                  varying_as(graph, wide_rounded(graph, slope), plain)));
         model = model ? BUILD(graph, OP_ADD, model, change) : change;
         if (i == 0)
             total = contract(contraction, slope, coefficients);
@@ -167,7 +167,8 @@ static const Node *floor_of(Separator *separator, Span *span, const Term *term) 
 }
 
 /* The sum of the term's weight and linear forms over each cell, in the term's shape. */
-static const Node *sum_of_products(Separator *separator, Span *span, const Term *term, Zeros zeros) {
+static const Node *sum_of_products(Separator *separator, Span *span, const Term *term,
+                                   Zeros zeros) {
     Graph *graph = separator->graph;
     if (term->degree == 0 && !term->weight)
         return spread(graph, build_astype(graph, span->count, SUFFICE_F64), term->shape);
@@ -188,9 +189,9 @@ static const Node *cell_totals(Separator *separator, Polynomial polynomial, Zero
     const Node *totals = NULL;
     for (size_t i = 0; i < polynomial.terms.count; i++) {
         const Term *term = &polynomial.terms.items[i];
-        const Node *total = FORMULA(graph, "c, sum, when: where(when, c * sum, 0)", term->coefficient,
-                                    sum_of_products(separator, polynomial.span, term, zeros),
-                                    term->condition);
+        const Node *total =
+            FORMULA(graph, "c, sum, when: where(when, c * sum, 0)", term->coefficient,
+                    sum_of_products(separator, polynomial.span, term, zeros), term->condition);
         total = build_reduce(graph, OP_SUM, total,
                              all_axes(term->shape->rank) & ~all_axes(polynomial.shape->rank));
         totals = totals ? BUILD(graph, OP_ADD, totals, total) : total;
@@ -199,9 +200,9 @@ static const Node *cell_totals(Separator *separator, Polynomial polynomial, Zero
 }
 
 /* Where the statistics give no finite number, or their guards fail, the written form decides. It is
- * evaluated at the two corners of each cell's range. That is exact if the cell's rows are all alike.
- * Otherwise it tells only whether the sum is NaN or infinite, since rows that are not ordinary have
- * cells of their own, and a bound that any row breaks is broken at a corner. */
+ * evaluated at the two corners of each cell's range. That is exact if the cell's rows are all
+ * alike. Otherwise it tells only whether the sum is NaN or infinite, since rows that are not
+ * ordinary have cells of their own, and a bound that any row breaks is broken at a corner. */
 static const Node *careful_totals(Analysis *analysis, const Node *node, const Node *plain,
                                   const Node **is_known) {
     Separator *separator = analysis->separator;
@@ -219,18 +220,19 @@ static const Node *careful_totals(Analysis *analysis, const Node *node, const No
     const Node *lenient = cell_totals(separator, form->polynomial,
                                       form->ignores_zeros ? ALL_ZEROS_WIN : ZERO_COEFFICIENTS_WIN);
     const Node *results[2];
-    build_formulas(graph,
-                   "plain, lenient, low, high, count, holds, alike, has_xlogy:"
-                   "is_plain = holds & abs(plain) < inf;"
-                   "corners = (0.5 * low + 0.5 * high) * f64(count);"
-                   "is_corners = alike | ~(abs(corners) < inf);"
-                   "is_lenient = holds & (abs(lenient) < inf | has_xlogy & lenient == lenient);"
-                   "where(is_plain, plain, where(is_corners, corners, where(is_lenient, lenient, 0))),"
-                   "is_plain | is_corners | is_lenient",
-                   NODES(plain, lenient, low, high, spread(graph, analysis->span->count, shape),
-                         spread(graph, form->holds, shape), spread(graph, alike, shape),
-                         build_bool(graph, form->ignores_zeros)),
-                   results);
+    build_formulas(
+        graph,
+        "plain, lenient, low, high, count, holds, alike, has_xlogy:"
+        "is_plain = holds & abs(plain) < inf;"
+        "corners = (0.5 * low + 0.5 * high) * f64(count);"
+        "is_corners = alike | ~(abs(corners) < inf);"
+        "is_lenient = holds & (abs(lenient) < inf | has_xlogy & lenient == lenient);"
+        "where(is_plain, plain, where(is_corners, corners, where(is_lenient, lenient, 0))),"
+        "is_plain | is_corners | is_lenient",
+        NODES(plain, lenient, low, high, spread(graph, analysis->span->count, shape),
+              spread(graph, form->holds, shape), spread(graph, alike, shape),
+              build_bool(graph, form->ignores_zeros)),
+        results);
     *is_known = results[1];
     return results[0];
 }
@@ -255,8 +257,8 @@ const Node *total_from_statistics(Analysis *analysis, const Node *node) {
         separator->careful, build_reduce(graph, OP_ALL, is_known, 1),
         node_is_constant(form->holds, 1) ? form->holds : build_reduce_all(graph, OP_ALL, holds),
         finite);
-    build_check(graph, SUFFICE_ERROR_VALUE,
-                CANNOT_MESSAGE, NODES(build_reduce_all(graph, OP_ALL, is_right)));
+    build_check(graph, SUFFICE_ERROR_VALUE, CANNOT_MESSAGE,
+                NODES(build_reduce_all(graph, OP_ALL, is_right)));
     for (size_t i = 0; i < form->polynomial.terms.count && node_is_scalar(total); i++)
         share_term(separator, analysis->span, total, &form->polynomial.terms.items[i]);
     return total;
