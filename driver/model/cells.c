@@ -205,11 +205,6 @@ static void run_round(Arena *scratch, Pass *pass, Table *cells,
     arena_destroy(arena);
 }
 
-void poll_interrupt(const suffice_run_options *options) {
-    if (options->interrupted && options->interrupted(options->user))
-        fail(SUFFICE_ERROR_INTERRUPTED, NOWHERE, "interrupted");
-}
-
 void cells_add_rows(Arena *scratch, PartCode *code, Table *cells, const Tensor *rows,
                     const suffice_run_options *options) {
     Pass pass = {code, rows, .count = rows[0].shape[0] - code->part->lag};

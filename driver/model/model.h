@@ -4,6 +4,7 @@
 
 #include "driver/model/step.h"
 #include "driver/model/table.h"
+#include "ir/failures.h"
 #include "passes/separate/separate.h"
 #include "suffice/model.h"
 #include "support/text.h"
@@ -136,7 +137,6 @@ void cells_absorb(Arena *scratch, PartCode *code, Table *cells, const Tensor *co
 /* The rows that a part's terms from `start` to `end` read, made row-major. */
 Tensor *part_rows(Arena *arena, const PartCode *code, const Tensor *rows, int64_t start,
                   int64_t end);
-void poll_interrupt(const suffice_run_options *options);
 
 /* relabel.c */
 
