@@ -120,7 +120,8 @@ static bool is_statistic(const Drawing *drawing, const Node *node) {
         return false;
     const char *title = drawing->figure->title;
     if (node->op == OP_INPUT)
-        return title && (strcmp(title, "evaluate") == 0 || strcmp(title, "merge") == 0);
+        return title &&
+               (strcmp(title, "evaluate") == 0 || strncmp(title, "merge", strlen("merge")) == 0);
     return op_family(node->op) == FAMILY_REDUCTION || node->op == OP_SCATTER ||
            node->op == OP_TOTAL;
 }

@@ -6,6 +6,7 @@
 #include "driver/debug/graphviz.h"
 #include "driver/debug/page.h"
 #include "driver/debug/report.h"
+#include "driver/model_programs.h"
 #include "driver/results.h"
 #include "ir/verify.h"
 
@@ -53,30 +54,35 @@ static void draw_page(Text *text, const Artist *artist, const Step *first_shown)
     page_write(text, artist->title, history, pictures, first_shown);
 }
 
-/* After separation, a step has a graph for each program. */
-static void draw_picture(Text *text, const Artist *artist, const Step *shown) {
-    LIST(Figure) figures = {0};
-    size_t nodes = 0;
-    for (size_t i = 0; i < artist->history.steps.count; i++) {
-        const Step *step = &artist->history.steps.items[i];
-        bool is_sibling = shown->program && step->program && step->round == shown->round &&
-                          strcmp(step->name, shown->name) == 0;
-        if (step == shown || is_sibling) {
-            PUSH(artist->arena, &figures, figure_of(artist, step));
-            nodes += step->graph->node_count;
-        }
-    }
-    if (artist->options.format == SUFFICE_DRAW_DOT) {
-        dot_write(text, figures.items, figures.count, artist->options.values);
+static void draw_figures(Text *text, const Figure *figures, size_t count,
+                         const suffice_draw_options *options, const suffice_run_options *run) {
+    if (options->format == SUFFICE_DRAW_DOT) {
+        dot_write(text, figures, count, options->values);
         return;
     }
+    size_t nodes = 0;
+    for (size_t i = 0; i < count; i++)
+        nodes += figures[i].graph->node_count;
     if (nodes > MAX_LAYOUT_NODES)
         fail(SUFFICE_ERROR_LIMIT, NOWHERE,
              "the graph has %zu nodes, past the limit of %d in a picture; DOT has no limit", nodes,
              MAX_LAYOUT_NODES);
-    Text dot = {.arena = artist->arena};
-    dot_write(&dot, figures.items, figures.count, artist->options.values);
-    text_printf(text, "%s", graphviz_svg(artist->arena, &dot, &artist->run_options));
+    Text dot = {.arena = text->arena};
+    dot_write(&dot, figures, count, options->values);
+    text_printf(text, "%s", graphviz_svg(text->arena, &dot, run));
+}
+
+/* After separation, a step has a graph for each program. */
+static void draw_step(Text *text, const Artist *artist, const Step *shown) {
+    LIST(Figure) figures = {0};
+    for (size_t i = 0; i < artist->history.steps.count; i++) {
+        const Step *step = &artist->history.steps.items[i];
+        bool is_sibling = shown->program && step->program && step->round == shown->round &&
+                          strcmp(step->name, shown->name) == 0;
+        if (step == shown || is_sibling)
+            PUSH(artist->arena, &figures, figure_of(artist, step));
+    }
+    draw_figures(text, figures.items, figures.count, &artist->options, &artist->run_options);
 }
 
 static const char *step_to_show(const suffice_draw_options *options,
@@ -122,7 +128,7 @@ static void draw(Text *text, suffice_function *function, const suffice_request *
     else if (options.profile && shown < history_step_named(&artist.history, "fuse"))
         fail(SUFFICE_ERROR_VALUE, NOWHERE, "a profile shows kernels, which appear after fuse");
     else
-        draw_picture(text, &artist, shown);
+        draw_step(text, &artist, shown);
 }
 
 suffice_error *suffice_draw(suffice_function *function, const suffice_request *request,
@@ -138,5 +144,38 @@ suffice_error *suffice_draw(suffice_function *function, const suffice_request *r
         fail(SUFFICE_ERROR_VALUE, NOWHERE, "the format is not DOT, SVG or HTML");
     Text picture = {.arena = guard_arena(&guard)};
     draw(&picture, function, request ? request : &(suffice_request){0}, *options);
+    return text_return(&guard, &picture, text);
+}
+
+static Figure figure_of_program(Arena *arena, const suffice_model *model, NamedGraph program) {
+    size_t count = program.graph->inputs.count;
+    bool *input_is_data = NEW_ARRAY(arena, bool, count);
+    memset(input_is_data, true, count);
+    for (size_t i = 0; i < suffice_model_parameter_count(model); i++) {
+        int input = graph_input_named(program.graph, suffice_model_parameter(model, i));
+        if (input >= 0)
+            input_is_data[input] = false;
+    }
+    return (Figure){program.name, program.graph, input_is_data, NULL};
+}
+
+suffice_error *suffice_model_draw(const suffice_model *model, suffice_draw_format format,
+                                  char **text) {
+    Guard guard;
+    if (GUARD_FAILED(&guard))
+        return guard.error;
+    REQUIRE_POINTER(text);
+    *text = NULL;
+    REQUIRE_POINTER(model);
+    if (format != SUFFICE_DRAW_DOT && format != SUFFICE_DRAW_SVG)
+        fail(SUFFICE_ERROR_VALUE, NOWHERE,
+             "a model has no passes to step through: draw it as DOT or SVG");
+    Text picture = {.arena = guard_arena(&guard)};
+    NamedGraph *programs;
+    size_t count = model_programs(picture.arena, model, &programs);
+    Figure *figures = NEW_ARRAY(picture.arena, Figure, count);
+    for (size_t i = 0; i < count; i++)
+        figures[i] = figure_of_program(picture.arena, model, programs[i]);
+    draw_figures(&picture, figures, count, &(suffice_draw_options){.format = format}, NULL);
     return text_return(&guard, &picture, text);
 }

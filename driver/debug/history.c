@@ -4,6 +4,7 @@
 
 #include "driver/arguments.h"
 #include "driver/debug/calls.h"
+#include "driver/model_programs.h"
 #include "driver/state.h"
 #include "ir/inputs.h"
 #include "ir/verify.h"
@@ -51,13 +52,26 @@ static void record_lowering(Recorder *recorder, suffice_function *function, bool
     record_first(recorder, "lower", graph, seconds);
 }
 
+/* Each program starts afresh, and only the one that evaluates has gradients. */
 static void record_separation(Recorder *recorder, const suffice_dump_options *options) {
     const Graph *canonical = pipeline_run(&recorder->pipeline, recorder->history.lowered.graph,
                                           STAGE_PREPARE, STAGE_CANONICAL);
     if (is_done(recorder))
         return;
-    (void)canonical, (void)options;
-    fail(SUFFICE_ERROR_UNSUPPORTED, NOWHERE, "the separation cannot be shown");
+    NamedGraph *programs;
+    double start = clock_seconds();
+    size_t count = model_separate_programs(recorder->arena, canonical, options->data_names,
+                                           options->data_count, &programs);
+    double seconds = clock_seconds() - start;
+    for (size_t i = 0; i < count; i++) {
+        recorder->program = programs[i].name;
+        record_first(recorder, "separate", programs[i].graph, i == 0 ? seconds : 0);
+        Pipeline pipeline = recorder->pipeline;
+        if (strcmp(programs[i].name, "evaluate") != 0)
+            pipeline.gradient_count = 0;
+        if (!is_done(recorder))
+            pipeline_run(&pipeline, programs[i].graph, STAGE_PREPARE, STAGE_FUSED);
+    }
 }
 
 static bool is_pass(const char *step) {

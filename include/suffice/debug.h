@@ -3,7 +3,7 @@
 #ifndef SUFFICE_DEBUG_H
 #define SUFFICE_DEBUG_H
 
-#include "function.h"
+#include "model.h"
 
 /* Read-only for callers. The strings live until suffice_report_free. */
 typedef struct {
@@ -46,5 +46,9 @@ typedef struct {
  */
 SUFFICE_API suffice_error *suffice_draw(suffice_function *function, const suffice_request *request,
                                         const suffice_draw_options *options, char **text);
+
+/* The programs that a model holds, side by side, as DOT or SVG. */
+SUFFICE_API suffice_error *suffice_model_draw(const suffice_model *model,
+                                              suffice_draw_format format, char **text);
 
 #endif
