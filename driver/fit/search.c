@@ -1,0 +1,220 @@
+#include "driver/fit/search.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "driver/fit/descent.h"
+
+enum { MAX_ROUNDS = 100, MAX_POLISH_STEPS = 12, MAX_HALVINGS = 60 };
+
+typedef struct {
+    Objective *objective;
+    Metric metric;
+    Point *point;
+    Point trial;
+    double *origin, *step;
+    bool *is_held; /* against the edge of the valid parameters */
+} Search;
+
+/* Evaluates the trial point from + length * step. */
+static double try_step(Search *search, const double *from, const double *step, double length) {
+    for (size_t i = 0; i < search->objective->size; i++)
+        search->trial.x[i] = from[i] + length * step[i];
+    objective_evaluate(search->objective, &search->trial);
+    return search->trial.value;
+}
+
+static void accept_trial(Search *search) {
+    point_copy(search->objective, search->point, &search->trial);
+}
+
+/* The smallest change in value that means anything: the value and the parameters are rounded. */
+static double resolution(const Search *search) {
+    double epsilon = search->objective->epsilon, total = epsilon * fabs(search->point->value);
+    for (size_t i = 0; i < search->objective->size; i++)
+        if (search->metric.scale[i] > 0)
+            total += pow(epsilon * search->point->x[i] / search->metric.scale[i], 2);
+    return total;
+}
+
+/* Holds each element that cannot go on alone to where a step was invalid. */
+static void hold_blocked(Search *search, double invalid_length) {
+    size_t size = search->objective->size;
+    for (size_t i = 0; i < size; i++) {
+        double beyond = search->origin[i] + invalid_length * search->step[i];
+        if (search->point->gradient[i] * search->step[i] >= 0)
+            continue;
+        memcpy(search->trial.x, search->point->x, size * sizeof(double));
+        search->trial.x[i] = beyond;
+        objective_evaluate(search->objective, &search->trial);
+        search->is_held[i] |= isinf(search->trial.value);
+    }
+}
+
+/* Halves the step until it improves the value. If a longer one was invalid, bisects towards that
+ * for as long as the value goes on improving, which ends on the edge if the best point is there. */
+static void search_line(Search *search) {
+    memcpy(search->origin, search->point->x, search->objective->size * sizeof(double));
+    double good = 0, bad = 2, noise = 16 * resolution(search);
+    bool is_edge = false;
+    for (int i = 0; i < MAX_HALVINGS; i++) {
+        double length = (good + bad) / 2;
+        double value = try_step(search, search->origin, search->step, length);
+        if (value < search->point->value || (is_edge && value <= search->point->value + noise)) {
+            accept_trial(search);
+            good = length;
+        } else {
+            is_edge = isinf(value);
+            bad = length;
+        }
+        if (good > 0 && !is_edge)
+            return;
+    }
+    if (is_edge)
+        hold_blocked(search, bad);
+}
+
+/* Newton's steps on one Hessian, while the decrement falls fast. Returns what is left of it. */
+static double polish(Search *search, double decrement) {
+    double ceiling = search->point->value + fmax(decrement, 1e4 * resolution(search));
+    for (int i = 0; i < MAX_POLISH_STEPS && decrement > 0; i++) {
+        if (try_step(search, search->point->x, search->step, 1) > ceiling)
+            break;
+        double next = metric_newton_step(&search->metric, search->trial.gradient, search->step);
+        if (!(next < decrement))
+            break;
+        accept_trial(search);
+        bool is_slowing = next > decrement / 16;
+        decrement = next;
+        if (is_slowing)
+            break;
+    }
+    return metric_newton_step(&search->metric, search->point->gradient, search->step);
+}
+
+/* Whether each element of `step` is within this fraction of the point's. */
+static bool is_short(const Search *search, const double *step, double fraction) {
+    for (size_t i = 0; i < search->objective->size; i++)
+        if (fabs(step[i]) > fraction * fabs(search->point->x[i]))
+            return false;
+    return true;
+}
+
+static size_t first_held(const Search *search) {
+    for (size_t i = 0; i < search->objective->size; i++)
+        if (search->is_held[i])
+            return i;
+    return SIZE_MAX;
+}
+
+/* Far out on a curve that levels off, the gradient vanishes and the Hessian is still definite. So
+ * where an element is barely determined, check that the value rises on both sides, as promised. */
+static Finding probe(Search *search, size_t index, const double *row) {
+    double rise = resolution(search) / cbrt(search->objective->epsilon);
+    double length = sqrt(2 * rise / row[index]);
+    if (length * row[index] <= 0.01 * fabs(search->point->x[index]))
+        return FOUND_MINIMUM;
+    double up = try_step(search, search->point->x, row, length) - search->point->value;
+    double down = try_step(search, search->point->x, row, -length) - search->point->value;
+    if (fmin(up, down) < rise / 10 && fmax(up, down) > rise * 10)
+        return FOUND_DRIFT;
+    return isinf(fmax(up, down)) ? FOUND_BOUNDARY : FOUND_MINIMUM;
+}
+
+/* Judges a point where the gradient has vanished. */
+static Verdict judge(Search *search, double *covariance) {
+    size_t size = search->objective->size, worst = 0;
+    if (first_held(search) != SIZE_MAX)
+        return (Verdict){FOUND_BOUNDARY, first_held(search)};
+    double inflation = 0; /* of a variance, by the other elements' likeness to its own */
+    for (size_t i = 0; i < size; i++) {
+        metric_inverse_row(&search->metric, i, &covariance[i * size]);
+        double factor = covariance[i * (size + 1)] / pow(search->metric.scale[i], 2);
+        worst = factor > inflation ? i : worst;
+        inflation = fmax(inflation, factor);
+    }
+    if (search->metric.shift > 1e-5)
+        return (Verdict){FOUND_SADDLE, worst};
+    if (search->metric.shift > 0 || inflation * search->objective->epsilon > 1e-2)
+        return (Verdict){FOUND_SINGULAR, worst};
+    for (size_t i = 0; i < size; i++) {
+        Finding finding = probe(search, i, &covariance[i * size]);
+        if (finding != FOUND_MINIMUM)
+            return (Verdict){finding, i};
+    }
+    return (Verdict){FOUND_MINIMUM, SIZE_MAX};
+}
+
+/* Returns whether it improved the value by more than rounding could, or held a new element. */
+static bool advance(Search *search, double decrement) {
+    size_t size = search->objective->size, held = 0;
+    double enough = search->point->value - 16 * resolution(search);
+    bool met_edge = descend(search->objective, &search->metric, decrement, search->point);
+    if (!met_edge && search->point->value < enough)
+        return true;
+    for (size_t i = 0; i < size; i++)
+        held += search->is_held[i];
+    metric_newton_step(&search->metric, search->point->gradient, search->step);
+    search_line(search);
+    for (size_t i = 0; i < size; i++)
+        held -= search->is_held[i];
+    return held != 0 || search->point->value < enough;
+}
+
+/* Lets go of each held element that the gradient now leads away from the edge. */
+static bool release(Search *search) {
+    bool any = false;
+    size_t size = search->objective->size;
+    for (size_t i = 0; i < size; i++) {
+        if (!search->is_held[i])
+            continue;
+        memcpy(search->trial.x, search->point->x, size * sizeof(double));
+        search->trial.x[i] -=
+            copysign(1e-6 * fmax(fabs(search->point->x[i]), 1), search->point->gradient[i]);
+        objective_evaluate(search->objective, &search->trial);
+        if (search->trial.value < search->point->value) {
+            accept_trial(search);
+            search->is_held[i] = false;
+            any = true;
+        }
+    }
+    return any;
+}
+
+Verdict search_minimum(Objective *objective, Point *point, double *covariance) {
+    Arena *arena = objective->arena;
+    Search search = {.objective = objective,
+                     .metric = metric_create(objective),
+                     .point = point,
+                     .trial = point_create(objective),
+                     .origin = NEW_ARRAY(arena, double, objective->size),
+                     .step = NEW_ARRAY(arena, double, objective->size),
+                     .is_held = NEW_ARRAY(arena, bool, objective->size)};
+    bool was_settled = false;
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+        metric_update(&search.metric, objective, point, search.is_held);
+        double decrement = metric_newton_step(&search.metric, point->gradient, search.step);
+        if (!isfinite(decrement))
+            break;
+        if (decrement > 1e4 * resolution(&search) && advance(&search, decrement)) {
+            was_settled = false;
+            continue;
+        }
+        decrement = metric_newton_step(&search.metric, point->gradient, search.step);
+        bool is_hessian_current = was_settled || is_short(&search, search.step, 1e-9);
+        double left = polish(&search, decrement);
+        was_settled = left <= 64 * resolution(&search) || is_short(&search, search.step, 1e-10);
+        if (release(&search) || (!was_settled && left < decrement / 2))
+            continue;
+        if (!was_settled)
+            break;
+        Verdict verdict = judge(&search, covariance);
+        if (verdict.finding != FOUND_MINIMUM || is_hessian_current)
+            return verdict;
+    }
+    size_t held = first_held(&search);
+    if (held == SIZE_MAX && isinf(try_step(&search, point->x, search.step, 1e-6)))
+        return (Verdict){FOUND_BOUNDARY, SIZE_MAX};
+    return (Verdict){held == SIZE_MAX ? FOUND_NOTHING : FOUND_BOUNDARY, held};
+}
