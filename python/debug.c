@@ -55,7 +55,20 @@ static PyObject *draw(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return result;
 }
 
+static PyObject *draw_model(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *handle;
+    int format = 0;
+    if (!PyArg_ParseTuple(arguments, "O&i", as_model, &handle, &format))
+        return NULL;
+    char *text = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    suffice_error *error = suffice_model_draw(handle->model, (suffice_draw_format)format, &text);
+    PyEval_RestoreThread(thread);
+    return text_or_raise(handle, error, text);
+}
+
 PyMethodDef debug_methods[] = {
+    {"draw_model", draw_model, METH_VARARGS, NULL},
     {"report", report, METH_VARARGS, NULL},
     {"draw", draw, METH_VARARGS, NULL},
     {0},

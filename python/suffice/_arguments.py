@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import SimpleNamespace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -129,11 +129,11 @@ def _apply_missing_rule(columns: Mapping[str, Column], rule: Missing) -> str | N
     return None
 
 
-def check_missing_rule(rule: Missing) -> Missing:
-    """Gives back a valid rule."""
-    if rule not in ("error", "nan", "drop"):
-        raise ValueError(f"missing is 'error', 'nan' or 'drop', not {rule!r}")
-    return rule
+def position_in(choice: str, choices: Any) -> int:
+    """Checks a string against a Literal, and gives its position there."""
+    if choice not in get_args(choices):
+        raise ValueError(f"{choice!r} is not one of {', '.join(get_args(choices))}")
+    return get_args(choices).index(choice)
 
 
 def prepare(

@@ -7,17 +7,17 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType, MethodType
-from typing import Any, Literal, TypeAlias, get_args, overload
+from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
 
 from . import _core, _errors
-from ._arguments import Missing, Pairs, as_names, check_missing_rule, prepare
+from ._arguments import Missing, Pairs, as_names, position_in, prepare
 from ._columns import is_from
 from ._live import Translator, unwrap
 from ._model import Model
 from ._program import Program, Source, read_source
-from ._reports import Format, Picture, Report
+from ._reports import Format, Picture, Report, svg_or_none
 from ._state import State
 from ._tables import Arguments, Choice, peek, split_into_batches
 
@@ -45,7 +45,8 @@ class Function(_core.Caller):
     def __init__(
         self, function: Compilable | Program, entry: str | None = None, missing: Missing = "error"
     ) -> None:
-        self._missing = check_missing_rule(missing)
+        position_in(missing, Missing)
+        self._missing: Missing = missing
         self._live: FunctionType | MethodType | None = None
         self._program: Program | None = None
         self._translator = Translator()
@@ -182,7 +183,7 @@ class Function(_core.Caller):
     ) -> str:
         """The program as `suffice dump` prints it. Arguments may be values, types or missing."""
         listed = None if passes is None else ",".join(as_names(passes))
-        form, switches = _position(emit, Emit), (types, positions, diff, why, colour)
+        form, switches = position_in(emit, Emit), (types, positions, diff, why, colour)
         with self._with_state() as handle:
             pairs, data = self._prepare(args, kwargs), as_names(data_args)
             return _core.dump(handle, pairs, as_names(grad), after, listed, data, form, switches)
@@ -200,16 +201,13 @@ class Function(_core.Caller):
         **kwargs: Any,
     ) -> Picture:
         """The program as `suffice graph` draws it. Arguments are as for `dump`."""
-        options = _position(format, Format), after, as_names(data_args), values, profile
+        options = position_in(format, Format), after, as_names(data_args), values, profile
         with self._with_state() as handle:
             text = _core.draw(handle, self._prepare(args, kwargs), as_names(grad), *options)
         return Picture(text, format)
 
     def _repr_svg_(self) -> str | None:
-        try:
-            return self.graph().text
-        except _errors.Error:
-            return None  # It needs arguments, or Graphviz; the notebook then shows the repr.
+        return svg_or_none(self.graph)
 
     def _report(self, kind: int, args: Sequence[Any], kwargs: Arguments, grad: Names) -> Report:
         with self._with_state() as handle:
@@ -258,13 +256,6 @@ class Function(_core.Caller):
 
     def __repr__(self) -> str:
         return f"<suffice.Function {self.__qualname__}>"
-
-
-def _position(choice: str, choices: Any) -> int:
-    """Where a string stands in a Literal, which lists a C enumeration in order."""
-    if choice not in get_args(choices):
-        raise ValueError(f"{choice!r} is not one of {', '.join(get_args(choices))}")
-    return get_args(choices).index(choice)
 
 
 def _is_plain(value: object) -> bool:

@@ -7,6 +7,7 @@ look-up leaves a guard, so that a change to any of it shows before the next call
 
 import builtins
 import functools
+import logging
 import math
 import operator
 import re
@@ -24,11 +25,12 @@ from ._definitions import Definition, Parameter, Span, definition_of
 from ._program import MODULE, Origin, Program, Source
 from ._types import SCALAR_TYPES, Type
 
-PACKAGES = ("numpy", "math", "scipy", "jax", "suffice")
+PACKAGES = ("numpy", "math", "scipy", "jax", "suffice", "functools", "logging", "warnings")
 # Where to look for a function that was imported on its own.
 MODULES = (
     *("numpy", "numpy.linalg", "math", "scipy.special", "scipy.stats", "scipy.linalg", "suffice"),
     *("jax.numpy", "jax.numpy.linalg", "jax.scipy.special", "jax.scipy.linalg"),
+    *("functools", "logging", "warnings"),
 )
 UNBOUND = object()
 
@@ -75,7 +77,7 @@ def _is_namespace(value: object) -> bool:
         or _is_library_module(value)
         or _library_name(value)
         or is_from(value, "scipy")
-        or isinstance(value, np.dtype)
+        or isinstance(value, np.dtype | logging.Logger)
     )
 
 
@@ -228,10 +230,10 @@ class Translation:
             given = self._given(value.args, value.kwds, name)
             return f"{self._define(family, f'{name}_family')}({given})"
         if isinstance(value, functools.partial):
-            function = self._define(value.func, f"{name}_function")
-            positional = self._expression(value.args, f"{name}_args")
-            named = self._expression(value.keywords, f"{name}_keywords")
-            return f"lambda *a, **k: {function}(*{positional}, *a, **{{**{named}, **k}})"
+            given = self._given((value.func, *value.args), value.keywords, name)
+            return f"{self._define(functools.partial, '_partial')}({given})"
+        if isinstance(value, logging.Logger):
+            return f"{self._define(logging.getLogger, '_get_logger')}()"
         return self._spell_container(value, name)
 
     def _given(self, args: tuple[Any, ...], named: dict[str, Any], name: str) -> str:

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _errors
-from ._arguments import Pairs, as_names, prepare
+from ._arguments import Pairs, as_names, position_in, prepare
 from ._columns import is_from
 from ._objective import Objective
-from ._reports import Fit, Leftover, Statistic, Status
+from ._reports import Fit, Format, Leftover, Picture, Statistic, Status, svg_or_none
 from ._tables import Arguments, Choice, peek, split_into_batches
 
 if TYPE_CHECKING:
@@ -224,6 +224,14 @@ class Model(_Evaluator):
         if len(args) + len(kwargs) != len(given) or set(given) != set(self.parameters):
             raise _errors.TypeError(f"give each of {', '.join(self.parameters)} once")
         return ModelOp(self).make_node(*(given[name] for name in self.parameters)).outputs[0]
+
+    def graph(self, format: Format = "svg") -> Picture:
+        """Draws the programs that accumulate, merge and evaluate, as "svg" or "dot"."""
+        with self._held() as handle:
+            return Picture(_core.draw_model(handle, position_in(format, Format)), format)
+
+    def _repr_svg_(self) -> str | None:
+        return svg_or_none(self.graph)
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self._held() as handle:

@@ -2,12 +2,15 @@
 
 import html
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from . import _errors
 
 Format: TypeAlias = Literal["dot", "svg", "html"]
 Status: TypeAlias = Literal["converged", "not converged", "singular", "boundary"]
@@ -46,6 +49,14 @@ class Picture:
 
     def __repr__(self) -> str:
         return f"<suffice.Picture: {len(self.text)} characters of {self.format}>"
+
+
+def svg_or_none(draw: Callable[[], Picture]) -> str | None:
+    """Drawing may need arguments, or Graphviz. Given None, a notebook shows the repr."""
+    try:
+        return draw().text
+    except _errors.Error:
+        return None
 
 
 class Statistic(NamedTuple):

@@ -1,0 +1,282 @@
+"""Calling compiled functions from Python: arguments, results, errors, threads and processes."""
+
+import concurrent.futures
+import dataclasses
+import gc
+import importlib.util
+import subprocess
+import sys
+import textwrap
+import tracemalloc
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+import suffice
+from oracle import assert_same
+
+SPIN = """
+def spin(x, steps):
+    for _ in range(steps):
+        x = 3.9 * x * (1 - x)
+    return x
+"""
+
+
+def run_python(script):
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(script)], capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_results_are_numpy_values():
+    f = suffice.jit("def f(x, k):\n    return x * 2, k + 1, x[0] > 0")
+    doubled, successor, is_positive = f(np.ones(3, np.float32), k=4)
+    assert doubled.dtype == np.float32 and doubled.flags.owndata and doubled.flags.writeable
+    assert (type(successor), type(is_positive)) == (np.int64, np.bool_)
+    assert f.parameters == ("x", "k") and f.__name__ == "f"
+
+
+def test_a_result_is_never_the_argument_itself():
+    x = np.arange(3.0)
+    assert not np.shares_memory(suffice.jit("x")(x), x)
+
+
+def test_source_may_be_a_file_or_a_dump(tmp_path):
+    path = tmp_path / "two.py"
+    path.write_text("\ufeffdef f(x):\n    return x + 1\ndef g(x):\n    return x * 3\n")
+    g = suffice.jit(path, "g")
+    assert g(2.0) == 6
+    assert suffice.jit(g.dump(suffice.f64["n"]))(np.ones(2)).tolist() == [3, 3]
+
+
+def unaligned(x):
+    view = np.zeros(x.nbytes + 1, np.uint8)[1:].view(x.dtype).reshape(x.shape)
+    view[...] = x
+    return view
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        np.asfortranarray,
+        lambda x: x[::-1, ::2],
+        lambda x: np.broadcast_to(x[0], x.shape),
+        lambda x: x.astype(">f8"),
+        lambda x: x.astype(np.longlong),
+        unaligned,
+        lambda x: x.tolist(),
+        memoryview,
+    ],
+)
+def test_any_layout(layout, rng):
+    x = layout(rng.normal(size=(5, 6)))
+    assert_same(suffice.evaluate("x * 2 + 1"), np.asarray(x) * 2 + 1)
+
+
+@pytest.mark.parametrize(
+    ("value", "kind", "message"),
+    [
+        (np.ones(2, np.int16), TypeError, "x has dtype int16"),
+        (np.ones(2, complex), TypeError, "x has dtype complex128"),
+        (np.float16(1), TypeError, "x has dtype float16"),
+        (np.ones((1,) * 9), ValueError, "x has 9 axes"),
+        (2**70, ValueError, "x does not fit in 64 bits"),
+        (object(), TypeError, "cannot read x"),
+        ([1.0, "a"], TypeError, "the word 'a' among numbers"),
+        ([1.0, None], ValueError, r"x\[1\] is missing"),
+    ],
+)
+def test_bad_arguments_are_named(value, kind, message):
+    with pytest.raises(kind, match=message):
+        suffice.jit("x + 1")(value)
+
+
+class Pair(NamedTuple):
+    mu: float
+    w: np.ndarray
+
+
+@dataclasses.dataclass
+class Record:
+    mu: float
+    w: np.ndarray
+
+
+@pytest.mark.parametrize("make", [Pair, Record, dict])
+def test_composite_arguments(make):
+    f = suffice.jit("def f(a, p, b):\n    return a + p.mu * p['w'] - b")
+    assert f(1, make(mu=2.0, w=np.arange(3.0)), 10).tolist() == [-9, -7, -5]
+
+
+def test_out(rng):
+    f, x = suffice.jit("def f(x):\n    return x[::-1] * 2"), rng.normal(size=100)
+    expected = x[::-1] * 2
+    for out in (np.empty(100), np.empty(200)[::2], np.empty(100, np.float32), x):
+        assert f(x, out=out) is out
+        np.testing.assert_array_equal(out, expected.astype(out.dtype))
+    with pytest.raises(ValueError, match=r"shape \(100,\), and out \(3,\)"):
+        f(x, out=np.empty(3))
+    with pytest.raises(TypeError, match="dtype float64, and out int64"):
+        f(x, out=np.empty(100, int))
+    assert suffice.jit("def f(x, out):\n    return x + out")(1, out=2) == 3
+
+
+def test_neither_inputs_nor_out_are_copied():
+    f, x, out = suffice.jit("x * 2"), np.ones(1_000_000), np.empty(1_000_000)
+    f(x, out=out)
+    tracemalloc.start()
+    f(x, out=out)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100_000
+
+
+def test_assignment_reaches_the_callers_array_or_is_refused():
+    f = suffice.jit("def f(x):\n    x[0] = 7\n    return x.sum()")
+    x = np.zeros(2)
+    assert f(x) == 7 and x[0] == 7
+    for copied in ([0.0, 0.0], np.zeros(2, ">f8"), np.broadcast_to(0.0, 2)):
+        with pytest.raises(suffice.Error, match="x"):
+            f(copied)
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        ("return (x", SyntaxError),
+        ("return y", NameError),
+        ("return x[5]", IndexError),
+        ("return x + x[1:]", ValueError),
+        ("assert x[0] > 1; return x", AssertionError),
+        ("yield x", NotImplementedError),
+    ],
+)
+def test_errors_are_ordinary_exceptions(body, kind):
+    with pytest.raises(kind) as caught:
+        suffice.jit(f"def f(x):\n    {body}")(np.ones(3))
+    assert isinstance(caught.value, suffice.Error)
+    assert caught.value.line == 2 and body in str(caught.value)
+
+
+def test_print_goes_to_sys_stdout(capsys):
+    suffice.jit("def f(k):\n    print('k is', k)\n    return k")(3)
+    assert capsys.readouterr().out == "k is 3\n"
+
+
+def test_calls_keep_no_references():
+    f, x = suffice.jit("def f(x, k):\n    return x * k, x[k]"), np.ones(3)
+
+    def exercise():
+        for _ in range(200):
+            f(x, 1), f([1.0, 2.0], k=1)
+            with pytest.raises(IndexError):
+                f(x, 3)
+        gc.collect()
+        return sys.getrefcount(x), sys.getallocatedblocks()
+
+    references, blocks = exercise()
+    later_references, later_blocks = exercise()
+    assert later_references == references and later_blocks < blocks + 100
+
+
+def test_many_threads_share_a_function_and_its_state():
+    source = """
+        count = 0
+        def f(x):
+            global count
+            count += 1
+            return x * 2
+    """
+    f = suffice.jit(source)
+    inputs = [np.full(size, 1.0) for size in (3, 50_000) * 40]
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        assert [r.sum() for r in pool.map(f, inputs)] == [2 * x.size for x in inputs]
+    assert dict(f.state) == {"count": 80}
+
+
+def test_ctrl_c_stops_a_long_call():
+    """The signal comes from another thread, which can run only if the call lets go of the GIL."""
+    script = f"""
+        import signal, threading, suffice
+        spin = suffice.jit({SPIN!r})
+        spin(0.3, 1)
+        main = threading.get_ident()
+        threading.Timer(0.1, signal.pthread_kill, [main, signal.SIGINT]).start()
+        try:
+            spin(0.3, 10**15)
+        except KeyboardInterrupt:
+            print("stopped", spin(0.5, 1))
+    """
+    assert run_python(script) == "stopped 0.975\n"
+
+
+def test_after_fork():
+    script = """
+        import multiprocessing, numpy as np, suffice
+        x = np.ones(2_000_000)
+        def total(power):
+            return float(suffice.evaluate(f"sum((2 * x) ** {power})"))
+        total(1)
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            print(pool.map(total, [1, 2]))
+    """
+    assert run_python(script) == "[4000000.0, 8000000.0]\n"
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_beside_other_compilers(is_first):
+    uses = {
+        "numba": "import numba; assert numba.njit(lambda x: x + 1)(1) == 2",
+        "jax": "import jax; assert jax.jit(lambda x: x + 1)(1) == 2",
+        "torch": "import torch; assert torch.ones(2).sum() == 2",
+    }
+    others = [use for name, use in uses.items() if importlib.util.find_spec(name)]
+    if not others:
+        pytest.skip("needs Numba, JAX or PyTorch")
+    ours = "import suffice; assert suffice.jit('x * {}')(2) == 2 * {}"
+    run_python("\n".join([ours.format(3, 3)] * is_first + others + [ours.format(4, 4)]))
+
+
+GLOBAL_SCALE = 10.0
+
+
+def test_evaluate_finds_variables_as_numexpr_does():
+    a = np.arange(3.0)
+    assert_same(suffice.evaluate("a * GLOBAL_SCALE"), a * 10)
+    assert_same(suffice.evaluate("a * GLOBAL_SCALE", {"a": 2}), 20.0)
+    assert_same(suffice.evaluate("a + b", {"a": 1}, {"a": 5, "b": 2}), 3)
+    assert_same(suffice.evaluate("a + b", b=1), a + 1)
+    with pytest.raises(NameError, match="'b' is not defined"):
+        suffice.evaluate("a + b")
+
+
+def test_a_variable_wins_over_a_name_of_numpys():
+    assert suffice.evaluate("e * gamma + pi", {"e": 2.0, "gamma": 3.0}) == 6 + np.pi
+
+
+def test_evaluate_into_an_overlapping_buffer():
+    x = np.arange(1000.0)
+    a, expected = x[:-1], x[:-1] + 1
+    suffice.evaluate("a + 1", {"a": a}, out=x[1:])
+    np.testing.assert_array_equal(x[1:], expected)
+    whole = np.empty(2, int)
+    assert suffice.evaluate("a / 2", {"a": np.array([3, 5])}, out=whole, casting="unsafe") is whole
+    assert whole.tolist() == [1, 2]
+
+
+def test_evaluate_has_numexprs_functions(rng):
+    numexpr = pytest.importorskip("numexpr")
+    variables = {"a": rng.random((4, 5)), "b": rng.random(5) + 1}
+    names = "sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arctanh log log10 log1p log2 "
+    names += "exp expm1 sqrt abs conj real imag floor ceil trunc round sign"
+    expressions = [" + ".join(f"{name}(a)" for name in names.split()) + " + arccosh(b)"]
+    names = "arctan2 fmod hypot maximum minimum copysign nextafter"
+    expressions += [" + ".join(f"{name}(a, b)" for name in names.split())]
+    expressions += ["where((a > 0.5) & ~isnan(a) | isinf(b) | signbit(a), a % b, a**2)"]
+    expressions += ["sum(a, axis=1)", "prod(a, 0)", "min(a, axis=0)", "max(a, 1)", "sum(a * b)"]
+    for expression in expressions:
+        expected = numexpr.evaluate(expression, variables)
+        assert_same(suffice.evaluate(expression, variables), expected, rtol=1e-13)
