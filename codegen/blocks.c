@@ -215,7 +215,7 @@ static void run_blocks(Emitter *e, Split *split) {
     for (size_t i = 0; i < split->arrays.count; i++)
         originals[i] = value_of(e, split->arrays.items[i]);
 
-    Ref function = open_frame(e, "block", b->i64);
+    Ref function = open_frame(e, arena_printf(e->arena, "kernel_%u", split->kernel->id), b->i64);
     emit_block(e, split, LLVMGetParam(function, 2));
     Refs captured = capture(e, function);
 
@@ -257,6 +257,16 @@ static void join_arrays(Emitter *e, const Split *split) {
     close_range(e->b, &range);
 }
 
+/* Small arrays get room for the most blocks there can be, as a fixed size can go on the stack. */
+static Ref allocate_private(Emitter *e, const Split *split) {
+    Builder *b = e->b;
+    int64_t each = 0;
+    bool is_small =
+        known_integer(split->private_bytes, &each) && each * MAX_BLOCKS <= MAX_STACK_ALLOCATION;
+    Ref blocks = is_small ? int64(b, MAX_BLOCKS) : split->blocks;
+    return allocate_bytes(e, times(b, minus(b, blocks, int64(b, 1)), split->private_bytes));
+}
+
 void emit_in_blocks(Emitter *e, const Node *kernel) {
     Builder *b = e->b;
     Split split = {.kernel = kernel, .count = scalar_of(e, kernel->operands[0])};
@@ -274,8 +284,7 @@ void emit_in_blocks(Emitter *e, const Node *kernel) {
     if (split.chain_bytes)
         split.chains = allocate_bytes(e, int64(b, MAX_BLOCKS * split.chain_bytes));
     if (split.arrays.count)
-        split.private =
-            allocate_bytes(e, times(b, minus(b, split.blocks, int64(b, 1)), split.private_bytes));
+        split.private = allocate_private(e, &split);
     run_blocks(e, &split);
     if (split.chain_bytes)
         join_chains(e, &split);

@@ -1,10 +1,12 @@
 #include "codegen/cache.h"
 
+#include <link.h>
 #include <stdio.h>
 #include <string.h>
 #include <xxhash.h>
 
-#include "support/text.h"
+#include "codegen/disk.h"
+#include "codegen/jit.h"
 
 static void describe_number(Text *text, int64_t number) {
     text_append(text, (const char *)&number, sizeof number);
@@ -35,9 +37,47 @@ static void describe_region(Text *text, const Region *region) {
     describe_nodes(text, region->results.items, region->results.count);
 }
 
-CodeKey code_key(Arena *arena, const Graph *graph, const Target *target) {
+static bool holds_address(const struct dl_phdr_info *library, uintptr_t address) {
+    for (int i = 0; i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD &&
+            address - library->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+/* The notes of the file that holds this code include its build id, which tells apart two builds of
+ * one version. */
+static int find_own_notes(struct dl_phdr_info *library, size_t size, void *hash) {
+    (void)size;
+    if (!holds_address(library, (uintptr_t)find_own_notes))
+        return 0;
+    for (int i = 0; i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        const void *start = (const void *)(library->dlpi_addr + segment->p_vaddr);
+        if (segment->p_type == PT_NOTE)
+            *(uint64_t *)hash = XXH3_64bits_withSeed(start, segment->p_memsz, *(uint64_t *)hash);
+    }
+    return 1;
+}
+
+static void describe_compiler(Text *text) {
+    Target target = target_host();
+    unsigned llvm[3];
+    LLVMGetVersion(&llvm[0], &llvm[1], &llvm[2]);
+    text_printf(text, "%s %u.%u.%u %s %s %s\n", suffice_version(), llvm[0], llvm[1], llvm[2],
+                target.triple, target.cpu, target.features);
+    uint64_t build = 0;
+    dl_iterate_phdr(find_own_notes, &build);
+    describe_number(text, (int64_t)build);
+}
+
+static CodeKey key_of(Arena *arena, const Graph *graph, const char *kind) {
     Text text = {.arena = arena};
-    text_printf(&text, "%s %s %s\n", target->triple, target->cpu, target->features);
+    text_printf(&text, "%s ", kind);
+    describe_compiler(&text);
     describe_region(&text, graph->root);
     describe_nodes(&text, graph->inputs.items, graph->inputs.count);
     for (size_t i = 0; i < graph->outputs.count; i++)
@@ -45,7 +85,24 @@ CodeKey code_key(Arena *arena, const Graph *graph, const Target *target) {
 
     XXH128_hash_t hash = XXH3_128bits(text.bytes, text.length);
     CodeKey key;
-    snprintf(key.text, sizeof key.text, "code_%016llx%016llx", (unsigned long long)hash.high64,
-             (unsigned long long)hash.low64);
+    (void)snprintf(key.text, sizeof key.text, KEY_PREFIX "%016llx%016llx",
+                   (unsigned long long)hash.high64, (unsigned long long)hash.low64);
     return key;
+}
+
+void *cache_load(Arena *arena, const Graph *graph, const char *kind, ModuleMaker *make) {
+    Arena *scratch = arena_create(arena);
+    CodeKey key = key_of(scratch, graph, kind);
+    void *entry = jit_find(arena, &key);
+    if (!entry) {
+        Image object = disk_fetch(scratch, &key);
+        if (!object.bytes) {
+            Builder *b = make(scratch, graph, key.text);
+            object = target_emit(scratch, &b->target, b->module, LLVMObjectFile);
+            disk_store(scratch, &key, object);
+        }
+        entry = jit_load(arena, &key, object);
+    }
+    arena_destroy(scratch);
+    return entry;
 }

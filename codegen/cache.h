@@ -1,12 +1,14 @@
-/* The keys of compiled code. */
+/* A graph's code for this machine: from this process, else from the disk, else compiled. The key
+ * covers all that code depends on: the graph, the processor, and the builds of LLVM and Suffice. */
 #ifndef CODEGEN_CACHE_H
 #define CODEGEN_CACHE_H
 
-#include "codegen/jit.h"
-#include "ir/graph.h"
+#include "codegen/builder.h"
 
-/* Covers all that the code depends on: the graph, the target, and the builds of LLVM and Suffice.
- */
-CodeKey code_key(Arena *arena, const Graph *graph, const Target *target);
+/* Makes a module for the host, ready for the code generator, that exports `name`. */
+typedef Builder *ModuleMaker(Arena *arena, const Graph *graph, const char *name);
+
+/* The address of that function, which stays loaded until the arena goes. `kind` names the maker. */
+void *cache_load(Arena *arena, const Graph *graph, const char *kind, ModuleMaker *make);
 
 #endif

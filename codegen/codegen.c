@@ -6,32 +6,40 @@
 #include "codegen/emit.h"
 #include "codegen/run.h"
 
-static Builder *build_module(Arena *arena, const Graph *graph, Target target, const char *name) {
-    Builder *b = builder_create(arena, target);
+static Builder *build_module(Arena *arena, const Graph *graph, const char *name, bool is_profiled) {
+    Builder *b = builder_create(arena, target_host());
     Plan plan = plan_code(arena, graph);
+    plan.is_profiled = is_profiled;
     LLVMSetLinkage(emit_program(b, graph, &plan, name), LLVMExternalLinkage);
-    target_prepare(arena, &target, b->module, emit_passes(&plan));
+    target_prepare(arena, &b->target, b->module, emit_passes(&plan));
     return b;
 }
 
-Code *code_load(Arena *arena, const Graph *graph) {
-    Target target = target_host();
-    Arena *scratch = arena_create(arena);
-    CodeKey key = code_key(scratch, graph, &target);
-    void *entry = jit_find(arena, &key);
-    if (!entry) {
-        Builder *b = build_module(scratch, graph, target, key.text);
-        entry = jit_load(arena, &key, target_emit(scratch, &target, b->module, LLVMObjectFile));
-    }
-    arena_destroy(scratch);
+static Builder *build_plain(Arena *arena, const Graph *graph, const char *name) {
+    return build_module(arena, graph, name, false);
+}
+
+static Builder *build_profiled(Arena *arena, const Graph *graph, const char *name) {
+    return build_module(arena, graph, name, true);
+}
+
+static Code *new_code(Arena *arena, const Graph *graph, void *entry) {
     Code *code = NEW(arena, Code);
     *code = (Code){graph, (Entry *)entry};
     return code;
 }
 
+Code *code_load(Arena *arena, const Graph *graph) {
+    return new_code(arena, graph, cache_load(arena, graph, "plain", build_plain));
+}
+
+Code *code_load_profiled(Arena *arena, const Graph *graph) {
+    return new_code(arena, graph, cache_load(arena, graph, "profiled", build_profiled));
+}
+
 void code_write_llvm(Text *text, const Graph *graph) {
     Arena *scratch = arena_create(text->arena);
-    Builder *b = build_module(scratch, graph, target_host(), "program");
+    Builder *b = build_plain(scratch, graph, "program");
     const char *listing = llvm_take_message(scratch, LLVMPrintModuleToString(b->module));
     text_append(text, listing, strlen(listing));
     arena_destroy(scratch);
@@ -39,8 +47,8 @@ void code_write_llvm(Text *text, const Graph *graph) {
 
 void code_write_assembly(Text *text, const Graph *graph) {
     Arena *scratch = arena_create(text->arena);
-    Builder *b = build_module(scratch, graph, target_host(), "program");
-    Bytes listing = target_emit(scratch, &b->target, b->module, LLVMAssemblyFile);
+    Builder *b = build_plain(scratch, graph, "program");
+    Image listing = target_emit(scratch, &b->target, b->module, LLVMAssemblyFile);
     text_append(text, listing.bytes, listing.length);
     arena_destroy(scratch);
 }

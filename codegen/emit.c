@@ -109,12 +109,25 @@ static void emit_node(Emitter *e, const Node *node) {
         state_of(e, node)->value = emit_value(e, node);
 }
 
+static void emit_clock(Emitter *e, const Node *node, int sign) {
+    call_named(e->b, "service_clock", e->b->nothing,
+               REFS(e->frame.worker, int64(e->b, node->id), int64(e->b, sign)));
+}
+
 void emit_region(Emitter *e, const Region *region) {
     Ref outer_allocation = open_scope(e);
     if (e->lanes.kernel && !is_masked(e))
         group_rows(e, region);
-    for (size_t i = 0; i < region->nodes.count; i++)
-        emit_node(e, region->nodes.items[i]);
+    for (size_t i = 0; i < region->nodes.count; i++) {
+        const Node *node = region->nodes.items[i];
+        bool is_timed =
+            e->plan->is_profiled && !region->parent && (node->regions[0] || node->op == OP_GEMM);
+        if (is_timed)
+            emit_clock(e, node, -1);
+        emit_node(e, node);
+        if (is_timed)
+            emit_clock(e, node, 1);
+    }
     close_scope(e, outer_allocation);
 }
 

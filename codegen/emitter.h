@@ -11,6 +11,8 @@
 
 enum {
     MAX_COPIES = 4,
+    MAX_STACK_ALLOCATION = 64 << 10,
+    MAX_STACK_FRAME = 96 << 10,
     PATIENCE = 1 << 20, /* instructions between polls for an interrupt */
 };
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "codegen/run.h"
+#include "codegen/symbols.h"
 
 typedef struct {
     CodeKey key;
@@ -35,9 +36,9 @@ static LLVMErrorRef define_services(LLVMOrcLLJITRef orc) {
     const struct {
         const char *name;
         uintptr_t address;
-    } services[] = {SERVICE(service_allocate), SERVICE(service_release),  SERVICE(service_poll),
-                    SERVICE(service_blocks),   SERVICE(service_blas),     SERVICE(service_output),
-                    SERVICE(service_print),    SERVICE(service_blas_done)};
+    } services[] = {SERVICE(service_allocate), SERVICE(service_release),   SERVICE(service_poll),
+                    SERVICE(service_blocks),   SERVICE(service_blas),      SERVICE(service_output),
+                    SERVICE(service_print),    SERVICE(service_blas_done), SERVICE(service_clock)};
 #undef SERVICE
     LLVMOrcCSymbolMapPair symbols[COUNT_OF(services)];
     for (size_t i = 0; i < COUNT_OF(services); i++)
@@ -56,7 +57,7 @@ static void ignore_error(void *context, LLVMErrorRef error) {
 
 static LLVMErrorRef start(void) {
     LLVMOrcLLJITRef orc = NULL;
-    LLVMErrorRef error = LLVMOrcCreateLLJIT(&orc, NULL);
+    LLVMErrorRef error = LLVMOrcCreateLLJIT(&orc, symbols_wanted() ? symbols_jit_builder() : NULL);
     if (error)
         return error;
     LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(orc), ignore_error,
@@ -81,7 +82,7 @@ static void unlink_object(Loaded *loaded) {
         LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(jit.orc)));
 }
 
-static LLVMErrorRef link_object(Loaded *loaded, Bytes object) {
+static LLVMErrorRef link_object(Loaded *loaded, Image object) {
     LLVMErrorRef error = jit.orc ? NULL : start();
     if (error)
         return error;
@@ -96,6 +97,8 @@ static LLVMErrorRef link_object(Loaded *loaded, Bytes object) {
         error = LLVMCreateStringError("out of memory");
     if (error)
         unlink_object(loaded);
+    else if (symbols_wanted())
+        symbols_tell_perf(object, loaded->key.text, address);
     loaded->entry = (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
     return error;
 }
@@ -112,7 +115,7 @@ static void release(void *held) {
 }
 
 /* Links the object if there is one and it is needed. */
-static void *hold(Arena *arena, const CodeKey *key, const Bytes *object) {
+static void *hold(Arena *arena, const CodeKey *key, const Image *object) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, survive_fork);
     Loaded *fresh = calloc(1, sizeof(Loaded));
@@ -140,4 +143,4 @@ static void *hold(Arena *arena, const CodeKey *key, const Bytes *object) {
 
 void *jit_find(Arena *arena, const CodeKey *key) { return hold(arena, key, NULL); }
 
-void *jit_load(Arena *arena, const CodeKey *key, Bytes object) { return hold(arena, key, &object); }
+void *jit_load(Arena *arena, const CodeKey *key, Image object) { return hold(arena, key, &object); }

@@ -4,6 +4,8 @@
 
 #include "codegen/target.h"
 
+#define KEY_PREFIX "code_"
+
 /* Names a program's code for one target, and is the name of its entry point. */
 typedef struct {
     char text[48];
@@ -12,6 +14,6 @@ typedef struct {
 /* The entry point, held until the arena goes; NULL if nothing is loaded under the key. */
 void *jit_find(Arena *arena, const CodeKey *key);
 /* The same, for an object that defines the key. It may call the services and the C library. */
-void *jit_load(Arena *arena, const CodeKey *key, Bytes object);
+void *jit_load(Arena *arena, const CodeKey *key, Image object);
 
 #endif

@@ -4,8 +4,6 @@
 #include "codegen/emitter.h"
 #include "codegen/primitives.h"
 
-enum { MAX_STACK_ALLOCATION = 16 << 10, MAX_STACK_FRAME = 64 << 10 };
-
 /* No machine holds more, and sizes in bytes that derive from such a count cannot overflow. */
 static const int64_t MAX_ELEMENTS = INT64_C(1) << 48;
 

@@ -25,6 +25,7 @@ typedef struct {
     NodePlan *nodes; /* by id */
     Nodes failures;  /* by status, less one */
     bool has_scalar_loop;
+    bool is_profiled; /* set by the plan's user */
 } Plan;
 
 /* Fails if the graph is not one that `fuse` could have made. */

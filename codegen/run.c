@@ -83,8 +83,8 @@ static _Noreturn void fail_run(const Run *run, const Worker *worker, int32_t sta
     fail_at_node(run->arena, plan.failures.items[status - 1], worker->failure);
 }
 
-void code_run(Arena *arena, const Code *code, const Tensor *inputs,
-              const suffice_run_options *options, Tensor *outputs) {
+void code_run_profiled(Arena *arena, const Code *code, const Tensor *inputs,
+                       const suffice_run_options *options, Tensor *outputs, double *seconds) {
     static const suffice_run_options DEFAULTS = {0};
     const Graph *graph = code->graph;
     for (size_t i = 0; i < graph->outputs.count; i++) {
@@ -92,10 +92,19 @@ void code_run(Arena *arena, const Code *code, const Tensor *inputs,
         if (node_is_scalar(node) && node->op != OP_ALLOC)
             outputs[i] = tensor_allocate_output(arena, options, i, node->type.dtype, 0, NULL);
     }
-    Run run = {{.options = options ? options : &DEFAULTS}, arena, graph, outputs, NULL};
+    Run run = {{.options = options ? options : &DEFAULTS, .seconds = seconds},
+               arena,
+               graph,
+               outputs,
+               NULL};
     Worker worker = {.launch = &run.launch, .is_caller = true};
     int32_t status = code->entry(&worker, inputs, outputs);
     worker_finish(&worker);
     if (status != STATUS_DONE)
         fail_run(&run, &worker, status);
+}
+
+void code_run(Arena *arena, const Code *code, const Tensor *inputs,
+              const suffice_run_options *options, Tensor *outputs) {
+    code_run_profiled(arena, code, inputs, options, outputs, NULL);
 }

@@ -111,7 +111,7 @@ void target_prepare(Arena *arena, const Target *target, LLVMModuleRef module, co
         fail(SUFFICE_ERROR_INTERNAL, NOWHERE, "LLVM refused the generated code: %s", complaint);
 }
 
-Bytes target_emit(Arena *arena, const Target *target, LLVMModuleRef module,
+Image target_emit(Arena *arena, const Target *target, LLVMModuleRef module,
                   LLVMCodeGenFileType kind) {
     LLVMMemoryBufferRef buffer = NULL;
     char *message = NULL;
@@ -120,5 +120,5 @@ Bytes target_emit(Arena *arena, const Target *target, LLVMModuleRef module,
         fail(SUFFICE_ERROR_INTERNAL, NOWHERE, "LLVM could not write code for %s: %s",
              target->triple, llvm_take_message(arena, message));
     arena_defer(arena, (void (*)(void *))LLVMDisposeMemoryBuffer, buffer);
-    return (Bytes){LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
+    return (Image){LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
 }

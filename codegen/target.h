@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "codegen/codegen.h"
 #include "codegen/llvm.h"
 
 typedef enum { ARCHITECTURE_X86_64, ARCHITECTURE_AARCH64, ARCHITECTURE_OTHER } Architecture;
@@ -15,18 +16,13 @@ typedef struct {
     bool has_fma;
 } Target;
 
-typedef struct {
-    const char *bytes;
-    size_t length;
-} Bytes;
-
 /* This machine, or the narrower one that SUFFICE_CPU names. */
 Target target_host(void);
 
 /* Prepares a module for the target's code generator, and checks it in builds that assert. */
 void target_prepare(Arena *arena, const Target *target, LLVMModuleRef module, const char *passes);
 /* An object file or assembly, in the arena. */
-Bytes target_emit(Arena *arena, const Target *target, LLVMModuleRef module,
+Image target_emit(Arena *arena, const Target *target, LLVMModuleRef module,
                   LLVMCodeGenFileType kind);
 
 static inline bool target_has_avx512(const Target *target) { return target->vector_bits == 512; }

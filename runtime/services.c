@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <time.h>
 
+#include "runtime/clock.h"
 #include "runtime/threads.h"
 
 enum {
@@ -71,10 +71,12 @@ void service_release(Worker *worker, void *memory) {
     while (worker->spare + 1 != memory);
 }
 
+void service_clock(Worker *worker, int64_t node_id, int64_t sign) {
+    worker->launch->seconds[node_id] += (double)(sign * clock_nanoseconds(CLOCK_MONOTONIC)) * 1e-9;
+}
+
 static bool poll_is_due(Launch *launch) {
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &clock);
-    int64_t now = clock.tv_sec * 1000000000 + clock.tv_nsec;
+    int64_t now = clock_nanoseconds(CLOCK_MONOTONIC_COARSE);
     if (now < launch->next_poll)
         return false;
     bool first = launch->next_poll == 0;

@@ -29,6 +29,7 @@ typedef struct {
 /* One run of a program. */
 typedef struct Launch {
     const suffice_run_options *options; /* never NULL */
+    double *seconds;                    /* by node, if the code is profiled */
     int64_t next_poll;
     _Atomic bool interrupted;
 } Launch;
@@ -42,6 +43,8 @@ void *service_allocate(Worker *worker, int64_t bytes);
 void service_release(Worker *worker, void *memory);
 
 int32_t service_poll(Worker *worker);
+/* Adds the time to a node's seconds, or with a sign of -1 takes it away. */
+void service_clock(Worker *worker, int64_t node_id, int64_t sign);
 
 typedef int32_t BlockFunction(Worker *worker, const void *captured, int64_t block);
 /* Runs the blocks on the pool. If some fail, the failure is that of the first in order. */

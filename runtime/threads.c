@@ -8,8 +8,9 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "runtime/clock.h"
 
 enum {
     MAX_THREADS = 256,
@@ -67,12 +68,6 @@ static void signal_wake(Signal *signal) {
     pthread_cond_broadcast(&signal->changed);
 }
 
-static int64_t nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static void relax(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -91,8 +86,8 @@ static void wait_while(Signal *signal, const atomic_uint *word, unsigned value) 
             relax();
         }
         if (deadline == 0)
-            deadline = nanoseconds() + SPIN_NANOSECONDS;
-    } while (nanoseconds() < deadline);
+            deadline = clock_nanoseconds(CLOCK_MONOTONIC) + SPIN_NANOSECONDS;
+    } while (clock_nanoseconds(CLOCK_MONOTONIC) < deadline);
 
     pthread_mutex_lock(&signal->lock);
     signal->sleepers++;

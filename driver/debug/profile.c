@@ -7,10 +7,6 @@
 #include "driver/debug/report.h"
 #include "ir/dump.h"
 
-Code *code_load_profiled(Arena *arena, const Graph *graph);
-void code_run_profiled(Arena *arena, const Code *code, const Tensor *inputs,
-                       const suffice_run_options *options, Tensor *outputs, double *seconds);
-
 enum { FEWEST_RUNS = 2, MOST_RUNS = 50 };
 #define ENOUGH_SECONDS 0.2
 

@@ -1,0 +1,15 @@
+/* The names of loaded functions, for gdb and perf, when SUFFICE_SYMBOLS asks for them. */
+#ifndef CODEGEN_SYMBOLS_H
+#define CODEGEN_SYMBOLS_H
+
+#include <llvm-c/LLJIT.h>
+
+#include "codegen/target.h"
+
+bool symbols_wanted(void);
+/* For a JIT that tells gdb of each object. The JIT takes it over. */
+LLVMOrcLLJITBuilderRef symbols_jit_builder(void);
+/* Adds to perf's map the functions of an object, one of which is known to be at `address`. */
+void symbols_tell_perf(Image object, const char *name, uint64_t address);
+
+#endif
