@@ -14,6 +14,7 @@ foreach(program IN LISTS programs)
   add_executable(${name} ${program})
   target_link_libraries(${name} PRIVATE test_helpers)
   add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT SUFFICE_CACHE=off TIMEOUT 600)
 endforeach()
 
 find_package(Python COMPONENTS Interpreter Development.Embed)
