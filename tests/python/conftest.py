@@ -17,6 +17,7 @@ sys.path.insert(0, str(BUILD / "python"))
 os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(None, [str(BUILD / "python"), os.environ.get("PYTHONPATH")])
 )
+os.environ.setdefault("SUFFICE_CACHE", "off")
 pytest.register_assert_rewrite("oracle")
 
 
