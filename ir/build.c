@@ -164,6 +164,14 @@ const Node *build_loop(Graph *graph, Op op, const Node *count_or_condition, Regi
         &(Node){.op = op, .operands = operands, .operand_count = count + 1, .regions = {body}});
 }
 
+const Node *build_kernel(Graph *graph, const Node *count, unsigned schedule, Region *body) {
+    return graph_add(graph, &(Node){.op = OP_KERNEL,
+                                    .number = schedule,
+                                    .operands = &count,
+                                    .operand_count = 1,
+                                    .regions = {body}});
+}
+
 const Node *build_get(Graph *graph, const Node *owner, size_t index) {
     return build_with(graph, OP_GET, (int64_t)index, NODES(owner));
 }

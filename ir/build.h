@@ -51,9 +51,10 @@ const Node *build_element_count(Graph *graph, const Shape *shape);
 /* The next parameter of the current region. */
 const Node *build_parameter(Graph *graph, Type type);
 const Node *build_if(Graph *graph, const Node *condition, Region *then, Region *otherwise);
-/* OP_FOR, OP_WHILE or, with no initial values, OP_KERNEL on a plain schedule. */
+/* OP_FOR or OP_WHILE. */
 const Node *build_loop(Graph *graph, Op op, const Node *count_or_condition, Region *body,
                        const Node *const *initial, size_t count);
+const Node *build_kernel(Graph *graph, const Node *count, unsigned schedule, Region *body);
 const Node *build_get(Graph *graph, const Node *owner, size_t index);
 /* The operands are the condition and the message's values. Does nothing if it is known to hold. */
 void build_check(Graph *graph, suffice_error_kind kind, const char *message,

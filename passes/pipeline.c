@@ -41,7 +41,7 @@ static unsigned removed_by(const Pass *pass) {
 
 /* A list of passes, or a dump, can present a pass with a graph that it is not made for. */
 static void require_ready(const Pass *pass, const Graph *graph) {
-    if (pass->run != pass_expand && graph_is_fused(graph))
+    if ((pass->stage != STAGE_FUSED || pass->run == pass_fuse) && graph_is_fused(graph))
         fail(SUFFICE_ERROR_VALUE, NOWHERE, "the %s pass cannot run on a program that is fused",
              pass->name);
     for (const Pass *earlier = PASSES; earlier < pass; earlier++) {

@@ -1,16 +1,7 @@
 /* Turns array operations into kernels of scalar code. fuser.h says how the work is divided. */
+#include "ir/verify.h"
 #include "passes/fuse/fuser.h"
 #include "passes/pass.h"
-
-static bool is_fused(const Region *region) {
-    for (size_t i = 0; region && i < region->nodes.count; i++) {
-        const Node *node = region->nodes.items[i];
-        if (op_family(node->op) == FAMILY_KERNEL || is_fused(node->regions[0]) ||
-            is_fused(node->regions[1]))
-            return true;
-    }
-    return false;
-}
 
 /* Each tensor output gets an alloc of its own, which becomes the caller's memory. */
 static void add_outputs(Fuser *fuser, const Graph *old) {
@@ -42,7 +33,7 @@ static void copy_inputs(Fuser *fuser, const Graph *old) {
 }
 
 const Graph *pass_fuse(const PassContext *context, const Graph *graph) {
-    if (is_fused(graph->root))
+    if (graph_is_fused(graph))
         return graph;
     Arena *arena = context->scratch;
     Graph *to = graph_create(context->arena);

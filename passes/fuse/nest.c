@@ -59,11 +59,7 @@ Loops open_loops(Fuser *fuser, const Shape *old, const Nest *nest, unsigned axes
 void close_loops(Fuser *fuser, const Loops *loops) {
     for (int i = loops->count; i-- > 0;) {
         Region *body = graph_close_region(fuser->to, NULL, 0);
-        graph_add(fuser->to, &(Node){.op = OP_KERNEL,
-                                     .number = loops->loops[i].schedule,
-                                     .operands = &loops->loops[i].count,
-                                     .operand_count = 1,
-                                     .regions = {body}});
+        build_kernel(fuser->to, loops->loops[i].count, loops->loops[i].schedule, body);
         fuser->vector = loops->outer_vector;
     }
 }

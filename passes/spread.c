@@ -1,0 +1,163 @@
+/* Spreads the iterations of a fused loop over lanes and threads, when they meet only by adding to a
+ * sum. This catches what has no array form: a Newton iteration or a search for each row. */
+#include "ir/build.h"
+#include "ir/rewrite.h"
+#include "ir/verify.h"
+#include "passes/counters.h"
+#include "passes/pass.h"
+
+typedef struct {
+    const Node *buffer, *offset;
+    bool writes;
+} Access;
+
+typedef struct {
+    Arena *arena;
+    int *uses;
+    const Node ***totals; /* by old loop, if it was spread */
+} Spreader;
+
+typedef LIST(Access) Accesses;
+
+static void count_uses(const Region *region, int *uses) {
+    for (size_t i = 0; region && i < region->nodes.count; i++) {
+        const Node *node = region->nodes.items[i];
+        for (size_t k = 0; k < node->operand_count; k++)
+            uses[node->operands[k]->id]++;
+        count_uses(node->regions[0], uses);
+        count_uses(node->regions[1], uses);
+    }
+    for (size_t i = 0; region && i < region->results.count; i++)
+        uses[region->results.items[i]->id]++;
+}
+
+/* False if the region does anything that lanes cannot. */
+static bool list_accesses(Arena *arena, const Region *region, Accesses *accesses) {
+    for (size_t i = 0; region && i < region->nodes.count; i++) {
+        const Node *node = region->nodes.items[i];
+        if (node->op == OP_LOAD || node->op == OP_STORE)
+            PUSH(arena, accesses,
+                 (Access){node->operands[0], node->operands[1], node->op == OP_STORE});
+        else if (node->op == OP_PRINT ||
+                 (op_family(node->op) == FAMILY_KERNEL && node->op != OP_INDEX))
+            return false;
+        if (!list_accesses(arena, node->regions[0], accesses) ||
+            !list_accesses(arena, node->regions[1], accesses))
+            return false;
+    }
+    return true;
+}
+
+static bool is_invariant(const Node *loop, const Node *node) {
+    return !region_contains(loop->regions[0], node->region);
+}
+
+/* How far apart the offset is in neighbouring iterations, or 0 if that is not known. */
+static int64_t offset_step(const Node *loop, const Node *offset) {
+    const Node *counter = loop->regions[0]->parameters.items[0];
+    int64_t step = 1, ahead;
+    while (offset->op == OP_ADD || offset->op == OP_MUL) {
+        const Node *a = offset->operands[0], *b = offset->operands[1];
+        if (offset->op == OP_MUL && (b->op != OP_CONST || step != 1))
+            return 0;
+        if (!is_invariant(loop, a) && !is_invariant(loop, b))
+            return 0;
+        step = offset->op == OP_MUL ? b->number : step;
+        offset = is_invariant(loop, a) ? b : a;
+    }
+    if (offset->op == OP_INDEX && without_constant(offset->operands[0], &ahead) == counter)
+        return ahead >= 0 ? step : 0;
+    return offset == counter ? step : 0;
+}
+
+/* Whether an access to a written buffer stays in the same iteration's row as the write. */
+static bool shares_row(const Node *loop, const Access *write, const Access *other) {
+    int64_t step = offset_step(loop, write->offset), a, b;
+    if (other->offset == write->offset)
+        return step != 0;
+    return without_constant(write->offset, &a) == without_constant(other->offset, &b) && a >= 0 &&
+           a < step && b >= 0 && b < step;
+}
+
+static bool memory_is_apart(Arena *arena, const Node *loop, const Accesses *accesses) {
+    Map writes = {.arena = arena};
+    for (size_t i = 0; i < accesses->count; i++)
+        if (accesses->items[i].writes)
+            map_put(&writes, (const void *)&accesses->items[i].buffer, sizeof(const Node *),
+                    &accesses->items[i]);
+    for (size_t i = 0; i < accesses->count; i++) {
+        const Access *access = &accesses->items[i];
+        const Access *write = map_get(&writes, (const void *)&access->buffer, sizeof(const Node *));
+        if (write && !shares_row(loop, write, access))
+            return false;
+    }
+    return true;
+}
+
+/* What each iteration adds to a carried value, if that is all that it does with it. */
+static const Node *added_term(const Spreader *spreader, const Node *loop, size_t index) {
+    const Node *sum = region_result(loop->regions[0], index),
+               *carried = loop_parameter(loop, index);
+    if (sum->op != OP_ADD || spreader->uses[sum->id] != 1 || spreader->uses[carried->id] != 1)
+        return NULL;
+    if (sum->operands[0] == carried)
+        return sum->operands[1];
+    return sum->operands[1] == carried ? sum->operands[0] : NULL;
+}
+
+static bool can_spread(const Spreader *spreader, const Node *loop) {
+    for (size_t k = 0; k < node_result_count(loop); k++)
+        if (!added_term(spreader, loop, k))
+            return false;
+    Accesses accesses = {0};
+    return list_accesses(spreader->arena, loop->regions[0], &accesses) &&
+           memory_is_apart(spreader->arena, loop, &accesses);
+}
+
+static const Node *spread_loop(Rewrite *rewrite, const Node *old) {
+    Spreader *spreader = rewrite->state;
+    Graph *to = rewrite->to;
+    size_t count = node_result_count(old);
+    const Node **totals = spreader->totals[old->id] =
+        NEW_ARRAY(spreader->arena, const Node *, count);
+    const Node **arguments = rewrite_all(rewrite, old->operands, old->operand_count);
+    for (size_t k = 0; k < count; k++)
+        totals[k] = graph_add(
+            to, &(Node){.op = OP_ACCUMULATOR, .type = arguments[k + 1]->type, .number = OP_SUM});
+
+    const Node *trips = BUILD(to, OP_MAXIMUM, arguments[0], build_i64(to, 0));
+    graph_open_region(to);
+    arguments[0] = build_parameter(to, scalar_type(SUFFICE_I64));
+    Rewrite plain = *rewrite; /* vectors do not nest */
+    plain.rule = rewrite_copy;
+    rewrite_nodes(&plain, old->regions[0], arguments);
+    for (size_t k = 0; k < count; k++)
+        BUILD(to, OP_ACCUMULATE, totals[k], build_i64(to, 0),
+              rewritten(rewrite, added_term(spreader, old, k)));
+    const Node *kernel = build_kernel(to, trips, SCHEDULE_THREADS | SCHEDULE_VECTOR,
+                                      graph_close_region(to, NULL, 0));
+    for (size_t k = 0; k < count; k++)
+        totals[k] = BUILD(to, OP_ADD, arguments[k + 1], BUILD(to, OP_TOTAL, totals[k]));
+    return kernel;
+}
+
+static const Node *spread_node(Rewrite *rewrite, const Node *old) {
+    Spreader *spreader = rewrite->state;
+    if (old->op == OP_GET && spreader->totals[old->operands[0]->id])
+        return spreader->totals[old->operands[0]->id][old->number];
+    if (old->op == OP_FOR && can_spread(spreader, old))
+        return spread_loop(rewrite, old);
+    Rewrite inner = *rewrite;
+    if (old->op == OP_KERNEL) /* nor do threads */
+        inner.rule = rewrite_copy;
+    return rewrite_copy(&inner, old);
+}
+
+const Graph *pass_spread(const PassContext *context, const Graph *graph) {
+    if (!region_has_op(graph->root, OP_FOR) || graph_find(graph, HOLDS_ARRAY_OPS))
+        return graph;
+    Spreader spreader = {context->scratch, NEW_ARRAY(context->scratch, int, graph->node_count),
+                         NEW_ARRAY(context->scratch, const Node **, graph->node_count)};
+    count_uses(graph->root, spreader.uses);
+    return graph_rewrite(context->arena, graph, spread_node, &spreader);
+}
