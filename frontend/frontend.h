@@ -19,6 +19,10 @@ const char *module_parameter(const Module *module, size_t index);
 void module_fingerprint(const Module *module, uint64_t fingerprint[2]);
 void module_write_activity(Text *text, const Module *module);
 
+size_t module_state_count(const Module *module);
+/* A state variable's name, and a copy of the value that the module's top level gives it. */
+suffice_argument module_state_initial(Arena *arena, const Module *module, size_t index);
+
 typedef struct {
     const suffice_argument *arguments;
     size_t argument_count;
@@ -38,8 +42,8 @@ typedef struct {
     Graph *graph;
     /* For each input, its position in `arguments`, or -1 for state and for missing parameters. */
     const int *input_arguments;
-    const bool *is_baked;        /* for each argument: its value was needed at compile time */
-    const Tensor *initial_state; /* for each input that is a state variable */
+    const bool *is_baked;       /* for each argument: its value was needed at compile time */
+    const bool *output_is_weak; /* for each output: it is a Python number */
 } Lowered;
 
 /* The arguments' shapes are examples. An extent becomes a constant only if the code needs that or

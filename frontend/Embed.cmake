@@ -1,0 +1,11 @@
+# Writes OUTPUT, a C file that holds the text of every Python file under FOLDER.
+file(GLOB_RECURSE paths RELATIVE ${FOLDER} ${FOLDER}/*.py)
+set(code "#include \"frontend/module.h\"\n\nconst LibraryFile LIBRARY_FILES[] = {\n")
+foreach(path IN LISTS paths)
+  file(READ ${FOLDER}/${path} text)
+  string(REPLACE "\\" "\\\\" text "${text}")
+  string(REPLACE "\"" "\\\"" text "${text}")
+  string(REPLACE "\n" "\\n\"\n     \"" text "${text}")
+  string(APPEND code "    {\"${path}\",\n     \"${text}\"},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${code}    {NULL, NULL},\n};\n")

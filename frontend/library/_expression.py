@@ -1,0 +1,30 @@
+"""What a bare expression sees before Python's builtins."""
+
+import math
+
+import _builtins
+import _core
+import numpy
+import numpy as np
+import scipy
+from numpy import linalg
+from scipy import special, stats
+
+
+def _reduction(name):
+    """NumPy's function for one array, and Python's for anything else."""
+
+    def reduce(first, *rest, **keywords):
+        has_axis = name == "sum" or name == "any" or name == "all"
+        if _core.kind(first) in ("array", "scalar", "number") and (has_axis or len(rest) == 0):
+            return _core.getattr(np, name)(first, *rest, **keywords)
+        return _core.getattr(_builtins, name)(first, *rest, **keywords)
+
+    return reduce
+
+
+sum = _reduction("sum")
+min = _reduction("min")
+max = _reduction("max")
+any = _reduction("any")
+all = _reduction("all")

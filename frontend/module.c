@@ -1,0 +1,239 @@
+/* The user's module: its entry, the statements that the entry reaches, and its state. */
+#include "frontend/module.h"
+
+#include <string.h>
+
+typedef LIST(const char *) Names;
+
+const Binding *unit_bindings(const Unit *unit, const char *name) {
+    return map_get(&unit->bindings, name, strlen(name));
+}
+
+void unit_add_binding(Arena *arena, Unit *unit, const char *name, size_t statement) {
+    Binding *binding = NEW(arena, Binding);
+    *binding = (Binding){statement, unit_bindings(unit, name)};
+    map_put(&unit->bindings, name, strlen(name), binding);
+}
+
+/* Whether a top-level call for effect may change what it is handed. Plots and prints do not. */
+static bool may_change_arguments(const Unit *unit, const Syntax *statement, const char *name) {
+    static const char *const procedures[] = {"fill_diagonal", "copyto", "shuffle", "put",
+                                             "putmask",       "place",  "at"};
+    if (statement->kind != SYNTAX_DISCARD)
+        return statement->kind != SYNTAX_IF;
+    const Syntax *call = statement->children[0];
+    const Syntax *callee = call->children[0];
+    const Syntax *root = syntax_root(callee);
+    if (root && strcmp(root->text, name) == 0)
+        return true;
+    for (size_t i = 0; callee->text && i < COUNT_OF(procedures); i++)
+        if (strcmp(callee->text, procedures[i]) == 0)
+            return true;
+    const Syntax *last = call->children[call->count - 1];
+    if (last->kind == SYNTAX_KEYWORD && strcmp(last->text, "out") == 0)
+        return true;
+    const Binding *binding = root == callee ? unit_bindings(unit, root->text) : NULL;
+    return binding && unit->block->children[binding->statement]->kind == SYNTAX_FUNCTION;
+}
+
+static bool is_imported(const Unit *unit, const char *name) {
+    const Binding *binding = unit_bindings(unit, name);
+    return binding && unit->block->children[binding->statement]->kind == SYNTAX_IMPORT;
+}
+
+/* After `b = a` or `b = a[0]`, a change to b is a change to a. */
+static const char *aliased_name(const Unit *unit, const char *name) {
+    const Binding *binding = unit_bindings(unit, name);
+    while (binding && !(scope_find(unit->scopes[binding->statement], name) &&
+                        (scope_find(unit->scopes[binding->statement], name)->flags & NAME_BOUND)))
+        binding = binding->earlier;
+    const Syntax *statement = binding ? unit->block->children[binding->statement] : NULL;
+    const Syntax *root =
+        statement && statement->kind == SYNTAX_ASSIGN ? syntax_root(statement->children[0]) : NULL;
+    return root && !is_imported(unit, root->text) ? root->text : NULL;
+}
+
+static void index_statement(Arena *arena, Unit *unit, size_t index) {
+    Syntax *statement = unit->block->children[index];
+    const Scope *scope = unit->scopes[index] = activity_analyse(arena, statement);
+    unit->has_imports |= statement->kind == SYNTAX_IMPORT;
+    for (size_t i = 0; i < scope->symbols.count; i++) {
+        const Symbol *symbol = scope->symbols.items[i];
+        bool handed = (symbol->flags & NAME_HANDED) && !is_imported(unit, symbol->name) &&
+                      may_change_arguments(unit, statement, symbol->name);
+        if (!handed && !(symbol->flags & NAME_MODIFIED))
+            continue;
+        bool rebinds = (symbol->flags & NAME_BOUND) && statement->kind != SYNTAX_AUGMENTED;
+        const char *alias = rebinds ? NULL : aliased_name(unit, symbol->name);
+        if (alias)
+            unit_add_binding(arena, unit, alias, index);
+        unit_add_binding(arena, unit, symbol->name, index);
+    }
+}
+
+const bool *unit_reach(Arena *arena, const Unit *unit, const char *name) {
+    bool *reached = NEW_ARRAY(arena, bool, unit->block->count);
+    Arena *scratch = arena_create(arena);
+    Map seen = {.arena = scratch};
+    Names pending = {0};
+    PUSH(scratch, &pending, name);
+    PUSH(scratch, &pending, "*");
+    while (pending.count) {
+        name = pending.items[--pending.count];
+        if (map_get(&seen, name, strlen(name)))
+            continue;
+        map_put(&seen, name, strlen(name), name);
+        for (const Binding *at = unit_bindings(unit, name); at; at = at->earlier) {
+            const Scope *scope = unit->scopes[at->statement];
+            for (size_t i = 0; !reached[at->statement] && i < scope->symbols.count; i++)
+                if (scope->symbols.items[i]->flags & NAME_READ)
+                    PUSH(scratch, &pending, scope->symbols.items[i]->name);
+            reached[at->statement] = true;
+        }
+    }
+    arena_destroy(scratch);
+    return reached;
+}
+
+/* The function that a statement defines, with its name, or NULL. */
+static const Syntax *defined_function(const Syntax *statement, const char **name) {
+    *name = statement->text;
+    if (statement->kind == SYNTAX_FUNCTION)
+        return statement;
+    if (statement->kind != SYNTAX_ASSIGN || statement->children[0]->kind != SYNTAX_LAMBDA ||
+        statement->children[1]->kind != SYNTAX_NAME)
+        return NULL;
+    *name = statement->children[1]->text;
+    return statement->children[0];
+}
+
+static const char *join_names(Arena *arena, const Names *names) {
+    Text text = {.arena = arena};
+    for (size_t i = 0; i < names->count; i++)
+        text_printf(&text, "%s%s", i ? ", " : "", names->items[i]);
+    return text_string(&text);
+}
+
+static const char *only_uncalled(Arena *arena, const Unit *unit, const Names *functions) {
+    Map called = {.arena = arena};
+    for (size_t i = 0; i < unit->block->count; i++) {
+        const char *caller = NULL;
+        if (!defined_function(unit->block->children[i], &caller))
+            continue;
+        for (size_t k = 0; k < unit->scopes[i]->symbols.count; k++) {
+            const char *name = unit->scopes[i]->symbols.items[k]->name;
+            if (strcmp(name, caller) != 0)
+                map_put(&called, name, strlen(name), name);
+        }
+    }
+    Names uncalled = {0};
+    for (size_t i = 0; i < functions->count; i++)
+        if (!map_get(&called, functions->items[i], strlen(functions->items[i])))
+            PUSH(arena, &uncalled, functions->items[i]);
+    if (uncalled.count != 1)
+        fail(SUFFICE_ERROR_NAME, (Position){.source = unit->source},
+             "name the function to compile, as FILE:FUNCTION: %s",
+             join_names(arena, uncalled.count ? &uncalled : functions));
+    return uncalled.items[0];
+}
+
+static void find_entry(Arena *arena, Module *module, const char *entry) {
+    const Unit *unit = &module->unit;
+    Position file = {.source = unit->source};
+    Map definitions = {.arena = arena};
+    Names functions = {0};
+    for (size_t i = 0; i < unit->block->count; i++) {
+        const char *name = NULL;
+        const Syntax *function = defined_function(unit->block->children[i], &name);
+        if (function && !map_get(&definitions, name, strlen(name)))
+            PUSH(arena, &functions, name);
+        if (function)
+            map_put(&definitions, name, strlen(name), function);
+    }
+    if (functions.count == 0)
+        fail(SUFFICE_ERROR_NAME, file, "the source defines no function");
+    module->entry_name =
+        entry ? arena_string(arena, entry) : only_uncalled(arena, unit, &functions);
+    module->entry = map_get(&definitions, module->entry_name, strlen(module->entry_name));
+    if (module->entry)
+        return;
+    const char *nearest = text_nearest(entry, functions.items, functions.count);
+    if (nearest)
+        fail(SUFFICE_ERROR_NAME, file, "there is no function '%s'; did you mean '%s'?", entry,
+             nearest);
+    fail(SUFFICE_ERROR_NAME, file, "there is no function '%s'; there are: %s", entry,
+         join_names(arena, &functions));
+}
+
+/* Every function of a file has the same state, so that they can share a saved one. */
+static void find_state(Arena *arena, Module *module) {
+    const Unit *unit = &module->unit;
+    Map seen = {.arena = arena};
+    for (size_t i = 0; i < unit->block->count; i++) {
+        for (size_t k = 0; k < unit->scopes[i]->symbols.count; k++) {
+            const Symbol *symbol = unit->scopes[i]->symbols.items[k];
+            size_t length = strlen(symbol->name);
+            if (!(symbol->flags & NAME_STATE) || map_get(&seen, symbol->name, length))
+                continue;
+            map_put(&seen, symbol->name, length, symbol);
+            suffice_argument initial;
+            if (module_evaluate_global(arena, module, symbol->name, &initial))
+                PUSH(arena, &module->state, initial);
+        }
+    }
+}
+
+static Module *module_create(Arena *arena, const Source *source, Syntax *block, const char *entry) {
+    Module *module = NEW(arena, Module);
+    module->unit = (Unit){.source = source, .block = block, .bindings = {.arena = arena}};
+    module->unit.scopes = NEW_ARRAY(arena, const Scope *, block->count);
+    for (size_t i = 0; i < block->count; i++)
+        index_statement(arena, &module->unit, i);
+    find_entry(arena, module, entry);
+    module->reached = unit_reach(arena, &module->unit, module->entry_name);
+    find_state(arena, module);
+    return module;
+}
+
+Module *module_of_function(Arena *arena, const Source *source, const char *name,
+                           const SyntaxList *parameters, Syntax *body) {
+    Position start = syntax_position(source, body);
+    Syntax *head = syntax_create(arena, SYNTAX_TUPLE, start, parameters->items, parameters->count);
+    Syntax *decorators = syntax_create(arena, SYNTAX_TUPLE, start, NULL, 0);
+    Syntax *function =
+        syntax_create(arena, SYNTAX_FUNCTION, start, CHILDREN(head, body, decorators));
+    function->text = name;
+    return module_create(arena, source,
+                         syntax_create(arena, SYNTAX_BLOCK, start, CHILDREN(function)), name);
+}
+
+Module *module_parse(Arena *arena, const suffice_source *given) {
+    const Source *source = source_create(arena, given->path, given->text);
+    if (given->kind != SUFFICE_SOURCE_EXPRESSION)
+        return module_create(arena, source, parse_module(arena, source), given->entry);
+    return module_from_expression(arena, source, parse_lone_expression(arena, source));
+}
+
+const char *module_entry_name(const Module *module) { return module->entry_name; }
+
+size_t module_parameter_count(const Module *module) { return module->entry->children[0]->count; }
+
+const char *module_parameter(const Module *module, size_t index) {
+    return module->entry->children[0]->children[index]->text;
+}
+
+size_t module_state_count(const Module *module) { return module->state.count; }
+
+suffice_argument module_state_initial(Arena *arena, const Module *module, size_t index) {
+    suffice_argument initial = module->state.items[index];
+    initial.tensor = tensor_copy(arena, &initial.tensor, initial.tensor.dtype);
+    return initial;
+}
+
+void module_write_activity(Text *text, const Module *module) {
+    Arena *scratch = arena_create(text->arena);
+    for (size_t i = 0; i < module->unit.block->count; i++)
+        if (module->reached[i])
+            activity_write(text, activity_describe(scratch, module->unit.block->children[i]));
+    arena_destroy(scratch);
+}
