@@ -1,6 +1,7 @@
 """One expression over named arrays, with numexpr's interface."""
 
 import functools
+import re
 import sys
 from collections import ChainMap
 from collections.abc import Mapping
@@ -14,9 +15,11 @@ from ._program import EXPRESSION, Program, Source
 
 
 @functools.lru_cache(maxsize=256)
-def _compile(expression: str) -> tuple[Function, tuple[str, ...]]:
+def _compile(expression: str) -> tuple[Function, tuple[str, ...], tuple[str, ...]]:
+    """The function, its parameters, and the constants in it that a variable could override."""
     function = Function(Program(Source(EXPRESSION, expression.strip(), "<expression>")))
-    return function, function.parameters
+    constants = re.findall(r"(?<![\w.])(?:e|pi|inf|nan)\b", expression)
+    return function, function.parameters, tuple(set(constants))
 
 
 def evaluate(
@@ -33,7 +36,7 @@ def evaluate(
     A name is looked up in the keywords, `local_dict` and `global_dict`, and those two default to
     the caller's variables. `out` receives the result, and may overlap an input.
     """
-    function, names = _compile(ex)
+    function, names, constants = _compile(ex)
     caller = sys._getframe(1)
     scope = ChainMap(
         variables,
@@ -44,10 +47,11 @@ def evaluate(
         if name not in scope:
             raise _errors.NameError(f"name {name!r} is not defined, in {ex!r}")
     values = [scope[name] for name in names]
+    named = {name: scope[name] for name in constants if name in scope}
     if out is None:
-        result = function(*values)
+        result = function(*values, **named)
         return np.asfortranarray(result) if order == "F" and result.ndim > 1 else result
     if casting == "same_kind" and "out" not in names:
-        return function(*values, out=out)
-    np.copyto(out, function(*values), casting)
+        return function(*values, out=out, **named)
+    np.copyto(out, function(*values, **named), casting)
     return out

@@ -5,7 +5,9 @@ A dotted name on one of the user's own objects or modules is flattened: `self.x`
 look-up leaves a guard, so that a change to any of it shows before the next call.
 """
 
+import ast
 import builtins
+import dataclasses
 import functools
 import logging
 import math
@@ -85,6 +87,10 @@ def _has_length(items: Collection[object], length: int) -> bool:
     return len(items) == length
 
 
+def _member_of(cls: type, name: str) -> object:
+    return vars(cls)[name]
+
+
 def _method_of(owner: object, name: str) -> object:
     """Each look-up makes a new bound method, so a guard compares the function inside."""
     method = getattr(owner, name)
@@ -105,6 +111,7 @@ class Translation:
         self.names: dict[object, str] = {}  # by what the name stands for
         self.statements = ["import numpy as _numpy"]
         self.functions: list[tuple[str, tuple[Origin, ...]]] = []
+        self.classes: list[tuple[str, tuple[Origin | None, ...]]] = []
         self.numbers: dict[str, object] = {}
         self.hidden: dict[str, object] = {}
         self.refusals: dict[str, str] = {}
@@ -127,6 +134,9 @@ class Translation:
             if places[0].path == path:
                 lines += [""] * (places[0].line - 1 - len(lines))
             origins += enumerate(places, len(lines) + 1)
+            lines += text.split("\n")
+        for text, some in self.classes:
+            origins += [(line, place) for line, place in enumerate(some, len(lines) + 1) if place]
             lines += text.split("\n")
         text = "\n".join([*lines, *self.statements, ""])
         source = Source(MODULE, text, path, name, tuple(origins), tuple(self.refusals.items()))
@@ -200,7 +210,9 @@ class Translation:
         elif found := _library_name(value):
             self.statements.append(f"from {found[0]} import {found[1]} as {name}")
         elif isinstance(value, FunctionType | MethodType):
-            self._write_function(name, value)
+            self.functions.append(self._function_text(name, value))
+        elif isinstance(value, type) and value.__module__.partition(".")[0] not in (*PACKAGES, "builtins"):
+            self._write_class(name, value)
         elif _is_data(value) or (isinstance(value, int | float) and name in self.varying):
             self.hidden[name] = value
         else:
@@ -264,7 +276,32 @@ class Translation:
         inside = "".join(f"{text}, " for text in texts)
         return f"({inside})" if isinstance(value, tuple) else f"[{inside}]"
 
-    def _write_function(self, name: str, callee: FunctionType | MethodType) -> None:
+    def _write_class(self, name: str, cls: type) -> None:
+        if type(cls) is not type or issubclass(cls, tuple) or dataclasses.is_dataclass(cls):
+            raise _errors.UnsupportedError("compiled code makes instances of plain classes only")
+        bases = [self._define(base, base.__name__) for base in cls.__bases__ if base is not object]
+        lines: list[tuple[str, Origin | None]] = [("pass", None)]
+        for key in list(vars(cls)):
+            lines += self._member_lines(key, self._read(_member_of, cls, key))
+        head = f"class {name}({', '.join(bases)}):" if bases else f"class {name}:"
+        text = "\n ".join([head, *(line for line, _ in lines)])
+        origins = (origin and origin._replace(shift=origin.shift - 1) for _, origin in lines)
+        self.classes.append((text, (None, *origins)))
+
+    def _member_lines(self, key: str, member: Any) -> list[tuple[str, Origin | None]]:
+        inner = member.fget if type(member) is property else getattr(member, "__func__", member)
+        function = unwrap(inner)
+        if not isinstance(function, FunctionType):
+            is_internal = key.startswith("__")
+            return [] if is_internal else [(f"{key} = {self._expression(member, key + '_')}", None)]
+        text, origins = self._function_text(key, function)
+        is_decorated = type(member) in (staticmethod, classmethod, property)
+        decorator = [(f"@{type(member).__name__}", None)] if is_decorated else []
+        return [*decorator, *zip(text.split("\n"), origins, strict=True)]
+
+    def _function_text(
+        self, name: str, callee: FunctionType | MethodType
+    ) -> tuple[str, tuple[Origin, ...]]:
         function = callee.__func__ if isinstance(callee, MethodType) else callee
         if not isinstance(function, FunctionType):
             raise _errors.UnsupportedError("it is not written in Python")
@@ -284,7 +321,7 @@ class Translation:
         text = definition.text
         for (start, end), replacement in sorted(edits.items(), reverse=True):
             text = text[:start] + replacement + "\n" * text.count("\n", start, end) + text[end:]
-        self.functions.append((text, definition.origins))
+        return text, definition.origins
 
     def _edit_parameter(
         self, function: FunctionType, text: str, name: str, parts: Parameter
@@ -304,7 +341,8 @@ class Translation:
             if name not in defaults:
                 keyword_defaults = self._read(getattr, function, "__kwdefaults__")
                 defaults[name] = self._read(operator.getitem, keyword_defaults, name)
-            edits[parts.default] = self._expression(defaults[name], f"{name}_default", text)
+            if not _is_spelled(defaults[name], text[slice(*parts.default)]):
+                edits[parts.default] = self._expression(defaults[name], f"{name}_default", text)
         return edits
 
     def _edit_use(
@@ -357,6 +395,16 @@ class Translation:
         else:
             raise _errors.UnsupportedError(f"the state variable {name} is not a number or an array")
         self.statements.append(f"{name} = {zero}")
+
+
+def _is_spelled(value: object, text: str) -> bool:
+    """Whether a text is the literal of a value that cannot change."""
+    try:
+        literal = ast.literal_eval(text)
+        hash(literal)
+    except (ValueError, TypeError, SyntaxError):
+        return False
+    return repr(literal) == repr(value)
 
 
 def _name_of(value: object) -> str:

@@ -80,4 +80,4 @@ def all_agree(expressions, rtol=0.0, atol=0.0, **arguments):
                 failures.append(f"{expression}: {error}")
         if not failures:
             raise
-        pytest.fail("\n".join(failures), pytrace=False)
+        raise pytest.fail.Exception("\n".join(failures), pytrace=False) from None
