@@ -145,11 +145,8 @@ def with_numba(workload: Workload, arguments: Arguments, expected: Any) -> Call 
 
 @cache
 def load_c(source: str) -> ctypes.CDLL:
-    cpu = os.environ.get("SUFFICE_CPU", "native")
-    flags = [
-        f"-march={cpu}",
-        *(["-mprefer-vector-width=512"] if cpu == "native" else []),
-    ]
+    held = os.environ.get("SUFFICE_CPU") == "avx2"
+    flags = ["-march=x86-64-v3"] if held else ["-march=native", "-mprefer-vector-width=512"]
     with tempfile.TemporaryDirectory() as folder:
         code, library = f"{folder}/loop.o", f"{folder}/loop.so"
         subprocess.run(

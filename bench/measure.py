@@ -1,5 +1,6 @@
 """The measurements: speed, time to the first result, and memory."""
 
+import gc
 import re
 import tempfile
 import time
@@ -100,6 +101,7 @@ def compile_seconds(workload: Workload) -> dict[str, float]:
         ("JAX", with_jax),
         ("Numba", with_numba),
     ]:
+        gc.collect()  # code that is still loaded would be shared
         start = time.perf_counter()
         if call := contender(workload, arguments, expected):
             call()

@@ -12,7 +12,7 @@ MARK = "<!-- bench/run.py --write replaces all that follows. -->\n"
 MAPPED_ROWS = 100_000_000
 
 AVX2_ONLY = {
-    "SUFFICE_CPU": "x86-64-v3",
+    "SUFFICE_CPU": "avx2",
     "NUMBA_CPU_NAME": "haswell",
     "NUMBA_CPU_FEATURES": "",
     "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
@@ -89,6 +89,7 @@ def sections(options: argparse.Namespace) -> Iterator[str]:
 
 def main() -> None:
     options = parse_options()
+    os.environ["SUFFICE_CACHE"] = "off"
     if options.threads:
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
         for library in "SUFFICE", "OMP_NUM", "NUMBA_NUM", "NUMEXPR_NUM":

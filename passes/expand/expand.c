@@ -38,6 +38,9 @@ static Library library_for_scalars(Arena *arena) {
             !libm_name(op))
             kept[count++] = *definition;
     }
+    /* The C library and SciPy disagree at one point. */
+    const Definition gammaln[] = {DEFINE(gammaln, x : where(x == -inf, x, op.gammaln(x)))};
+    kept[count++] = gammaln[0];
     return (Library){kept, count};
 }
 

@@ -16,7 +16,7 @@ import numpy as np
 import scipy.special
 import suffice
 
-CPUS = ["native", "x86-64-v3", "x86-64"]
+CPUS = ["avx512", "avx2", "sse2"]
 PRECISION = 160
 CONFIRMED = 300
 

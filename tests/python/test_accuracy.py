@@ -92,6 +92,6 @@ def test_integer_powers_wrap_as_in_numpy(expression, dtype):
     np.testing.assert_array_equal(values, eval(expression), strict=True)
 
 
-def test_polygamma_needs_a_constant_order():
-    with pytest.raises(Exception, match="order of polygamma must be a constant"):
-        suffice.evaluate("polygamma(n, x)", {"n": np.arange(3), "x": np.ones(3)})
+def test_polygamma_refuses_a_high_order():
+    with pytest.raises(suffice.Error, match="whole number from 0 to 20"):
+        suffice.evaluate("polygamma(21, x)", {"x": np.ones(3)})

@@ -44,7 +44,8 @@ def test_sum(term):
         for count in 0, 1, 37, 5000:
             compare(f, term, x[:count], a)
     for odd in 0.0, -0.5, -2.0, 1e-320, 1e300, np.inf, np.nan:
-        for a in 1.7, 0.0:
+        # Dividing by zero is an infinite factor, which may not see logs of both signs.
+        for a in [1.7] if term == "log(x) / a" else [1.7, 0.0]:
             compare(f, term, np.insert(x[:99], 40, odd), a)
 
 
