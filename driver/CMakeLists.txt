@@ -1,6 +1,5 @@
 pkg_check_modules(NLOPT REQUIRED IMPORTED_TARGET GLOBAL nlopt)
 suffice_layer(driver USES frontend passes codegen io runtime LIBRARIES PkgConfig::NLOPT PkgConfig::XXHASH Threads::Threads m)
-target_include_directories(driver PRIVATE ${PROJECT_SOURCE_DIR})
 
 # The HTML page's template, as the elements of a C array.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS debug/page.html)

@@ -169,7 +169,9 @@ static void route_outputs(Specialisation *made, const suffice_function *function
         Destination *destination = &made->destinations[i];
         destination->kind = output->kind;
         destination->target = output_target(made, function, request, output);
-        (void)lowered;
+        if (output->kind == OUTPUT_STATE && function->module)
+            destination->is_weak = lowered->output_is_weak[graph_output_named(
+                lowered->graph, OUTPUT_STATE, output->name)];
     }
     made->is_direct = true;
     for (size_t i = 0; i < count; i++) {

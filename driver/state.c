@@ -9,9 +9,6 @@
 #include "ir/inputs.h"
 #include "ir/types.h"
 
-size_t module_state_count(const Module *module);
-suffice_argument module_state_initial(Arena *arena, const Module *module, size_t index);
-
 #define FORMAT_KEY "suffice.state"
 #define FORMAT_VERSION "1"
 /* The metadata has these before each variable's name. */

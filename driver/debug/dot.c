@@ -26,7 +26,7 @@ typedef struct {
     bool *is_used;
     uint32_t *depth;          /* the length of the longest path to each node */
     const Node **last_writer; /* by the id of a buffer */
-    size_t copies, timed;
+    size_t copies;
 } Drawing;
 
 /* Nodes. */
@@ -318,11 +318,7 @@ static void write_node(Drawing *drawing, const Node *node) {
     if (node->op == OP_CONST || node->op == OP_SIZE ||
         (node->op == OP_GET && !drawing->shows_values))
         return;
-    const Profile *profile = drawing->figure->profile;
-    const KernelTime *time =
-        profile && node_is_timed(node) && drawing->timed < profile->kernels.count
-            ? &profile->kernels.items[drawing->timed++]
-            : NULL;
+    const KernelTime *time = drawing->figure->times ? drawing->figure->times[node->id] : NULL;
     if (time)
         open_cluster(drawing, node,
                      arena_printf(drawing->arena, "%s%s", cluster_title(drawing, node),

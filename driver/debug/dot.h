@@ -8,7 +8,7 @@ typedef struct {
     const char *title; /* NULL for a picture's only figure */
     const Graph *graph;
     const bool *input_is_data;
-    const Profile *profile; /* may be NULL */
+    const KernelTime *const *times; /* from profile_match, or NULL */
 } Figure;
 
 /* One picture of the figures, side by side, and a legend. What stands for line %N of a dump has the

@@ -34,9 +34,9 @@ static Figure figure_of(const Artist *artist, const Step *step) {
     bool *input_is_data = NEW_ARRAY(artist->arena, bool, inputs->count);
     for (size_t i = 0; i < inputs->count; i++)
         input_is_data[i] = is_data(artist, inputs->items[i]);
-    const Step *fused = history_step_named(&artist->history, "fuse");
+    bool is_timed = artist->profile && step >= history_step_named(&artist->history, "fuse");
     return (Figure){step->program, step->graph, input_is_data,
-                    fused && step >= fused ? artist->profile : NULL};
+                    is_timed ? profile_match(artist->arena, artist->profile, step->graph) : NULL};
 }
 
 static void draw_page(Text *text, const Artist *artist, const Step *first_shown) {
@@ -91,8 +91,6 @@ static const char *step_to_show(const suffice_draw_options *options,
         return options->after;
     if (options->after && options->format != SUFFICE_DRAW_HTML)
         fail(SUFFICE_ERROR_VALUE, NOWHERE, "only an HTML page can show all the passes");
-    if (options->profile)
-        return "fuse";
     return history_default_step(request, &(suffice_dump_options){.data_count = options->data_count},
                                 "lower");
 }
@@ -118,6 +116,9 @@ static void draw(Text *text, suffice_function *function, const suffice_request *
         profile = profile_measure(arena, &artist.history, history_inputs(arena, &artist.history),
                                   &artist.run_options);
         artist.profile = &profile;
+        name = options.after && strcmp(options.after, "all") != 0
+                   ? name
+                   : profile_step(&artist.history)->name;
     }
     const Step *shown = history_step_named(&artist.history, name);
     if (!shown)

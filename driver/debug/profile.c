@@ -10,6 +10,8 @@
 enum { FEWEST_RUNS = 2, MOST_RUNS = 50 };
 #define ENOUGH_SECONDS 0.2
 
+static bool node_is_timed(const Node *node) { return node->regions[0] || node->op == OP_GEMM; }
+
 /* The integers of the outermost region that follow from the inputs' shapes and scalars. */
 typedef struct {
     bool *is_known;
@@ -138,28 +140,44 @@ const char *rate_name(Arena *arena, double amount, double seconds, const char *u
     return scaled(arena, amount / seconds, (const char *[]){"", "k", "M", "G", "T", NULL}, unit);
 }
 
-/* The number that the node has in the dump after `fuse`. */
-static uint32_t *fused_numbers(Arena *arena, const History *history, size_t count) {
-    const Graph *fused = history_step_named(history, "fuse")->graph;
-    const uint32_t *all = dump_numbers(arena, fused);
-    uint32_t *numbers = NEW_ARRAY(arena, uint32_t, count);
-    for (size_t i = 0, found = 0; i < fused->root->nodes.count && found < count; i++)
-        if (node_is_timed(fused->root->nodes.items[i]))
-            numbers[found++] = all[fused->root->nodes.items[i]->id];
-    return numbers;
+/* Later passes keep the order and the positions of these nodes, and may add others between. */
+const KernelTime **profile_match(Arena *arena, const Profile *profile, const Graph *graph) {
+    const KernelTime **times = NEW_ARRAY(arena, const KernelTime *, graph->node_count);
+    size_t next = 0;
+    for (size_t i = 0; i < graph->root->nodes.count; i++) {
+        const Node *node = graph->root->nodes.items[i];
+        for (size_t k = next; node_is_timed(node) && !times[node->id] && k < profile->kernels.count;
+             k++) {
+            const Node *timed = profile->kernels.items[k].node;
+            if (timed->op == node->op && timed->position.line == node->position.line &&
+                timed->position.column == node->position.column) {
+                times[node->id] = &profile->kernels.items[k];
+                next = k + 1;
+            }
+        }
+    }
+    return times;
+}
+
+const Step *profile_step(const History *history) {
+    return history_step_named(history, "expand") - 1;
 }
 
 static void write_table(Inquiry *inquiry) {
     Arena *arena = inquiry->arena;
     Text *text = &inquiry->text;
     Profile profile = profile_measure(arena, &inquiry->history, inquiry->inputs, &inquiry->options);
-    const uint32_t *numbers = fused_numbers(arena, &inquiry->history, profile.kernels.count);
+    const Graph *graph = profile_step(&inquiry->history)->graph;
+    const KernelTime **times = profile_match(arena, &profile, graph);
+    const uint32_t *numbers = dump_numbers(arena, graph);
     text_printf(text, "%-14s %9s %6s %14s %11s  %s\n", "kernel", "time", "share", "rows", "bytes",
                 "source");
-    for (size_t i = 0; i < profile.kernels.count; i++) {
-        const KernelTime *kernel = &profile.kernels.items[i];
+    for (uint32_t id = 0; id < graph->node_count; id++) {
+        const KernelTime *kernel = times[id];
+        if (!kernel)
+            continue;
         text_printf(text, "%-14s %9s %5.0f%% %14s %11s  ",
-                    arena_printf(arena, "%%%u %s", numbers[i], op_name(kernel->node->op)),
+                    arena_printf(arena, "%%%u %s", numbers[id], op_name(kernel->node->op)),
                     duration_name(arena, kernel->seconds), 100 * kernel->share,
                     rate_name(arena, kernel->rows, kernel->seconds, "rows/s"),
                     rate_name(arena, kernel->bytes, kernel->seconds, "B/s"));

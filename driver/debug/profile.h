@@ -15,13 +15,15 @@ typedef struct {
     double seconds;           /* of the whole call */
 } Profile;
 
-static inline bool node_is_timed(const Node *node) {
-    return node->region->depth == 0 && (node->regions[0] || node->op == OP_GEMM);
-}
-
 /* Compiles the last graph of a complete history, and keeps the fastest of a few runs. */
 Profile profile_measure(Arena *arena, const History *history, const Tensor *inputs,
                         const suffice_run_options *options);
+
+/* By node id, the time of each node of a fused graph of that history, or NULL. */
+const KernelTime **profile_match(Arena *arena, const Profile *profile, const Graph *graph);
+
+/* The last step before math functions are expanded, which has the final kernels and is legible. */
+const Step *profile_step(const History *history);
 
 /* Such as "1.25 ms" and "3.1 GB/s". An unknown or empty amount is "-". */
 const char *duration_name(Arena *arena, double seconds);

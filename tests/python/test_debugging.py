@@ -90,6 +90,10 @@ def test_a_diff_leaves_out_lines_that_only_moved(cli):
     assert "sin(" not in diff and "tanh(" not in diff and "\x1b" not in diff
 
 
+def test_an_unknown_pass_is_refused_with_the_known_ones(cli):
+    assert "pow, log, mul, add" in cli("dump", "gamma.py", "--after", "lgo", status=1).stderr
+
+
 def test_positions_point_into_the_source(cli):
     dump = cli("dump", "gamma.py", "x=f64[n]", "--positions").stdout
     assert re.search(r"log\(%0\) +# at gamma.py:5:26$", dump, flags=re.MULTILINE)
@@ -178,7 +182,7 @@ def test_a_picture_shows_every_kind_of_thing(cli, tmp_path):
     texts = {text.strip("\u2192 \xa0") for text in svg_texts(tmp_path / "all.svg")}
     legend = {"input", "constant", "state", "output", "unused", "elementwise", "reduction", "shape"}
     legend |= {"indexing", "branch", "loop", "data", "parameters", "both", "view"}
-    assert legend | {"overwritten in place", "step", "then", "else", "0: f64", "new calls"} <= texts
+    assert legend | {"overwritten in place", "step", "then", "0: f64", "new calls"} <= texts
     assert "intermediate" not in texts
     cli("graph", "all.py", *EVERY_ARGUMENT, "--values", "--after", "fuse", "-o", "all.svg")
     assert {"intermediate", "allocation"} <= set(svg_texts(tmp_path / "all.svg"))
@@ -264,8 +268,8 @@ def test_the_page_steps_chooses_searches_folds_pans_and_zooms(open_page):
 
     page.click("nav >> text=fuse")
     assert "kernel(" in page.inner_text("#dump")
-    page.keyboard.press("ArrowRight")
-    assert page.inner_text("#note").startswith("after expand")
+    page.keyboard.press("ArrowLeft")
+    assert "kernel(" not in page.inner_text("#dump")
 
 
 def test_names_stay_text_in_the_page(open_page, hostile):

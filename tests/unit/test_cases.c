@@ -102,6 +102,15 @@ static void write_tensor(Text *text, const Tensor *tensor) {
     text_printf(text, "\n");
 }
 
+static void check_stages(Case *test, suffice_function *function, const suffice_request *request) {
+    suffice_report *report;
+    suffice_error *error = suffice_check(function, request, &report);
+    if (error || report->culprit)
+        test->fault = arena_string(test->arena, error ? error->report : report->text);
+    suffice_error_free(error);
+    suffice_report_free(report);
+}
+
 static const char *value_section(Case *test) {
     Text text = {.arena = test->arena};
     suffice_request request = test->request;
@@ -111,6 +120,8 @@ static const char *value_section(Case *test) {
     suffice_error *error = suffice_function_parse(&test->source, &function);
     if (!error)
         error = suffice_call(function, &request, &results);
+    if (!error)
+        check_stages(test, function, &request);
     for (size_t i = 0; i < suffice_results_count(results); i++)
         write_tensor(&text, suffice_results_output(results, i));
     for (size_t i = 0; results && i < request.gradient_count; i++) {
