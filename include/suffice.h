@@ -11,5 +11,6 @@
 #include "suffice/fit.h"
 #include "suffice/function.h"
 #include "suffice/model.h"
+#include "suffice/names.h"
 
 #endif
