@@ -79,8 +79,8 @@ static void require_equal_lengths(const Inputs *inputs, const InputFile *lead, i
             continue;
         bool is_shorter = file->rows < lead->rows || !lead->batch.is_last;
         const InputFile *shorter = is_shorter && file->batch.is_last ? file : lead;
-        die("the lengths disagree: %s has %lld rows, and %s has more", shorter->path,
-            (long long)shorter->rows, (shorter == file ? lead : file)->path);
+        die("the lengths disagree: %s has %lld rows, and %s has more", shorter->name,
+            (long long)shorter->rows, (shorter == file ? lead : file)->name);
     }
 }
 
@@ -95,8 +95,17 @@ static void update_with_the_rest(Inputs *inputs, const Plan *plan, suffice_model
     progress_clear();
 }
 
+static bool has_array(suffice_request request) {
+    for (size_t i = 0; i < request.argument_count; i++)
+        if (request.arguments[i].tensor.rank > 0)
+            return true;
+    return false;
+}
+
 suffice_model *program_bind(const Program *program) {
     Inputs inputs = inputs_open(program, NULL);
+    if (program->needs_data && !has_array(inputs_request(&inputs)))
+        die("no data is given: pass an array for an argument, as NAME=FILE or with --data FILE");
     Plan plan = make_plan(&inputs);
     inputs_read(&inputs, plan.batch_rows);
     suffice_model *model = unfinished_file(&inputs) ? bind_first_batch(&inputs, &plan) : NULL;

@@ -64,9 +64,14 @@ const char *suggestion(const char *word, Words candidates) {
     return nearest ? format_text("; did you mean '%s'?", nearest) : "";
 }
 
+bool is_name_part(char byte) {
+    unsigned char code = (unsigned char)byte;
+    return isalnum(code) || code == '_' || code == '.' || code > SCHAR_MAX;
+}
+
 bool is_binding(const char *word) {
-    const unsigned char *cursor = (const unsigned char *)word;
-    while (isalnum(*cursor) || *cursor == '_' || *cursor == '.' || *cursor > SCHAR_MAX)
+    const char *cursor = word;
+    while (is_name_part(*cursor))
         cursor++;
     return *cursor == '=' && *word != '=';
 }

@@ -84,6 +84,8 @@ void words_add(Words *words, const char *word);
 Words words_split(const char *list);
 /* "; did you mean 'x'?", or "". */
 const char *suggestion(const char *word, Words candidates);
+/* Of a Python name, which may be dotted or hold any letter. */
+bool is_name_part(char byte);
 /* Whether the word has the form NAME=... */
 bool is_binding(const char *word);
 

@@ -26,6 +26,14 @@ static suffice_read_options read_options(const CommandLine *line) {
     return options;
 }
 
+/* Whether the name stands alone somewhere in the expression: `e` does not in 1e5 or np.e. */
+static bool mentions(const char *expression, const char *name) {
+    for (const char *found = expression; (found = strstr(found, name)); found++)
+        if ((found == expression || !is_name_part(found[-1])) && !is_name_part(found[strlen(name)]))
+            return true;
+    return false;
+}
+
 static Words parameter_names(const Program *program, const suffice_model *model) {
     Words names = {0};
     size_t count = model ? suffice_model_parameter_count(model)
@@ -33,6 +41,12 @@ static Words parameter_names(const Program *program, const suffice_model *model)
     for (size_t i = 0; i < count; i++)
         words_add(&names, model ? suffice_model_parameter(model, i)
                                 : suffice_function_parameter(program->function, i));
+    /* In an expression, an argument of such a name wins over the constant. */
+    static const char *const CONSTANTS[] = {"e", "pi"};
+    const char *expression = option_value(program->line, &OPTION_EXPRESSION);
+    for (size_t i = 0; expression && !model && i < sizeof CONSTANTS / sizeof *CONSTANTS; i++)
+        if (mentions(expression, CONSTANTS[i]))
+            words_add(&names, CONSTANTS[i]);
     return names;
 }
 
@@ -42,7 +56,9 @@ static void select_from(Inputs *inputs, const char *path, suffice_selection sele
     while (file->path && strcmp(file->path, path) != 0)
         file++;
     if (!file->path) {
-        *file = (InputFile){.path = path, .selections = allocate(capacity, sizeof selection)};
+        *file = (InputFile){.path = path,
+                            .name = strcmp(path, "-") ? path : "standard input",
+                            .selections = allocate(capacity, sizeof selection)};
         inputs->file_count++;
     }
     file->selections[file->selection_count++] = selection;
@@ -69,9 +85,9 @@ static void report_bound(const InputFile *file) {
             bound = bound ? format_text("%s, %s", bound, name) : name;
         }
     if (bound)
-        note("bound %s from %s", bound, file->path);
+        note("bound %s from %s", bound, file->name);
     else
-        note("bound nothing from %s: it has no column or key named as a parameter is", file->path);
+        note("bound nothing from %s: it has no column or key named as a parameter is", file->name);
 }
 
 static void open_files(Inputs *inputs) {
@@ -167,7 +183,7 @@ static void check_dropping(Inputs *inputs, const InputFile *file, const suffice_
     if (partner)
         die("%s: dropping its rows would put them out of step with '%s', which comes from "
             "elsewhere; put the columns in one file, or use --missing nan",
-            file->path, partner);
+            file->name, partner);
     if (inputs->may_drop || !inputs->program->function)
         return;
     bool spans = false;
@@ -175,7 +191,7 @@ static void check_dropping(Inputs *inputs, const InputFile *file, const suffice_
     if (spans)
         die("%s: --missing drop is refused, because the program has terms that span rows (such as "
             "lags), and dropping would make neighbours of rows that are not",
-            file->path);
+            file->name);
     inputs->may_drop = true;
 }
 
@@ -198,7 +214,7 @@ void inputs_report_dropped(const Inputs *inputs) {
         long long dropped = file->batch.dropped;
         if (dropped > 0)
             note("dropped %lld row%s with missing values from %s; %lld left", dropped,
-                 dropped == 1 ? "" : "s", file->path, (long long)file->rows);
+                 dropped == 1 ? "" : "s", file->name, (long long)file->rows);
     }
 }
 

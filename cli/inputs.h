@@ -5,7 +5,7 @@
 #include "program.h"
 
 typedef struct {
-    const char *path;
+    const char *path, *name; /* the second for messages */
     suffice_selection *selections;
     size_t selection_count;
     suffice_reader *reader;

@@ -18,6 +18,8 @@ NamedValue result_value(const suffice_results *results, const suffice_tensor *te
 /* Where an element is, counting in row-major order: "3", "Adelie, 0", or "" in a scalar. */
 const char *element_place(const NamedValue *value, int64_t position);
 const char *element_text(const suffice_tensor *tensor, int64_t position);
+/* With spaces for control characters, which would break a table or command the terminal. */
+const char *plain_text(const char *text);
 
 /* Scalars stand beside their names, and arrays under theirs. A name may be NULL. On a terminal, a
  * large array shows only its edges. */

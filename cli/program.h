@@ -12,6 +12,7 @@ typedef struct {
     /* Arguments that the command adds, such as the types of a fit's parameters. */
     const suffice_argument *extra;
     size_t extra_count;
+    bool needs_data; /* binding no array at all is then an error */
 } Program;
 
 Program program_load(const CommandLine *line);

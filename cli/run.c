@@ -48,6 +48,24 @@ static void print_json(const Answer *answer) {
     printf("}\n");
 }
 
+/* Where no result shows the labels, the reader still needs to know what each position stood for. */
+static void explain_labels(const Answer *answer, const suffice_request *request) {
+    enum { SHOWN = 10 };
+    for (size_t i = 0; i < answer->count; i++)
+        if (has_labels(&answer->values[i]))
+            return;
+    for (size_t i = 0; i < request->argument_count; i++) {
+        const suffice_argument *argument = &request->arguments[i];
+        const char *legend = "";
+        for (int k = 0; k < argument->label_count && k < SHOWN; k++)
+            legend = format_text("%s%s %d is %s", legend, k ? "," : "", k,
+                                 plain_text(argument->labels[k]));
+        if (*legend)
+            note("%s holds labels:%s%s", argument->name, legend,
+                 argument->label_count > SHOWN ? " ..." : "");
+    }
+}
+
 static void present(const CommandLine *line, Answer *answer) {
     const char *output = option_value(line, &OUTPUT);
     if (output)
@@ -81,6 +99,7 @@ static void run(const CommandLine *line) {
     check(model ? suffice_model_call(model, &request, &results)
                 : suffice_call(program.function, &request, &results));
     Answer answer = collect(own_results(results), &request);
+    explain_labels(&answer, &request);
     present(line, &answer);
     /* Last, so that a command that fails leaves the state as it was. */
     if (state)

@@ -6,6 +6,7 @@ static const Option OUTPUT = OUTPUT_OPTION("save the statistics; a .csv or .tsv 
 static void stats(const CommandLine *line) {
     const char *output = option_value(line, &OUTPUT);
     Program program = program_load(line);
+    program.needs_data = true;
     program_protect_inputs(&program, output);
     save_and_summarise(line, program_bind(&program), output);
 }

@@ -1,11 +1,13 @@
 /* Results as people read them. */
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "output.h"
 
-enum { EDGE_ROWS = 20, EDGE_COLUMNS = 3, ELLIPSIS = -1 };
+enum { EDGE_ROWS = 20, EDGE_COLUMNS = 3, LARGEST_GRID = 10000, ELLIPSIS = -1 };
 
 NamedValue result_value(const suffice_results *results, const suffice_tensor *tensor,
                         const char *name) {
@@ -42,31 +44,58 @@ static int width_of(const char *text) {
     return width;
 }
 
-/* A control character in a label would break the table, or command the terminal. */
-static void print_plainly(const char *text) {
-    for (; *text; text++)
-        putchar((unsigned char)*text < ' ' || *text == '\x7F' ? ' ' : *text);
+const char *plain_text(const char *text) {
+    char *copy = format_text("%s", text);
+    for (char *cursor = copy; *cursor; cursor++)
+        if (iscntrl((unsigned char)*cursor))
+            *cursor = ' ';
+    return copy;
 }
 
-/* Columns from 1 to `last_right` are aligned to the right. */
-static void print_aligned(Words cells, size_t columns, size_t last_right) {
-    int *widths = allocate(columns, sizeof *widths);
+/* How much of a number comes after its whole part, or -1 if the text is not a number. */
+static int tail_of(const char *text) {
+    const char *whole = text + (*text == '-'), *tail = whole + strspn(whole, "0123456789");
+    return tail > whole && !tail[strspn(tail, "0123456789.e+-")] ? (int)strlen(tail) : -1;
+}
+
+typedef struct {
+    int width, tail;
+} Column;
+
+/* The spaces after a cell that bring its decimal point under the others. */
+static int slack_of(const char *cell, const Column *column) {
+    return tail_of(cell) < 0 ? 0 : column->tail - tail_of(cell);
+}
+
+static Column *measure_columns(Words cells, size_t count, size_t last_right) {
+    Column *columns = allocate(count, sizeof *columns);
     for (size_t i = 0; i < cells.count; i++)
-        if (width_of(cells.items[i]) > widths[i % columns])
-            widths[i % columns] = width_of(cells.items[i]);
+        if (i % count > 0 && i % count <= last_right)
+            columns[i % count].tail = MAX(columns[i % count].tail, tail_of(cells.items[i]));
+    for (size_t i = 0; i < cells.count; i++) {
+        Column *column = &columns[i % count];
+        int width = width_of(cells.items[i]) + MAX(slack_of(cells.items[i], column), 0);
+        column->width = MAX(column->width, width);
+    }
+    return columns;
+}
+
+/* Columns from 1 to `last_right` are aligned to the right, or on their decimal points. */
+static void print_aligned(Words cells, size_t count, size_t last_right) {
+    const Column *columns = measure_columns(cells, count, last_right);
     int owed = 0; /* spaces, which a line never ends with */
     for (size_t i = 0; i < cells.count; i++) {
-        size_t column = i % columns;
-        int padding = widths[column] - width_of(cells.items[i]);
-        bool is_right = column > 0 && column <= last_right;
-        owed = column == 0 ? 0 : owed + 2 + (is_right ? padding : 0);
-        if (*cells.items[i]) {
-            printf("%*s", owed, "");
-            print_plainly(cells.items[i]);
+        const char *cell = cells.items[i];
+        size_t index = i % count;
+        int padding = columns[index].width - width_of(cell);
+        int after = index > 0 && index <= last_right ? slack_of(cell, &columns[index]) : padding;
+        owed = index == 0 ? 0 : owed + 2 + padding - after;
+        if (*cell) {
+            printf("%*s%s", owed, "", plain_text(cell));
             owed = 0;
         }
-        owed += is_right ? 0 : padding;
-        if (column + 1 == columns)
+        owed += after;
+        if (index + 1 == count)
             putchar('\n');
     }
 }
@@ -130,13 +159,13 @@ static void print_bare(const suffice_tensor *tensor, const char *indent) {
 static void print_array(const NamedValue *value) {
     const char *indent = value->name ? "  " : "";
     bool is_terminal = isatty(STDOUT_FILENO);
-    if (value->name) {
-        print_plainly(value->name);
-        printf("%s%s\n", value->remark ? "  " : "", value->remark ? value->remark : "");
-    }
-    if (suffice_tensor_count(&value->tensor) == 0)
+    if (value->name)
+        printf("%s%s%s\n", plain_text(value->name), value->remark ? "  " : "",
+               value->remark ? value->remark : "");
+    int64_t count = suffice_tensor_count(&value->tensor);
+    if (count == 0)
         printf("%s[]\n", indent);
-    else if (is_terminal || has_labels(value))
+    else if (is_terminal || has_labels(value) || (value->name && count <= LARGEST_GRID))
         print_grid(value, indent, is_terminal);
     else
         print_bare(&value->tensor, indent);
