@@ -91,6 +91,13 @@ static void trace_reduction(LabelMap *map, const Node *node) {
             join(map, node, kept++, x, axis);
 }
 
+/* As eye() makes one, so that its row for a label is a one-hot encoding. */
+static bool is_identity(const LabelMap *map, const Node *node) {
+    const Node *ones = node->op == OP_ASTYPE ? node->operands[0] : node;
+    return ones->op == OP_EQUAL && !map->varies[ones->id] && node_rank(ones) == 2 &&
+           node_extent(ones, 0) == node_extent(ones, 1);
+}
+
 static void trace_indexing(LabelMap *map, const Node *node) {
     const Node *x = node->operands[0], *array = node->op == OP_TAKE ? x : node;
     size_t first = node->op == OP_PUT ? 2 : 1;
@@ -103,6 +110,8 @@ static void trace_indexing(LabelMap *map, const Node *node) {
     if (node->op == OP_TAKE) {
         map->holds[node->id] = map->holds[x->id];
         join_last(map, node, x, node_rank(x) - (int)(node->operand_count - first));
+        if (node->operand_count == 2 && is_identity(map, x))
+            mark(map, node, node_rank(node) - 1, node->operands[1]);
     }
 }
 

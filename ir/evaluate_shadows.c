@@ -142,6 +142,9 @@ static double own_radius(Operation operation, double result, const Element *oper
     double ulp = fabs(result) * epsilon_of(operation.to);
     if (!is_inexact(operation.op))
         return ulp / 2;
+    /* These are differences of larger terms, and so lose digits near their zeros, as SciPy's do. */
+    if (operation.op == OP_BETALN || operation.op == OP_GAMMALN || operation.op == OP_DIGAMMA)
+        ulp += epsilon_of(operation.to);
     bool may_underflow = result != 0 || operation.op == OP_EXP || operation.op == OP_POW;
     double smallest = operation.to == SUFFICE_F32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
     return FUNCTION_ERROR * fmax(ulp, may_underflow ? smallest : 0);

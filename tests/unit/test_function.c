@@ -153,10 +153,10 @@ TEST(an_output_may_overlap_an_input) {
 }
 
 TEST(labels_follow_the_axes_that_they_index) {
-    suffice_function *f =
-        function_of(arena, "import numpy as np\n"
-                           "def f(g, mu, w):\n"
-                           "    return np.sum(mu[g]) * np.sum(w), np.bincount(g), w\n");
+    suffice_function *f = function_of(
+        arena, "import numpy as np\n"
+               "def f(g, mu, w):\n"
+               "    return np.sum(mu[g]) * np.sum(w), np.bincount(g), w, np.eye(2)[g].sum(0)\n");
     double mu[] = {1, 2}, w[] = {3, 4};
     suffice_argument g = vector((int64_t[]){1, 0, 1}, SUFFICE_I64, 3);
     g.labels = (const char *[]){"ant", "bee"};
@@ -166,6 +166,7 @@ TEST(labels_follow_the_axes_that_they_index) {
     request.gradient_count = 2;
     const suffice_results *results = results_of(arena, f, &request);
     const suffice_tensor *labelled[] = {suffice_results_output(results, 1),
+                                        suffice_results_output(results, 3),
                                         suffice_results_gradient(results, 0)};
     for (size_t i = 0; i < COUNT_OF(labelled); i++) {
         assert_non_null(suffice_results_labels(results, labelled[i], 0));
