@@ -120,12 +120,12 @@ def test_csv_results_read_back_exactly(cli, tmp_path, rng):
     x = rng.normal(size=(6, 2))
     np.save(tmp_path / "x.npy", x)
     cli("run", "-e", "x, x[:, 0] > 0", "x=x.npy", "-o", "wide.csv")
-    wide = pd.read_csv(tmp_path / "wide.csv", float_precision="round_trip")
+    wide = pd.read_csv(tmp_path / "wide.csv")
     assert_identical(wide[["output_0_0", "output_0_1"]].to_numpy(), x)
     assert_identical(wide["output_1"].to_numpy(), x[:, 0] > 0)
 
     cli("run", "-e", "x[0, 0], x[1]", "x=x.npy", "-o", "long.csv")
-    long = pd.read_csv(tmp_path / "long.csv", float_precision="round_trip")
+    long = pd.read_csv(tmp_path / "long.csv")
     assert long["name"].tolist() == ["output_0", "output_1", "output_1"]
     assert long["value"].tolist() == [x[0, 0], *x[1]]
 

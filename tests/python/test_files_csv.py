@@ -199,7 +199,7 @@ def test_csv_spectrum(cli, data):
 @pytest.mark.parametrize("name", ["grunfeld", "penguins", "randhie", "strikes"])
 def test_real_files_read_as_in_pandas(cli, data, tmp_path, name):
     path = data / "real" / f"{name}.csv"
-    frame = pd.read_csv(path, float_precision="round_trip").select_dtypes("number")
+    frame = pd.read_csv(path).select_dtypes("number")
     cli("run", "-e", "X", f"X={path}:{','.join(frame)}", "--missing", "nan", "-o", "X.npy")
     np.testing.assert_array_equal(np.load(tmp_path / "X.npy"), frame.to_numpy())
 
