@@ -101,8 +101,7 @@ static void add_verdict(OwnedFit *owned, Verdict verdict, bool minimize) {
     case FOUND_SADDLE:
         fit->status = SUFFICE_FIT_SINGULAR;
         fit->message = arena_printf(
-            arena, "the Hessian is not definite: the gradient vanishes, but this is no smooth %s",
-            goal);
+            arena, "the Hessian is not definite: the search stopped, but at no smooth %s", goal);
         break;
     case FOUND_BOUNDARY:
         fit->status = SUFFICE_FIT_BOUNDARY;

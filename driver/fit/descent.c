@@ -45,7 +45,7 @@ static double evaluate(unsigned size, const double *z, double *gradient, void *u
     if (is_origin)
         point_copy(descent->objective, trial, &descent->origin);
     else if (!descent->error)
-        descent->error = objective_try(descent->objective, trial);
+        descent->error = objective_try(descent->objective, descent->best, trial);
     if (descent->error || isinf(trial->value))
         return bowl(descent, size, z, gradient);
 

@@ -25,8 +25,12 @@ static suffice_argument shape_start(Objective *objective, const suffice_argument
         fail(SUFFICE_ERROR_TYPE, NOWHERE, "there are more starting values than parameters");
     if (!argument_has_tensor(start))
         fail(SUFFICE_ERROR_TYPE, NOWHERE, "the start of '%s' must be a number or an array", name);
-    Tensor type =
-        suffice_model_parameter_type(objective->model, parameter_position(objective->model, name));
+    size_t position = parameter_position(objective->model, name);
+    Tensor type = suffice_model_parameter_type(objective->model, position);
+    for (int axis = 0; axis < type.rank; axis++) {
+        int64_t labels = suffice_model_parameter_labels(objective->model, position, axis).count;
+        type.shape[axis] = type.shape[axis] < 0 && labels > 0 ? labels : type.shape[axis];
+    }
     if (!dtype_is_float(type.dtype))
         fail(SUFFICE_ERROR_TYPE, NOWHERE, "'%s' is %s, and only floats can be fitted", name,
              suffice_dtype_name(type.dtype));
@@ -123,7 +127,7 @@ static suffice_error *check_interrupt(const suffice_run_options *options) {
     return guard_leave(&guard);
 }
 
-suffice_error *objective_try(Objective *objective, Point *point) {
+static suffice_error *try_point(Objective *objective, Point *point) {
     point->value = INFINITY;
     suffice_error *error = check_interrupt(&objective->request.options);
     if (!error && all_finite(point->x, objective->size))
@@ -139,8 +143,39 @@ suffice_error *objective_try(Objective *objective, Point *point) {
     return error;
 }
 
-void objective_evaluate(Objective *objective, Point *point) {
-    suffice_error *error = objective_try(objective, point);
+/* Whether the model is not finite where this element is zero, and turns the search away from there.
+ * Beyond such a pole a formula is often finite again, and meaningless: gammaln of a negative shape,
+ * or the square of a negative scale. A mere 0/0, as in Box and Cox's power, may be crossed. */
+static suffice_error *find_pole(Objective *objective, const Point *from, size_t i, bool *is_pole) {
+    Point *probe = &objective->probe;
+    point_copy(objective, probe, from);
+    probe->x[i] = 0;
+    suffice_error *error = try_point(objective, probe);
+    objective->may_be_zero[i] = isfinite(probe->value);
+    if (error || objective->may_be_zero[i])
+        return error;
+    probe->x[i] = 1e-3 * from->x[i];
+    error = try_point(objective, probe);
+    *is_pole =
+        isinf(probe->value) || probe->value > from->value || probe->gradient[i] * from->x[i] < 0;
+    return error;
+}
+
+suffice_error *objective_try(Objective *objective, const Point *from, Point *point) {
+    suffice_error *error = try_point(objective, point);
+    for (size_t i = 0; i < objective->size && !error && isfinite(point->value); i++) {
+        bool is_pole = false;
+        objective->may_be_zero[i] |= from->x[i] == 0;
+        if (!objective->may_be_zero[i] && (from->x[i] < 0) != (point->x[i] < 0))
+            error = find_pole(objective, from, i, &is_pole);
+        if (is_pole)
+            point->value = INFINITY;
+    }
+    return error;
+}
+
+void objective_evaluate(Objective *objective, const Point *from, Point *point) {
+    suffice_error *error = objective_try(objective, from, point);
     if (error)
         fail_with(error);
 }
@@ -174,6 +209,8 @@ Objective objective_create(Arena *arena, suffice_model *model, const suffice_fit
     Objective objective = {
         .arena = arena, .model = model, .sign = request->minimize ? 1 : -1, .epsilon = DBL_EPSILON};
     arrange_arguments(&objective, request);
+    objective.may_be_zero = NEW_ARRAY(arena, bool, objective.size);
+    objective.probe = point_create(&objective);
     *start = point_create(&objective);
     memcpy(start->x, objective.x, objective.size * sizeof(double));
     suffice_error *error = call_model(&objective, start);

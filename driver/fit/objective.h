@@ -20,6 +20,8 @@ typedef struct {
     double sign;
     double epsilon; /* of the least precise float among the value and the parameters */
     int64_t evaluations, hessians;
+    bool *may_be_zero; /* for each element: the model has been finite there */
+    Point probe;
 } Objective;
 
 /* Fails unless the model is finite at the request's start, which goes to `start`. */
@@ -31,10 +33,10 @@ size_t parameter_position(const suffice_model *model, const char *name);
 Point point_create(const Objective *objective);
 void point_copy(const Objective *objective, Point *to, const Point *from);
 
-/* Fills in the value and gradient at the point's `x`. It returns its errors and never unwinds, so
- * that an optimiser may call it. */
-suffice_error *objective_try(Objective *objective, Point *point);
-void objective_evaluate(Objective *objective, Point *point);
+/* Fills in the value and gradient at the point's `x`, which is a step from a valid one. The first
+ * form returns its errors and never unwinds, so that an optimiser may call it. */
+suffice_error *objective_try(Objective *objective, const Point *from, Point *point);
+void objective_evaluate(Objective *objective, const Point *from, Point *point);
 /* `hessian` is a square row-major matrix. */
 void objective_hessian(Objective *objective, const Point *point, double *hessian);
 

@@ -8,6 +8,9 @@
 
 enum { MAX_ROUNDS = 100, MAX_POLISH_STEPS = 12, MAX_HALVINGS = 60 };
 
+/* Past this, an edge is only that of the floats. */
+static const double LARGEST_VALUE = 1e250;
+
 typedef struct {
     Objective *objective;
     Metric metric;
@@ -21,7 +24,7 @@ typedef struct {
 static double try_step(Search *search, const double *from, const double *step, double length) {
     for (size_t i = 0; i < search->objective->size; i++)
         search->trial.x[i] = from[i] + length * step[i];
-    objective_evaluate(search->objective, &search->trial);
+    objective_evaluate(search->objective, search->point, &search->trial);
     return search->trial.value;
 }
 
@@ -47,7 +50,7 @@ static void hold_blocked(Search *search, double invalid_length) {
             continue;
         memcpy(search->trial.x, search->point->x, size * sizeof(double));
         search->trial.x[i] = beyond;
-        objective_evaluate(search->objective, &search->trial);
+        objective_evaluate(search->objective, search->point, &search->trial);
         search->is_held[i] |= isinf(search->trial.value);
     }
 }
@@ -172,7 +175,7 @@ static bool release(Search *search) {
         memcpy(search->trial.x, search->point->x, size * sizeof(double));
         search->trial.x[i] -=
             copysign(1e-6 * fmax(fabs(search->point->x[i]), 1), search->point->gradient[i]);
-        objective_evaluate(search->objective, &search->trial);
+        objective_evaluate(search->objective, search->point, &search->trial);
         if (search->trial.value < search->point->value) {
             accept_trial(search);
             search->is_held[i] = false;
@@ -195,8 +198,8 @@ Verdict search_minimum(Objective *objective, Point *point, double *covariance) {
     for (int round = 0; round < MAX_ROUNDS; round++) {
         metric_update(&search.metric, objective, point, search.is_held);
         double decrement = metric_newton_step(&search.metric, point->gradient, search.step);
-        if (!isfinite(decrement))
-            break;
+        if (!isfinite(decrement) || point->value < -LARGEST_VALUE)
+            return (Verdict){FOUND_NOTHING, SIZE_MAX};
         if (decrement > 1e4 * resolution(&search) && advance(&search, decrement)) {
             was_settled = false;
             continue;

@@ -1,0 +1,198 @@
+"""Fitting, against closed forms, NIST's certified values and statsmodels."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import suffice
+
+NORMAL = "sum(-0.5 * ((y - mu) / sigma) ** 2 - log(sigma))"
+GAMMA = "sum(shape * log(rate) - gammaln(shape) + (shape - 1) * log(x) - rate * x)"
+LOGISTIC = "sum(y * (X @ w) - log1p(exp(X @ w)))"
+POISSON = "sum(y * (X @ w) - exp(X @ w) - gammaln(y + 1))"
+NEGATIVE_BINOMIAL = """
+def f(X, y, w, alpha):
+    r, mu = 1 / alpha, exp(X @ w)
+    return np.sum(
+        gammaln(y + r) - gammaln(r) - gammaln(y + 1) + r * log(r / (r + mu)) + y * log(mu / (r + mu))
+    )
+"""
+
+
+def flat(values):
+    return np.concatenate([np.ravel(value) for value in values.values()])
+
+
+@pytest.mark.parametrize(("centre", "spread"), [(3, 2), (1e9, 1), (0, 1e-8), (-5e12, 1e12)])
+def test_normal_at_any_scale(centre, spread, rng):
+    y = rng.normal(centre, spread, 500)
+    fit = suffice.jit(NORMAL).bind(y=y).fit(mu=0.0, sigma=1.0)
+    assert fit.converged, fit.message
+    sigma = np.std(y - centre)
+    assert fit.estimates["mu"] == pytest.approx(y.mean(), rel=1e-15, abs=1e-12 * spread)
+    assert fit.estimates["sigma"] == pytest.approx(sigma, rel=1e-10)
+    np.testing.assert_allclose(flat(fit.standard_errors), sigma / np.sqrt([500, 1000]), rtol=1e-8)
+    assert fit.value == pytest.approx(-250 - 500 * np.log(sigma), rel=1e-10)
+
+
+@pytest.mark.parametrize(
+    "guard",
+    [
+        "",
+        "assert shape > 0 and rate > 0",
+        "if shape <= 0 or rate <= 0: return -inf",
+        "if shape <= 0 or rate <= 0: raise ValueError('negative')",
+    ],
+)
+def test_invalid_steps_back_off(guard, rng):
+    x = rng.gamma(0.2, 300, 200)
+    model = suffice.jit(f"def f(x, shape, rate):\n    {guard}\n    return {GAMMA}").bind(x=x)
+    shape, _, scale = stats.gamma.fit(x, floc=0)
+    for start in [(50, 50), (1e-6, 1e3), (1e4, 1e-7)]:
+        fit = model.fit(*map(float, start))
+        assert fit.converged, fit.message
+        np.testing.assert_allclose(flat(fit.estimates), [shape, 1 / scale], rtol=1e-9)
+
+
+def test_a_zero_that_is_no_pole_is_crossed(rng):
+    x = (1 - 0.3 * rng.normal(0, 0.5, 300)) ** (1 / -0.3)
+    source = "(power - 1) * sum(log(x)) - len(x) / 2 * log(var((x**power - 1) / power))"
+    fit = suffice.jit(source).bind(x=x).fit(power=1.0)
+    assert fit.converged, fit.message
+    assert fit.estimates["power"] == pytest.approx(stats.boxcox(x)[1], rel=1e-5)
+
+
+def test_rosenbrock():
+    model = suffice.jit("sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2)").bind()
+    fit = model.fit(x=np.array([-1.2, 1, -1.2]), minimize=True)
+    assert fit.converged, fit.message
+    np.testing.assert_allclose(fit.estimates["x"], 1, rtol=1e-12)
+
+
+def test_single_precision(rng):
+    y = rng.normal(3, 2, 500).astype(np.float32)
+    fit = suffice.jit(NORMAL).bind(y=y).fit(mu=0.0, sigma=1.0)
+    assert fit.converged, fit.message
+    np.testing.assert_allclose(flat(fit.estimates), [y.mean(), y.std()], rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["Norris", "Longley", "Pontius"])
+def test_nist(name, data):
+    path = data / "nist" / f"{name}.dat"
+    certified = np.array(re.findall(r"B\d+ +(-?\d\S+) +(\S+)", path.read_text()), float)
+    y, *columns = np.loadtxt(path, skiprows=60).T
+    columns += [columns[0] ** 2] if name == "Pontius" else []
+    X = np.column_stack([np.ones(len(y)), *columns])
+    start = np.zeros(X.shape[1])
+
+    squares = suffice.jit("sum((y - X @ w) ** 2)").bind(X=X, y=y).fit(w=start, minimize=True)
+    assert squares.converged, squares.message
+    np.testing.assert_allclose(squares.estimates["w"], certified[:, 0], rtol=1e-10)
+
+    model = suffice.jit(NORMAL.replace("mu", "X @ w")).bind(X=X, y=y)
+    fit = model.fit(w=start, sigma=1.0)
+    assert fit.converged, fit.message
+    np.testing.assert_allclose(fit.estimates["w"], certified[:, 0], rtol=1e-10)
+    unbiased = fit.standard_errors["w"] * np.sqrt(len(y) / (len(y) - len(start)))
+    np.testing.assert_allclose(unbiased, certified[:, 1], rtol=1e-6)
+
+
+@pytest.mark.parametrize("family", ["Poisson", "Logit", "NegativeBinomial"])
+def test_statsmodels(family, data):
+    discrete = pytest.importorskip("statsmodels.discrete.discrete_model")
+    table = pd.read_csv(data / "real" / "randhie.csv").to_numpy(float)
+    X = np.column_stack([np.ones(len(table)), table[:, 1:]])
+    y = (table[:, 0] > 0) * 1.0 if family == "Logit" else table[:, 0]
+    source = {"Poisson": POISSON, "Logit": LOGISTIC}.get(family, NEGATIVE_BINOMIAL)
+    start = {"w": np.zeros(10)} | ({"alpha": 1.0} if family == "NegativeBinomial" else {})
+    fit = suffice.jit(source).bind(X=X, y=y).fit(**start)
+    expected = getattr(discrete, family)(y, X).fit(method="newton", disp=False, tol=1e-12)
+    assert fit.converged, fit.message
+    np.testing.assert_allclose(flat(fit.estimates), expected.params, rtol=1e-8)
+    np.testing.assert_allclose(flat(fit.standard_errors), expected.bse, rtol=1e-7)
+    assert fit.value == pytest.approx(expected.llf, rel=1e-12)
+
+
+X_LINE = np.column_stack([np.ones(6), np.arange(6.0)])
+Y = np.array([1.0, 3, 2, 5, 4, 6])
+
+
+@pytest.mark.parametrize(
+    ("source", "rows", "start", "statuses"),
+    [
+        ("sum(y * a)", {"y": Y}, {"a": 0.0}, {"not converged"}),
+        ("-sum((y - a - b) ** 2)", {"y": Y}, {"a": 0.0, "b": 1.0}, {"singular"}),
+        ("-sum((y - a) ** 2) + 0 * b", {"y": Y}, {"a": 0.0, "b": 1.0}, {"singular"}),
+        ("-sum((y - a) ** 2) + b * b", {"y": Y}, {"a": 0.0, "b": 0.0}, {"singular"}),
+        ("sum(y * a - exp(a)) + 9", {"y": 0 * Y}, {"a": 0.0}, {"not converged"}),
+        ("sum(where(y <= t, -log(t), -inf))", {"y": Y}, {"t": 20.0}, {"boundary"}),
+        ("sum(y * log(p) + (1 - y) * log(1 - p))", {"y": 0 * Y}, {"p": 0.5}, {"boundary"}),
+        (NORMAL, {"y": 0 * Y}, {"mu": 1.0, "sigma": 1.0}, {"not converged", "singular"}),
+        (
+            LOGISTIC,
+            {"X": X_LINE, "y": np.array([0.0, 0, 0, 1, 1, 1])},
+            {"w": np.zeros(2)},
+            {"not converged", "singular"},
+        ),
+    ],
+)
+def test_failures_have_no_standard_errors(source, rows, start, statuses):
+    fit = suffice.jit(source).bind(**rows).fit(**start)
+    assert not fit.converged
+    assert fit.status in statuses
+    assert np.isnan(flat(fit.standard_errors)).all()
+
+
+def test_free_parameters_are_fitted_beside_one_on_a_boundary():
+    source = "sum(where(y >= low, log(rate) - rate * (y - low), -inf))"
+    fit = suffice.jit(source).bind(y=Y).fit(low=-3.0, rate=1.0)
+    assert fit.status == "boundary"
+    assert "low" in fit.message
+    np.testing.assert_allclose(flat(fit.estimates), [1, 1 / 2.5], rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("start", "words"),
+    [
+        ({"mu": 0.0, "sigma": -1.0}, "nan at the starting values"),
+        ({"mu": 0.0}, "sigma"),
+        ({"mu": 0.0, "sigma": 1.0, "tau": 1.0}, "'tau' is not a parameter"),
+    ],
+)
+def test_bad_starts(start, words):
+    with pytest.raises(suffice.Error, match=words):
+        suffice.jit(NORMAL).bind(y=Y).fit(**start)
+
+
+def test_a_mean_for_each_species(cli, data):
+    path = data / "real" / "penguins.csv"
+    line = ["fit", "-e", NORMAL.replace("mu", "mu[g]"), f"y={path}:body_mass_g"]
+    line += [f"g={path}:species", "--missing", "drop", "--start", "mu=0", "sigma=1"]
+    fit = json.loads(cli(*line, "--json").stdout)
+    groups = pd.read_csv(path).dropna(subset="body_mass_g").groupby("species").body_mass_g
+    sigma = np.sqrt((groups.var(ddof=0) * groups.count()).sum() / groups.count().sum())
+    assert fit["converged"]
+    assert fit["labels"] == {"mu": [["Adelie", "Chinstrap", "Gentoo"]]}
+    np.testing.assert_allclose(flat(fit["estimates"]), [*groups.mean(), sigma], rtol=1e-12)
+    np.testing.assert_allclose(fit["standard_errors"]["mu"], sigma / np.sqrt(groups.count()))
+    assert re.search(r"mu\[Gentoo\] +5076.016260 +41.5", cli(*line).stdout)
+
+
+def test_saved_statistics_with_a_fixed_parameter(cli):
+    cli("stats", "-e", GAMMA, "x=[1, 2, 6]", "-o", "x.stats")
+    line = ["fit", "-e", GAMMA, "--stats", "x.stats", "shape=2", "--start", "rate=9", "--json"]
+    fit = json.loads(cli(*line).stdout)
+    assert fit["estimates"] == {"rate": pytest.approx(2 / 3, rel=1e-14)}
+    assert fit["standard_errors"] == {"rate": pytest.approx(2 / 3 / np.sqrt(6), rel=1e-9)}
+
+
+def test_the_command_reports_a_failure(cli):
+    line = ["fit", "-e", "sum((y - a - b) ** 2)", "y=[1, 2]", "--minimize"]
+    assert "--start" in cli(*line, status=2).stderr
+    shown = cli(*line, "--start", "a=0", "b=0").stdout
+    assert "singular" in shown
+    assert "standard error" not in shown
