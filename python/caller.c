@@ -94,7 +94,9 @@ static PyObject *caller_call(PyObject *self, PyObject *const *values, size_t fla
     Py_XDECREF(target);
     if (result || PyErr_Occurred())
         return result;
-    PyObject *general = PyObject_GetAttrString(self, "_call");
+    PyObject *name = PyUnicode_InternFromString("_call");
+    PyObject *general = name ? PyObject_GetAttr(self, name) : NULL;
+    Py_XDECREF(name);
     result = general ? PyObject_Vectorcall(general, values, flags, names) : NULL;
     Py_XDECREF(general);
     return result;

@@ -1,4 +1,4 @@
-/* Wraps suffice/function.h. _core.pyi gives the signatures. */
+/* Wraps suffice/function.h and suffice/names.h. _core.pyi gives the signatures. */
 #include "binding.h"
 
 static PyObject *parse(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -12,6 +12,23 @@ static PyObject *parse(PyObject *Py_UNUSED(module), PyObject *arguments) {
     suffice_function *function = NULL;
     suffice_error *error = suffice_function_parse(&source, &function);
     return error ? raise_error(explain, error) : handle_new(function, NULL, explain);
+}
+
+static PyObject *free_names(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    suffice_source source = {.kind = SUFFICE_SOURCE_MODULE};
+    PyObject *explain;
+    if (!PyArg_ParseTuple(arguments, "szO", &source.text, &source.path, &explain))
+        return NULL;
+    suffice_name_use *uses = NULL;
+    size_t count = 0;
+    suffice_error *error = suffice_free_names(&source, &uses, &count);
+    if (error)
+        return raise_error(explain, error);
+    PyObject *places = PyList_New(0);
+    for (size_t i = 0; places && i < count; i++)
+        append(&places, Py_BuildValue("ii", uses[i].line, uses[i].column - 1));
+    free(uses);
+    return places;
 }
 
 static PyObject *function_name(PyObject *Py_UNUSED(module), PyObject *object) {
@@ -136,6 +153,7 @@ static PyObject *state_restore(PyObject *Py_UNUSED(module), PyObject *arguments)
 
 PyMethodDef function_methods[] = {
     {"parse", parse, METH_VARARGS, NULL},
+    {"free_names", free_names, METH_VARARGS, NULL},
     {"function_name", function_name, METH_O, NULL},
     {"call", call_handle, METH_VARARGS, NULL},
     {"dump", dump, METH_VARARGS, NULL},

@@ -28,3 +28,10 @@ min = _reduction("min")
 max = _reduction("max")
 any = _reduction("any")
 all = _reduction("all")
+
+
+def round(number, ndigits=None):
+    """Python's refuses arrays, which numexpr's takes."""
+    if _core.kind(number) == "array":
+        return np.round(number, 0 if ndigits is None else ndigits)
+    return _builtins.round(number, ndigits)

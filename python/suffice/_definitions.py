@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from types import CodeType, FunctionType
 from typing import NamedTuple, TypeAlias
 
-from . import _errors
-from ._program import Origin
+from . import _core, _errors
+from ._program import MODULE, Origin, Source
 
 Node: TypeAlias = ast.FunctionDef | ast.Lambda
 
@@ -182,17 +182,11 @@ def _parameters(text: _Text, arguments: ast.arguments) -> dict[str, Parameter]:
     }
 
 
-def _free_reads(text: _Text) -> set[int]:
-    try:
-        module = compile(text.text, "", "exec", dont_inherit=True, optimize=0)
-    except SyntaxError as error:
-        raise _errors.UnsupportedError(f"cannot compile it apart: {error.msg}") from None
-    return {
-        text.offset(step.positions.lineno, step.positions.col_offset)
-        for code in _nested(module)
-        for step in dis.get_instructions(code)
-        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.positions
-    }
+def _free_reads(text: _Text, origins: tuple[Origin, ...]) -> set[int]:
+    """Where the activity analysis finds a read of a name that is not local."""
+    source = Source(MODULE, text.text, origins[0].path, None, tuple(enumerate(origins, 1)))
+    places = _core.free_names(source.text, source.path, source.explain)
+    return {text.offset(line, column) for line, column in places}
 
 
 def _without_first_parameter(text: str) -> str:
@@ -213,12 +207,13 @@ def _analyse(function: FunctionType, is_method: bool) -> Definition:
     name = re.match(r"def\s+(\w+)", text.text)
     assert isinstance(node, ast.FunctionDef) and name
     declared = {n for part in ast.walk(node) if isinstance(part, ast.Global) for n in part.names}
+    origins = tuple(origin for _, origin in extracted)
     return Definition(
         text.text,
-        tuple(origin for _, origin in extracted),
+        origins,
         Span(*name.span(1)),
         _parameters(text, node.args),
-        tuple(text.dotted(start) for start in sorted(_free_reads(text))),
+        tuple(text.dotted(start) for start in sorted(_free_reads(text, origins))),
         frozenset(declared),
     )
 

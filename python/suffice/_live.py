@@ -330,9 +330,8 @@ class Translation:
         edits = {}
         annotation = function.__annotations__.get(name)
         if parts.annotation and isinstance(annotation, Type):
-            first_word = re.split(r"\W", text[slice(*parts.annotation)])[0]
-            if first_word not in function.__globals__:
-                edits[parts.annotation] = self._spell_type(annotation)
+            if not re.search(rf"\b{annotation.name}\b", text[slice(*parts.annotation)]):
+                edits[parts.annotation] = repr(annotation)
         if parts.default:
             code = function.__code__
             positional = reversed(code.co_varnames[: code.co_argcount])

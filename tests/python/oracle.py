@@ -67,7 +67,7 @@ def all_agree(expressions, rtol=0.0, atol=0.0, **arguments):
 
     def check(part):
         header = f"{IMPORTS}\ndef f({', '.join(arguments)}):"
-        agree(f"{header}\n    return {', '.join(part)}", rtol=rtol, atol=atol, **arguments)
+        agree(f"{header}\n    return {', '.join(part)},", rtol=rtol, atol=atol, **arguments)
 
     try:
         check(expressions)

@@ -20,7 +20,7 @@ CASES = {
     if name.startswith("example_")
 }
 # What the message must name.
-REFUSED = {"kernel_residuals": "gaussian_kde", "tumour_growth": "odeint"}
+REFUSED = {"kernel_residuals": "gaussian_kde", "regime_switching": "try", "tumour_growth": "odeint"}
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -210,7 +210,7 @@ def test_functions_that_assign(rng):
             alias[0] = -1
             return totals, highest, square, copied
     """
-    agree(source, rng.integers(-5, 5, 30), rng.random(30))
+    agree(source, rng.integers(-5, 5, 30), rng.integers(0, 99, 30) / 8)
 
 
 def test_limits_of_dtypes():
@@ -242,7 +242,7 @@ def test_one_hot():
     [
         ("np.swapaxes(x, 0, 1)", ValueError, "axis 1 is out of bounds"),
         ("np.split(x, 2)[0]", ValueError, "3 elements do not split into 2"),
-        ("np.argmax(x[:0])", ValueError, ""),
+        ("np.argmax(x[:0])", ValueError, "no elements|empty|zero-size"),
         ("np.bincount(x.astype(int))", ValueError, "negative"),
         ("np.average(x, weights=x)", ValueError, "sum to zero"),
         ("np.squeeze(x, 0)", ValueError, "extent is 3"),

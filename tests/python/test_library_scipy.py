@@ -42,8 +42,11 @@ def test_logsumexp_and_softmax(rng, dtype):
         "special.logsumexp(x, 0, keepdims=True)",
         "special.logsumexp(x[5], b=x[6] ** 2)",
     ]
-    expressions += ["special.softmax(x, 1)", "special.softmax(x[5:])", "special.log_softmax(x, -1)"]
+    expressions += ["special.softmax(x, 1)", "special.softmax(x[5:])"]
     all_agree(expressions, rtol=40 * np.finfo(dtype).eps, x=x)
+    # SciPy takes the log of a sum near 1, so its error there is absolute.
+    tolerance = 4 * np.finfo(dtype).eps
+    all_agree(["special.log_softmax(x, -1)"], rtol=tolerance, atol=tolerance, x=x)
 
 
 def test_the_gradient_of_logsumexp_is_shared_among_ties():
@@ -94,7 +97,7 @@ def test_scipy_linalg(rng):
     [
         ("np.linalg.cholesky(a)", "not positive definite"),
         ("np.linalg.solve(a, a[0])", "singular"),
-        ("np.linalg.inv(a[:1])", ""),
+        ("np.linalg.inv(a[:1])", "do not agree: 1 and 2"),
         ("linalg.cholesky(a / 0)", "infs or NaNs"),
         ("stats.multivariate_normal.logpdf(a, a[0], -a)", "not positive definite"),
         ("stats.dirichlet.logpdf(a[0] / 4, a[1])", "sum to 1"),
@@ -141,11 +144,12 @@ def test_continuous_distributions(name):
     z, a, scale = grid(z, [-1, 0, 0.5, 1, 3.25, np.nan], [-1, 0, 0.5, 2, np.nan])
     methods = ["logpdf", "pdf", *tails]
     expressions = [f"stats.{name}.{method}(x, {shapes} 1.5, scale=scale)" for method in methods]
-    all_agree(expressions, rtol=2e-13, atol=1e-300, x=1.5 + z * scale, a=a, scale=scale)
+    x = 1.5 + z * np.where(scale > 0, scale, 1)
+    all_agree(expressions, rtol=2e-13, atol=1e-300, x=x, a=a, scale=scale)
 
 
 DISCRETE = {
-    "bernoulli": ("p", TAILS),
+    "bernoulli": ("p", ["cdf", "sf", "logsf"]),  # SciPy's logcdf can be 0 at an invalid p.
     "binom": ("n, p", []),
     "betabinom": ("n, p, 2", []),
     "poisson": ("n", []),
@@ -168,7 +172,7 @@ def test_frozen_forms_keywords_and_extremes():
     calls = ["norm(1, 2).logpdf(x)", "gamma(a=2, scale=3).pdf(x)", "expon().sf(x)"]
     calls += ["poisson(mu=2).logpmf(k)", "binom.pmf(k=k, n=5, p=0.5)", "norm.logpdf(x=k)"]
     calls += ["t.logpdf(x, np.inf)", "t.logpdf(x, df=1e15)", "cauchy.logpdf(k * 1e200)"]
-    calls += ["norm.logsf(x * 100)", "bernoulli.logpmf(k > 1, 0.2)", "cauchy.sf(x * 1e20)"]
+    calls += ["norm.logsf(x * 100)", "bernoulli.logcdf(k - 2, 0.2)", "bernoulli.logpmf(k > 1, 0.2)", "cauchy.sf(x * 1e20)"]
     x, k = np.array([0.5, 1.5, 4], np.float32), np.array([0, 2, 3], np.int32)
     all_agree([f"stats.{call}" for call in calls], rtol=1e-13, x=x, k=k)
 

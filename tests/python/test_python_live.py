@@ -76,10 +76,10 @@ def test_lambdas_on_one_line_partials_and_decorators():
 
 
 def test_annotations_fix_types():
-    from suffice import i32
+    from suffice import i32 as index
 
     @suffice.jit
-    def f(x: f32["n"], k: i32, note: "str | None" = None) -> np.ndarray:  # noqa: F821, UP037
+    def f(x: f32["n"], k: index, note: "str | None" = None) -> np.ndarray:  # noqa: F821, UP037
         return x[k]
 
     assert "f32[n]" in f.dump() and "i32" in f.dump()

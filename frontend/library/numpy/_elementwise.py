@@ -45,9 +45,13 @@ class _Ufunc:
             array = np.asarray(array, _core.sum(array).dtype)
         elif self.function is _core.div or self.function is _core.logaddexp:
             array = _floating(array)
-        result = _core.copy(np.moveaxis(array, axis, 0))
-        for i in _core.loop(1, result.shape[0]):
-            result[i] = self.function(result[i - 1], result[i])
+        rows = np.moveaxis(array, axis, 0)
+        result = _core.copy(rows)
+        if rows.shape[0] > 0:
+            running = _core.copy(rows[0])
+            for i in _core.loop(1, rows.shape[0]):
+                running = self.function(running, rows[i])
+                result[i] = running
         return np.moveaxis(result, 0, axis)
 
     def at(self, a, indices, b):

@@ -5,6 +5,8 @@ import _core
 import numpy as np
 from numpy._shapes import _axes, _is_sequence, _other_axes
 
+_LETTERS = ("a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m", "n", "o", "p")
+
 
 def dot(a, b):
     a, b = _core.with_rank(a, 1), _core.with_rank(b, 1)
@@ -42,9 +44,9 @@ def tensordot(a, b, axes=2):
     left, right = _axes(axes[0], a.ndim), _axes(axes[1], b.ndim)
     if len(left) != len(right):
         raise ValueError("tensordot needs as many axes of one array as of the other")
-    a_letters = ["abcdefgh"[i] for i in tuple(range(a.ndim))]
+    a_letters = [_LETTERS[i] for i in tuple(range(a.ndim))]
     b_letters = [
-        a_letters[left[right.index(i)]] if i in right else "ijklmnop"[i]
+        a_letters[left[right.index(i)]] if i in right else _LETTERS[8 + i]
         for i in tuple(range(b.ndim))
     ]
     kept = [a_letters[i] for i in _other_axes(left, a.ndim)]

@@ -2,6 +2,7 @@
 
 import _core
 import numpy as np
+from numpy._elementwise import _floating
 from numpy._reductions import _inexact as _real
 
 
@@ -144,7 +145,7 @@ def cosm1(x):
 
 
 def entr(x):
-    x = _real(x)
+    x = _floating(x)
     return _core.where(x < 0, -np.inf, -_core.xlogy(x, x))
 
 
@@ -158,7 +159,8 @@ def _rel_entr(x, y):
     return _core.where(((x > 0) & (y > 0)) | np.isnan(x) | np.isnan(y), inside, edge)
 
 
-rel_entr = _in_double(_rel_entr)
+def rel_entr(x, y):
+    return _in_double(_rel_entr)(_floating(x), _floating(y))
 
 
 def boxcox(x, lmbda):
