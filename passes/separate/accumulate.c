@@ -118,12 +118,29 @@ static const Node *sum_of_weights(const Reader *reader, const Node *weight) {
     return as_sums(reader, build_astype(reader->graph, count, SUFFICE_F64));
 }
 
+static const Node *sum_of_fine_logs(const Reader *reader, const Node *log, const Node *weight) {
+    Graph *graph = reader->graph;
+    Wide parts = fine_log(graph, log->operands[0]);
+    if (weight || reader->cell) {
+        Wide logs = wide_sum(graph, exactly(graph, parts.high), exactly(graph, parts.low));
+        return sums_of(reader, weight ? wide_scaled(graph, logs, weight) : logs);
+    }
+    /* The remainder is a small term plus a log, and a sum of logs has a quicker way. */
+    Wide small = wide_split(graph, sum_of_weights(reader, parts.low->operands[1]));
+    Wide large = wide_split(graph, sums_of(reader, (Wide){parts.high, parts.low->operands[0]}));
+    return wide_join(graph, wide_sum(graph, large, small));
+}
+
 static const Node *first_moments(Reader *reader, const Block *block, const Node *weight) {
     Graph *graph = reader->graph;
     Nodes parts = {0};
     PUSH(reader->scratch, &parts, sum_of_weights(reader, weight));
     for (size_t i = 0; i < block->leaves.count; i++) {
         const Node *column = column_of(reader, block->leaves.items[i]);
+        if (block->leaves.items[i]->is_fine_log) {
+            PUSH(reader->scratch, &parts, sum_of_fine_logs(reader, column, weight));
+            continue;
+        }
         if (!weight && node_rank(column) == 1) {
             PUSH(reader->scratch, &parts, sum_of_weights(reader, column));
             continue;
@@ -138,14 +155,18 @@ static const Node *first_moments(Reader *reader, const Block *block, const Node 
     return build_with(graph, OP_CONCATENATE, 1, parts.items, parts.count);
 }
 
-/* A leaf in its frame. Both steps are exact. */
+/* A leaf in its frame. Its value is rounded once, and is then moved and scaled exactly. */
 static const Node *measured(Reader *reader, const Leaf *leaf) {
     Graph *graph = reader->graph;
     Frame frame = frame_of_range(graph, named_statistic(&reader->statistics, leaf->low),
                                  named_statistic(&reader->statistics, leaf->high));
     const Node *scale = FORMULA(graph, "unit: 1 / unit", frame.unit);
-    return FORMULA(graph, "x, pivot, scale: (x - pivot) * scale", column_of(reader, leaf),
-                   for_each_row(reader, frame.pivot), for_each_row(reader, scale));
+    const Node *column = column_of(reader, leaf);
+    Wide parts = leaf->is_fine_log ? fine_log(graph, column->operands[0]) : (Wide){column, NULL};
+    column = BUILD(graph, OP_SUB, parts.high, for_each_row(reader, frame.pivot));
+    if (parts.low)
+        column = BUILD(graph, OP_ADD, column, parts.low);
+    return BUILD(graph, OP_MUL, column, for_each_row(reader, scale));
 }
 
 /* The distinct products of a block's columns, and which of them each moment is. */

@@ -131,6 +131,8 @@ static Sum expand(Separator *separator, const Node *node, int depth) {
     enum { PARAMETER_STEP = 8 };
     Arena *arena = separator->arena;
     node = written_form(node);
+    if (node_map_get(&separator->stand_ins, node))
+        node = node_map_get(&separator->stand_ins, node);
     const Node *const *x = node->operands;
     Leaf *leaf = node_map_get(&separator->unknowns, node);
     bool is_linear = role_of(separator, node).has_unknown;

@@ -283,12 +283,43 @@ static bool is_arithmetic(const Node *node) {
            node->op == OP_DIV || is_whole_power(node);
 }
 
+/* log(c*x) is log(x) + log(c), which cancels when c*x is near 1. Where the product is just that,
+ * both logs are taken in two parts, and the large ones meet first. Otherwise this gives no terms.
+ */
+static Polynomial fine_log_terms(const Analysis *analysis, const Node *log) {
+    Separator *separator = analysis->separator;
+    Graph *graph = separator->graph;
+    const Node *scale = log->op == OP_XLOGY ? cell_of(analysis, log->operands[0]) : NULL;
+    if ((log->op != OP_LOG && !scale) || node_rank(log) != 1)
+        return (Polynomial){0};
+    Polynomial product = terms_of(analysis, log, log->operand_count - 1);
+    const Term *term = product.terms.count == 1 ? &product.terms.items[0] : NULL;
+    if (!term || !term_is_monomial(term, product.shape) || !term->weight)
+        return (Polynomial){0};
+    Op op = term->weight->op;
+    if (op == OP_MUL || op == OP_DIV || op == OP_POW || op == OP_SQRT || op == OP_EXP)
+        return (Polynomial){0};
+    Leaf *leaf = leaf_for(separator, analysis->span, BUILD(separator->data, OP_LOG, term->weight));
+    leaf->is_fine_log = true;
+    Wide other = fine_log(graph, term->coefficient);
+    const Node *form = FORMULA(graph, "x, high, low: (x + high) + low",
+                               leaf_at(separator, leaf, AT_UNKNOWNS), other.high, other.low);
+    node_map_put(&separator->stand_ins, other.high, BUILD(graph, OP_LOG, term->coefficient));
+    node_map_put(&separator->stand_ins, other.low, build_number(graph, SUFFICE_F64, 0));
+    Polynomial terms = polynomial_linear(separator, analysis->span, form);
+    return scale ? polynomial_scale(separator, terms, OP_MUL, scale) : terms;
+}
+
 static Form either_form(Analysis *analysis, const Node *node) {
     const Form *written = known_form(analysis, node->operands[0]);
     if (form_separates(written) || is_arithmetic(node->operands[0]))
         return *written;
     Form canonical = guarded_form(analysis, node, 1, node->operands[2], true);
-    return form_separates(&canonical) || canonical.culprit != node ? canonical : *written;
+    if (!form_separates(&canonical))
+        return canonical.culprit == node ? *written : canonical;
+    Polynomial finer = fine_log_terms(analysis, node->operands[0]);
+    canonical.polynomial = finer.terms.count ? finer : canonical.polynomial;
+    return canonical;
 }
 
 static Polynomial arithmetic_terms(const Analysis *analysis, const Node *node) {
@@ -395,9 +426,10 @@ static Form find_form(Analysis *analysis, const Node *node) {
         return *known_form(analysis, node->operands[0]);
     if (node->op == OP_EITHER)
         return either_form(analysis, node);
+    /* A check of support on the data is a guard, which costs less than a key. */
     size_t missing = 1;
-    const Node **operands =
-        supported_operand(node) ? NULL : cell_operands(analysis, node, &missing);
+    bool is_guard = supported_operand(node) && !cell_of(analysis, node->operands[0]);
+    const Node **operands = is_guard ? NULL : cell_operands(analysis, node, &missing);
     if (missing == 0) {
         Form form = {rebuild(analysis, node, operands),
                      .holds = build_bool(separator->graph, true)};

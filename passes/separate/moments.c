@@ -38,6 +38,17 @@ Wide wide_sum(Graph *graph, Wide a, Wide b) {
     return (Wide){words[0], words[1]};
 }
 
+Wide fine_log(Graph *graph, const Node *x) {
+    const Node *parts[2];
+    build_formulas(graph,
+                   "x: e = exponent(x * 1.4142135623730951);"
+                   "power = where(abs(e) < inf, e, 0);"
+                   "power * 0.6931471803691238,"
+                   "power * 1.9082149292705877e-10 + log(ldexp(x, -power))",
+                   NODES(x), parts);
+    return (Wide){parts[0], parts[1]};
+}
+
 /* The pivot is the end nearer zero if the other is within a factor of two of it, and otherwise
  * zero. A part of a range with a pivot has one too, and the two differ by an exact amount. The unit
  * is a power of two that keeps products from overflowing. */

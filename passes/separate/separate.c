@@ -274,7 +274,7 @@ Separation separate(Arena *arena, const Graph *graph, const Binding *bindings) {
     Map empty = {.arena = scratch};
     Job job = {{scratch, graph_create(scratch), graph_create(scratch), .roles = empty,
                 .extents = empty, .leaves = empty, .unknowns = empty, .descriptions = empty,
-                .edges = {empty, empty}},
+                .stand_ins = empty, .edges = {empty, empty}},
                graph,
                bindings,
                empty,

@@ -24,12 +24,13 @@ typedef struct {
     const Node *data; /* in `data`, with its rows first */
     Span *span;
     size_t number;
-    const Node *unknown;        /* stands for it in linear forms, which never run as they are */
-    const Node *key;            /* its one value in each cell */
-    const Node *low, *high;     /* its range in each cell */
-    const Node *total;          /* its sum in each cell, for integers */
-    const Node *kept;           /* its value in each kept row */
-    bool is_guard;              /* ordinary rows make it true */
+    const Node *unknown;    /* stands for it in linear forms, which never run as they are */
+    const Node *key;        /* its one value in each cell */
+    const Node *low, *high; /* its range in each cell */
+    const Node *total;      /* its sum in each cell, for integers */
+    const Node *kept;       /* its value in each kept row */
+    bool is_guard;          /* ordinary rows make it true */
+    bool is_fine_log;       /* a log that another is taken from, and so is needed in two words */
     bool shows_low, shows_high; /* the range is a statistic in its own right */
 } Leaf;
 
@@ -92,6 +93,7 @@ typedef struct {
     LIST(Span *) spans;
     LIST(Note) notes;
     Map descriptions; /* of the reductions that have been replaced */
+    Map stand_ins;    /* what a coefficient shows in place of a node */
     int words_left;   /* bounds the work of describing one term */
     Map edges[2];
     int64_t edge;
@@ -157,6 +159,8 @@ typedef struct {
     LIST(Term) terms;
 } Polynomial;
 
+/* Whether it is only a coefficient times a weight, in a value of this shape. */
+bool term_is_monomial(const Term *term, const Shape *shape);
 Polynomial polynomial_constant(Separator *separator, Span *span, const Node *value);
 Polynomial polynomial_linear(Separator *separator, Span *span, const Node *form);
 Polynomial polynomial_weight(Separator *separator, Span *span, const Node *weight);
@@ -244,6 +248,9 @@ Wide wide_split(Graph *graph, const Node *joined);
 const Node *wide_join(Graph *graph, Wide wide);
 Wide wide_scaled(Graph *graph, Wide wide, const Node *factor);
 Wide wide_sum(Graph *graph, Wide a, Wide b);
+/* log(x) as the log of a power of two and a remainder of at most 0.35, whose error is all there is.
+ * `high` and `low` are not the usual two words, but they add up. */
+Wide fine_log(Graph *graph, const Node *x);
 /* The nearest f64. */
 const Node *wide_rounded(Graph *graph, Wide wide);
 /* Where to measure values of this range from, so that the subtraction is exact. */

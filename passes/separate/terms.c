@@ -184,11 +184,15 @@ Polynomial polynomial_multiply(Separator *separator, Polynomial a, Polynomial b)
     return product;
 }
 
+bool term_is_monomial(const Term *term, const Shape *shape) {
+    return term->degree == 0 && term->shape == shape && is_filled_with(term->condition, 1);
+}
+
 static Polynomial reciprocal(Separator *separator, Polynomial a) {
     if (a.terms.count != 1)
         return NO_FORM;
     Term term = a.terms.items[0];
-    if (term.degree > 0 || term.shape != a.shape || !is_filled_with(term.condition, 1))
+    if (!term_is_monomial(&term, a.shape))
         return NO_FORM;
     Graph *graph = separator->graph, *data = separator->data;
     term.coefficient = BUILD(graph, OP_DIV, build_number(graph, SUFFICE_F64, 1), term.coefficient);

@@ -166,21 +166,45 @@ static const Node *floor_of(Separator *separator, Span *span, const Term *term) 
     return spread(graph, FORMULA(graph, "w: where(w >= 0, real(0), -inf)", least), term->shape);
 }
 
+static bool has_fine_log(const Block *block) {
+    for (size_t i = 0; i < block->leaves.count; i++)
+        if (block->leaves.items[i]->is_fine_log)
+            return true;
+    return false;
+}
+
+/* Plain sums have no pivot, but can be given their means as one afterwards. */
+static Wide centre(Graph *graph, Block *block, Wide moments) {
+    const Shape *shape = moments.high->type.shape;
+    const Node *column = build_broadcast(graph, build_arange(graph, shape->extents[1]), shape, 2);
+    const Node *weight =
+        spread(graph, build_pick(graph, moments.high, 1, build_i64(graph, 0)), shape);
+    block->pivot = FORMULA(
+        graph,
+        "sum, weight, column: mean = sum / weight; where(column > 0 & abs(mean) < inf, mean, 0)",
+        moments.high, weight, column);
+    block->unit = build_full(graph, build_number(graph, SUFFICE_F64, 1), shape);
+    Frame plain = {build_number(graph, SUFFICE_F64, 0), block->unit};
+    return moments_reframe(graph, moments, plain, (Frame){block->pivot, block->unit});
+}
+
 /* The sum of the term's weight and linear forms over each cell, in the term's shape. */
 static const Node *sum_of_products(Separator *separator, Span *span, const Term *term,
                                    Zeros zeros) {
     Graph *graph = separator->graph;
     if (term->degree == 0 && !term->weight)
         return spread(graph, build_astype(graph, span->count, SUFFICE_F64), term->shape);
-    const Block *block = find_block(separator, span, term);
-    Wide moments = wide_split(graph, block->moments);
+    Block block = *find_block(separator, span, term);
+    Wide moments = wide_split(graph, block.moments);
+    if (block.degree == 1 && has_fine_log(&block))
+        moments = centre(graph, &block, moments);
     const Shape *shape = shape_joined(graph, term->shape, moments.high->type.shape, 1);
     unsigned axes = 1U | (all_axes(shape->rank) & ~all_axes(term->shape->rank));
     Contraction contraction = {graph, zeros, term->degree,
                                .moments = {build_broadcast(graph, moments.high, shape, axes),
                                            build_broadcast(graph, moments.low, shape, axes)}};
     for (int i = 0; i < term->degree; i++)
-        contraction.coefficients[i] = linear_coefficients(separator, block, term->factors[i]);
+        contraction.coefficients[i] = linear_coefficients(separator, &block, term->factors[i]);
     return contract_all(&contraction, floor_of(separator, span, term));
 }
 
