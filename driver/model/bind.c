@@ -19,6 +19,8 @@ typedef struct {
     Lowered lowered;
     const Graph *graph; /* canonical */
     Binding *bindings;
+    const char *const *data_names; /* rows that have only types */
+    size_t data_count;
 } Binder;
 
 static void lower(Binder *binder, suffice_function *function) {
@@ -44,6 +46,17 @@ static void lower(Binder *binder, suffice_function *function) {
     binder->lowered = function_lower(binder->lowering, function, &request);
 }
 
+void bind_names(const Graph *graph, Binding *bindings, const char *const *names, size_t count) {
+    names_check(names, count, "data");
+    for (size_t i = 0; i < count; i++) {
+        int input = graph_input_named(graph, names[i]);
+        if (input < 0)
+            fail(SUFFICE_ERROR_NAME, NOWHERE, "there is no argument '%s' to take as data",
+                 names[i]);
+        bindings[input].kind = BOUND_ROWS;
+    }
+}
+
 static void find_bindings(Binder *binder) {
     Arena *arena = binder->arena;
     const Nodes *inputs = &binder->graph->inputs;
@@ -64,6 +77,10 @@ static void find_bindings(Binder *binder) {
             (Binding){binder->lowered.is_baked[index] ? BOUND_CONSTANT : BOUND_ROWS,
                       arena_copy(arena, &value, 1, sizeof value)};
     }
+    for (size_t i = 0; i < inputs->count && binder->data_count; i++)
+        if (binder->bindings[i].value)
+            binder->bindings[i].kind = BOUND_CONSTANT;
+    bind_names(binder->graph, binder->bindings, binder->data_names, binder->data_count);
     separate_find_constants(arena, binder->graph, binder->bindings);
 }
 
@@ -89,12 +106,13 @@ static void require_bound_fit(const Binder *binder) {
     require_fit(binder->arena, &inputs, values.items);
 }
 
-static Binder binder_start(Arena *arena, suffice_function *function, const suffice_request *data) {
+static Binder binder_start(Arena *arena, suffice_function *function, const suffice_request *data,
+                           const char *const *data_names, size_t data_count) {
     REQUIRE_POINTER(function);
     request_check(data);
     Binder binder = {
         arena, arena_copy(arena, data->arguments, data->argument_count, sizeof(suffice_argument)),
-        .argument_count = data->argument_count};
+        .argument_count = data->argument_count, .data_names = data_names, .data_count = data_count};
     lower(&binder, function);
     binder.graph = pipeline_run(&(Pipeline){.arena = arena}, binder.lowered.graph, STAGE_PREPARE,
                                 STAGE_CANONICAL);
@@ -109,7 +127,7 @@ suffice_error *suffice_spans_rows(suffice_function *function, const suffice_requ
     if (GUARD_FAILED(&guard))
         return guard.error;
     REQUIRE_POINTER(spans);
-    Binder binder = binder_start(guard_arena(&guard), function, data);
+    Binder binder = binder_start(guard_arena(&guard), function, data, NULL, 0);
     *spans = separate(binder.arena, binder.graph, binder.bindings).spans_rows;
     return guard_leave(&guard);
 }
@@ -195,6 +213,24 @@ static void add_first_rows(suffice_model *model, const Binder *binder,
     model->summary = summary_of_rows(model->arena, &model->plan, rows, options);
 }
 
+static void make_plan(suffice_model *model, suffice_function *function, const Binder *binder) {
+    function_retain(model->arena, function);
+    arena_move(binder->lowering, model->arena);
+    model->plan.name = arena_string(model->arena, suffice_function_name(function));
+    model->plan.fingerprint = function_fingerprint_text(model->arena, function);
+    model->plan.separation = separate(model->arena, binder->graph, binder->bindings);
+    note_constants(model, binder);
+    trace_labels(model, binder);
+    model_start(model);
+}
+
+void model_bind_types(suffice_model *model, suffice_function *function,
+                      const suffice_request *types, const char *const *data_names, size_t count) {
+    Binder binder = binder_start(arena_create(model->arena), function, types, data_names, count);
+    make_plan(model, function, &binder);
+    arena_destroy(binder.arena);
+}
+
 suffice_error *suffice_bind(suffice_function *function, const suffice_request *data,
                             suffice_model **model) {
     Guard guard;
@@ -202,18 +238,11 @@ suffice_error *suffice_bind(suffice_function *function, const suffice_request *d
         return guard.error;
     REQUIRE_POINTER(model);
     *model = NULL;
-    suffice_model *made = model_create(&guard);
-    Binder binder = binder_start(arena_create(made->arena), function, data);
-    function_retain(made->arena, function);
-    made->plan.name = arena_string(made->arena, suffice_function_name(function));
-    made->plan.fingerprint = function_fingerprint_text(made->arena, function);
-    made->plan.separation = separate(made->arena, binder.graph, binder.bindings);
-    note_constants(made, &binder);
-    trace_labels(made, &binder);
-    model_start(made);
+    suffice_model *made = model_create(guard_arena(&guard));
+    Binder binder = binder_start(arena_create(made->arena), function, data, NULL, 0);
+    make_plan(made, function, &binder);
     add_first_rows(made, &binder, &data->options);
     model_refresh(made);
-    arena_move(binder.lowering, made->arena);
     arena_destroy(binder.arena);
     guard_keep_arena(&guard);
     *model = made;

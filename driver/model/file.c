@@ -300,7 +300,7 @@ static suffice_error *load(suffice_function *function, const char *path, const B
     REQUIRE_POINTER(path);
     if (bytes)
         REQUIRE_POINTER(bytes->start);
-    suffice_model *made = model_create(&guard);
+    suffice_model *made = model_create(guard_arena(&guard));
     File file = {arena_create(made->arena), made->arena, .path = path};
     file.archive = bytes ? safetensors_decode(file.scratch, *bytes, path)
                          : safetensors_read(file.scratch, path);

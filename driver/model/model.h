@@ -97,8 +97,8 @@ struct suffice_model {
 
 /* plan.c */
 
-/* A model with an empty plan, in the guard's arena. */
-suffice_model *model_create(Guard *guard);
+/* A model with an empty plan. Freeing it destroys the arena. */
+suffice_model *model_create(Arena *arena);
 /* Works out the rest of the plan, and starts the model with no rows. */
 void model_start(suffice_model *model);
 /* To be called after every change to the summary. */
@@ -110,6 +110,11 @@ static inline const Nodes *plan_rows(const Plan *plan) { return &plan->separatio
 
 /* bind.c */
 
+/* Gives a new model its plan and no rows, from types alone. */
+void model_bind_types(suffice_model *model, suffice_function *function,
+                      const suffice_request *types, const char *const *data_names, size_t count);
+/* Marks the inputs of these names as rows. */
+void bind_names(const Graph *graph, Binding *bindings, const char *const *names, size_t count);
 /* Of its values, so that 2 and 2.0 agree. */
 const char *hash_argument(Arena *arena, const suffice_argument *argument);
 /* Fails unless they are sorted. */

@@ -17,9 +17,9 @@ const char *function_fingerprint_text(Arena *arena, const suffice_function *func
     return hash_text(arena, words[1], words[0]);
 }
 
-suffice_model *model_create(Guard *guard) {
-    suffice_model *model = NEW(guard_arena(guard), suffice_model);
-    model->arena = guard_arena(guard);
+suffice_model *model_create(Arena *arena) {
+    suffice_model *model = NEW(arena, suffice_model);
+    model->arena = arena;
     model->lock = lock_create(model->arena);
     atomic_init(&model->variants, NULL);
     return model;
@@ -268,13 +268,7 @@ size_t model_programs(Arena *arena, const suffice_model *model, NamedGraph **pro
 size_t model_separate_programs(Arena *arena, const Graph *canonical, const char *const *data_names,
                                size_t count, NamedGraph **programs) {
     Binding *bindings = NEW_ARRAY(arena, Binding, canonical->inputs.count);
-    for (size_t i = 0; i < count; i++) {
-        int input = graph_input_named(canonical, data_names[i]);
-        if (input < 0)
-            fail(SUFFICE_ERROR_NAME, NOWHERE, "there is no argument '%s' to take as data",
-                 data_names[i]);
-        bindings[input].kind = BOUND_ROWS;
-    }
+    bind_names(canonical, bindings, data_names, count);
     separate_find_constants(arena, canonical, bindings);
     Separation separation = separate(arena, canonical, bindings);
     return name_programs(arena, &separation, programs);

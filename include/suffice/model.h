@@ -69,9 +69,8 @@ typedef struct {
     const char *const *groups; /* each one's label or number, with commas between several */
 } suffice_statistic;
 
-SUFFICE_API suffice_error *suffice_model_statistics(suffice_model *model,
-                                                    const suffice_statistic **statistics,
-                                                    size_t *count);
+SUFFICE_API suffice_error *
+suffice_model_statistics(suffice_model *model, const suffice_statistic **statistics, size_t *count);
 
 /* A term that still visits the rows. */
 typedef struct {
@@ -96,5 +95,13 @@ SUFFICE_API suffice_error *suffice_model_encode(const suffice_model *model, bool
                                                 void **bytes, size_t *length);
 SUFFICE_API suffice_error *suffice_model_decode(suffice_function *function, const void *bytes,
                                                 size_t length, suffice_model **model);
+
+/* A model from the statistics struct of an object that was built from the same function, types and
+ * data arguments, on a machine of this byte order. */
+SUFFICE_API suffice_error *suffice_model_from_struct(suffice_function *function,
+                                                     const suffice_request *types,
+                                                     const char *const *data_names,
+                                                     size_t data_count, const void *bytes,
+                                                     size_t length, suffice_model **model);
 
 #endif
