@@ -60,8 +60,8 @@ Frame frame_of_range(Graph *graph, const Node *low, const Node *high) {
                    "              where(high < 0 & 0.5 * low >= high & low > -inf, high, 0));"
                    "reach = maximum(high - pivot, pivot - low);"
                    "power = from_bits(bits(reach) & bits(real(inf)));"
-                   "pivot, where(power > 1e-300 & power < 1e300, power, where(power > 1, "
-                   "1.0715086071862673e301, 9.332636185032189e-302))",
+                   "most = ldexp(1, 1000);"
+                   "pivot, where(reach > most, most, where(reach > 1 / most, power, 1 / most))",
                    NODES(low, high), parts);
     return (Frame){parts[0], parts[1]};
 }
