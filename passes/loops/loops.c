@@ -143,7 +143,7 @@ static bool is_own_cell(Converter *converter, const Node *access, size_t carried
         is_safe &=
             index_is_in_bounds(batch->counters, index, node_extent(access->operands[0], (int)i));
     }
-    if (!converter->cells[carried])
+    if (is_own && !converter->cells[carried])
         converter->cells[carried] = access;
     /* In a branch, the put at the end would touch the cells of iterations that did not. */
     return is_own && same_indices(access, converter->cells[carried]) &&
@@ -364,7 +364,7 @@ static bool finish_loop(const Converter *converter, const Node **results) {
             result.carried != k || node_rank(yielded->items[k]) >= MAX_RANK)
             return false;
         /* Reads of its own cells came from the initial array, so nothing else may change them. */
-        if (converter->cells[k] && result.role == ROLE_RUNNING && result.value.node)
+        if (converter->cells[k] && result.role != ROLE_WRITTEN && result.value.node)
             return false;
         if (result.role == ROLE_WRITTEN)
             results[k] = write_cells(converter, result);

@@ -175,6 +175,11 @@ static const Node *changed(Maker *maker, const Node *x, const Node *counter, con
         if (index) {
             const Node *old = BUILD(graph, OP_TAKE, x, index),
                        *fresh = value_like(maker, old->type.shape);
+            if (choice == 5 && is_never_empty(maker, extent)) { /* from one element to another */
+                fresh = old;
+                index = index_below(maker, extent, &SCALAR_SHAPE);
+                old = BUILD(graph, OP_TAKE, x, index);
+            }
             return BUILD(graph, OP_PUT, x, choice == 3 ? fresh : BUILD(graph, OP_ADD, old, fresh),
                          index);
         }
