@@ -293,8 +293,8 @@ static Polynomial fine_log_terms(const Analysis *analysis, const Node *log) {
     if ((log->op != OP_LOG && !scale) || node_rank(log) != 1)
         return (Polynomial){0};
     Polynomial product = terms_of(analysis, log, log->operand_count - 1);
-    const Term *term = product.terms.count == 1 ? &product.terms.items[0] : NULL;
-    if (!term || !term_is_monomial(term, product.shape) || !term->weight)
+    const Term *term = product.terms.items;
+    if (!polynomial_is_monomial(product) || !term->weight)
         return (Polynomial){0};
     Op op = term->weight->op;
     if (op == OP_MUL || op == OP_DIV || op == OP_POW || op == OP_SQRT || op == OP_EXP)
@@ -341,6 +341,8 @@ static Polynomial arithmetic_terms(const Analysis *analysis, const Node *node) {
         return polynomial_add(separator, a, negated(analysis, terms_of(analysis, node, 1)));
     if (node->op == OP_NEG)
         return negated(analysis, a);
+    if (node->op == OP_ABS)
+        return polynomial_magnitude(separator, a);
     if (node->op == OP_SUM)
         return polynomial_sum(separator, a, (unsigned)node->number);
     if (node->op == OP_TRANSPOSE)

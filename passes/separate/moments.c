@@ -56,8 +56,8 @@ Frame frame_of_range(Graph *graph, const Node *low, const Node *high) {
     const Node *parts[2];
     build_formulas(graph,
                    "low, high:"
-                   "pivot = where(low > 0 & 0.5 * high <= low & high < inf, low,"
-                   "              where(high < 0 & 0.5 * low >= high & low > -inf, high, 0));"
+                   "pivot = where(low > 0 & 0.5 * high <= low & abs(high) < inf, low,"
+                   "              where(high < 0 & 0.5 * low >= high & abs(low) < inf, high, 0));"
                    "reach = maximum(high - pivot, pivot - low);"
                    "power = from_bits(bits(reach) & bits(real(inf)));"
                    "most = ldexp(1, 1000);"

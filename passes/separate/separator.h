@@ -159,8 +159,8 @@ typedef struct {
     LIST(Term) terms;
 } Polynomial;
 
-/* Whether it is only a coefficient times a weight, in a value of this shape. */
-bool term_is_monomial(const Term *term, const Shape *shape);
+/* Whether it is only a coefficient times a weight. */
+bool polynomial_is_monomial(Polynomial a);
 Polynomial polynomial_constant(Separator *separator, Span *span, const Node *value);
 Polynomial polynomial_linear(Separator *separator, Span *span, const Node *form);
 Polynomial polynomial_weight(Separator *separator, Span *span, const Node *weight);
@@ -169,6 +169,7 @@ Polynomial polynomial_add(Separator *separator, Polynomial a, Polynomial b);
 Polynomial polynomial_scale(Separator *separator, Polynomial a, Op op, const Node *by);
 Polynomial polynomial_multiply(Separator *separator, Polynomial a, Polynomial b);
 Polynomial polynomial_power(Separator *separator, Polynomial a, int exponent);
+Polynomial polynomial_magnitude(Separator *separator, Polynomial a);
 Polynomial polynomial_when(Separator *separator, Polynomial a, const Node *condition);
 Polynomial polynomial_sum(Separator *separator, Polynomial a, unsigned axes);
 Polynomial polynomial_broadcast(Separator *separator, Polynomial a, const Shape *shape,

@@ -184,16 +184,26 @@ Polynomial polynomial_multiply(Separator *separator, Polynomial a, Polynomial b)
     return product;
 }
 
-bool term_is_monomial(const Term *term, const Shape *shape) {
-    return term->degree == 0 && term->shape == shape && is_filled_with(term->condition, 1);
+bool polynomial_is_monomial(Polynomial a) {
+    const Term *term = a.terms.items;
+    return a.terms.count == 1 && term->degree == 0 && term->shape == a.shape &&
+           is_filled_with(term->condition, 1);
+}
+
+Polynomial polynomial_magnitude(Separator *separator, Polynomial a) {
+    if (!polynomial_is_monomial(a))
+        return NO_FORM;
+    Term term = a.terms.items[0];
+    term.coefficient = BUILD(separator->graph, OP_ABS, term.coefficient);
+    if (term.weight)
+        term.weight = BUILD(separator->data, OP_ABS, term.weight);
+    return single(separator, a.span, term);
 }
 
 static Polynomial reciprocal(Separator *separator, Polynomial a) {
-    if (a.terms.count != 1)
+    if (!polynomial_is_monomial(a))
         return NO_FORM;
     Term term = a.terms.items[0];
-    if (!term_is_monomial(&term, a.shape))
-        return NO_FORM;
     Graph *graph = separator->graph, *data = separator->data;
     term.coefficient = BUILD(graph, OP_DIV, build_number(graph, SUFFICE_F64, 1), term.coefficient);
     if (term.weight)
