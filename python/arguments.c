@@ -75,6 +75,24 @@ static Conversion convert_scalar(Call *call, PyObject *value, suffice_argument *
     return CONVERTED;
 }
 
+/* Packed parameters, which optimisers and people often pass as a list of floats. */
+static Conversion convert_floats(Call *call, PyObject *sequence, suffice_argument *argument) {
+    int64_t count = PySequence_Fast_GET_SIZE(sequence);
+    PyObject **items = PySequence_Fast_ITEMS(sequence);
+    for (int64_t i = 0; i < count; i++)
+        if (!PyFloat_Check(items[i]))
+            return NOT_PLAIN;
+    double *values = call_allocate(call, (size_t)count * sizeof *values);
+    if (!values)
+        return CONVERSION_FAILED;
+    for (int64_t i = 0; i < count; i++)
+        values[i] = PyFloat_AS_DOUBLE(items[i]);
+    argument->tensor = suffice_tensor_view(values, SUFFICE_F64, 1, &count);
+    argument->read_only = true;
+    call->elements += count;
+    return CONVERTED;
+}
+
 static const char *borrow_string(PyObject *string) {
     Py_ssize_t length = 0;
     const char *text = PyUnicode_AsUTF8AndSize(string, &length);
@@ -88,6 +106,8 @@ static const char *borrow_string(PyObject *string) {
 static Conversion convert(Call *call, PyObject *value, suffice_argument *argument) {
     if (PyArray_CheckExact(value))
         return convert_array(call, (PyArrayObject *)value, argument);
+    if (PyList_CheckExact(value) || PyTuple_CheckExact(value))
+        return convert_floats(call, value, argument);
     if (value == Py_None) {
         argument->kind = SUFFICE_ARGUMENT_NONE;
         return CONVERTED;
@@ -102,7 +122,15 @@ static Conversion convert(Call *call, PyObject *value, suffice_argument *argumen
 
 static suffice_argument *next_argument(Call *call, PyObject *name) {
     suffice_argument *argument = &call->arguments[call->request.argument_count++];
-    *argument = (suffice_argument){.kind = SUFFICE_ARGUMENT_TENSOR};
+    /* Field by field, since clearing the unused extents would slow a call on scalars. */
+    argument->name = argument->text = NULL;
+    argument->kind = SUFFICE_ARGUMENT_TENSOR;
+    argument->tensor.data = NULL;
+    argument->tensor.dtype = SUFFICE_F64;
+    argument->tensor.rank = 0;
+    argument->labels = NULL;
+    argument->label_count = 0;
+    argument->read_only = false;
     if (name)
         argument->name = borrow_string(name);
     return !name || argument->name ? argument : NULL;

@@ -84,8 +84,8 @@ int numpy_type(suffice_dtype dtype);
 
 typedef enum { CONVERTED, NOT_PLAIN, CONVERSION_FAILED } Conversion;
 
-/* Adds a Python number, a string, None, or a NumPy scalar or array that the library can read in
- * place. `name` is NULL for the next by position. */
+/* Adds a Python number, a list of floats, a string, None, or a NumPy scalar or array that the
+ * library can read in place. `name` is NULL for the next by position. */
 Conversion add_plain_argument(Call *call, PyObject *name, PyObject *value);
 /* Adds a tuple of (name or None, value) pairs. Besides plain values, bytes stand for a type, and a
  * pair of positions and a tuple of strings for a column of labels. */
@@ -99,6 +99,7 @@ const char *const *borrow_strings(Call *call, PyObject *tuple);
 /* caller.c */
 
 extern PyTypeObject caller_type;
+extern PyMethodDef guard_methods[];
 
 /* Calls a function or a model with the arguments added. */
 PyObject *invoke(Call *call, Handle *handle, bool gradients);

@@ -1,6 +1,7 @@
 /* What surrounds a use of the library: scratch memory, the GIL, callbacks and results. */
 #include "binding.h"
 
+#include <numpy/arrayscalars.h>
 #include <time.h>
 
 /* Below this many elements, giving up the GIL costs more than it lets others gain. */
@@ -118,11 +119,17 @@ static bool is_interrupted(void *user) {
 }
 
 bool call_begin(Call *call, size_t argument_capacity) {
-    memset(call, 0, offsetof(Call, space));
-    call->request.options = (suffice_run_options){.allocate = allocate_output,
+    call->elements = 0;
+    call->out = NULL;
+    call->outputs = NULL;
+    call->saved = NULL;
+    call->last_poll = 0;
+    call->spills = NULL;
+    call->used = 0;
+    call->request = (suffice_request){.options = {.allocate = allocate_output,
                                                   .print = print_line,
                                                   .interrupted = is_interrupted,
-                                                  .user = call};
+                                                  .user = call}};
     call->arguments = call_allocate(call, argument_capacity * sizeof *call->arguments);
     call->request.arguments = call->arguments;
     return call->arguments;
@@ -142,6 +149,12 @@ PyObject *call_value(Call *call, const suffice_tensor *tensor) {
     for (Output *output = call->outputs; output; output = output->next)
         if (PyArray_DATA((PyArrayObject *)output->array) == tensor->data)
             return Py_NewRef(output->array);
+    if (tensor->rank == 0 && tensor->dtype == SUFFICE_F64) {
+        PyObject *scalar = (PyObject *)PyObject_New(PyDoubleScalarObject, &PyDoubleArrType_Type);
+        if (scalar)
+            PyArrayScalar_VAL(scalar, Double) = *(const double *)tensor->data;
+        return scalar;
+    }
     PyArray_Descr *descriptor = PyArray_DescrFromType(numpy_type(tensor->dtype));
     if (tensor->rank == 0) {
         PyObject *scalar = PyArray_Scalar(tensor->data, descriptor, NULL);

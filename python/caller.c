@@ -3,9 +3,16 @@
 #include "binding.h"
 
 /* The fields of the tuple that _aim stores. A call holds it, so another thread may replace it. */
-enum { TARGET_HANDLE, TARGET_GRADIENTS, TARGET_GUARDS, TARGET_HIDDEN };
+enum {
+    TARGET_HANDLE,
+    TARGET_GRADIENTS,
+    TARGET_GUARDS,
+    TARGET_HIDDEN, /* arguments to add to every call */
+    TARGET_STORE,  /* copies a result into `out`; None if that is an ordinary keyword */
+};
 
-/* A guard holds while read(owner, key) is the very object expected. */
+/* A guard holds while read(owner, key) is the very object expected. The commonest need no call:
+ * with None to read, a dict's item or a function's code is meant. */
 enum { GUARD_READ, GUARD_OWNER, GUARD_KEY, GUARD_EXPECTED, GUARD_FIELDS };
 
 typedef struct {
@@ -36,6 +43,11 @@ PyObject *invoke(Call *call, Handle *handle, bool gradients) {
 
 static bool guard_holds(PyObject *guard) {
     PyObject **fields = PySequence_Fast_ITEMS(guard);
+    if (fields[GUARD_READ] == Py_None)
+        return fields[GUARD_EXPECTED] ==
+               (PyFunction_Check(fields[GUARD_OWNER])
+                    ? PyFunction_GET_CODE(fields[GUARD_OWNER])
+                    : PyDict_GetItem(fields[GUARD_OWNER], fields[GUARD_KEY]));
     PyObject *found = PyObject_Vectorcall(fields[GUARD_READ], &fields[GUARD_OWNER], 2, NULL);
     bool holds = found == fields[GUARD_EXPECTED];
     if (found)
@@ -45,10 +57,7 @@ static bool guard_holds(PyObject *guard) {
     return holds;
 }
 
-static bool is_current(PyObject *target) {
-    if (!target)
-        return false;
-    PyObject *guards = PyTuple_GET_ITEM(target, TARGET_GUARDS);
+static bool guards_hold(PyObject *guards) {
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(guards); i++)
         if (!guard_holds(PyTuple_GET_ITEM(guards, i)))
             return false;
@@ -56,11 +65,15 @@ static bool is_current(PyObject *target) {
 }
 
 static Conversion add_vector(Call *call, PyObject *const *values, Py_ssize_t positional,
-                             Py_ssize_t count, PyObject *names) {
+                             Py_ssize_t count, PyObject *names, bool takes_out) {
     for (Py_ssize_t i = 0; i < count; i++) {
         PyObject *name = i < positional ? NULL : PyTuple_GET_ITEM(names, i - positional);
-        if (name && PyUnicode_CompareWithASCIIString(name, "out") == 0)
-            return NOT_PLAIN;
+        if (name && takes_out && PyUnicode_CompareWithASCIIString(name, "out") == 0) {
+            if (!PyArray_CheckExact(values[i]) || !PyArray_ISWRITEABLE((PyArrayObject *)values[i]))
+                return NOT_PLAIN;
+            call->out = values[i];
+            continue;
+        }
         Conversion conversion = add_plain_argument(call, name, values[i]);
         if (conversion != CONVERTED)
             return conversion;
@@ -73,15 +86,18 @@ static PyObject *call_directly(PyObject *target, PyObject *const *values, Py_ssi
                                PyObject *names) {
     PyObject *hidden = PyTuple_GET_ITEM(target, TARGET_HIDDEN);
     PyObject *gradients = PyTuple_GET_ITEM(target, TARGET_GRADIENTS);
+    PyObject *store = PyTuple_GET_ITEM(target, TARGET_STORE);
     Py_ssize_t count = positional + (names ? PyTuple_GET_SIZE(names) : 0);
     PyObject *result = NULL;
     Call call;
     if (call_begin(&call, (size_t)(count + PyTuple_GET_SIZE(hidden))) &&
-        add_vector(&call, values, positional, count, names) == CONVERTED &&
+        add_vector(&call, values, positional, count, names, store != Py_None) == CONVERTED &&
         add_arguments(&call, hidden) && ask_for_gradients(&call, gradients))
         result =
             invoke(&call, (Handle *)PyTuple_GET_ITEM(target, TARGET_HANDLE), gradients != Py_None);
     call_end(&call);
+    if (result && call.out && result != call.out)
+        Py_SETREF(result, PyObject_CallFunctionObjArgs(store, result, call.out, NULL));
     return result;
 }
 
@@ -89,7 +105,7 @@ static PyObject *caller_call(PyObject *self, PyObject *const *values, size_t fla
                              PyObject *names) {
     PyObject *target = Py_XNewRef(((Caller *)self)->target);
     PyObject *result = NULL;
-    if (is_current(target))
+    if (target && guards_hold(PyTuple_GET_ITEM(target, TARGET_GUARDS)))
         result = call_directly(target, values, PyVectorcall_NARGS(flags), names);
     Py_XDECREF(target);
     if (result || PyErr_Occurred())
@@ -102,16 +118,33 @@ static PyObject *caller_call(PyObject *self, PyObject *const *values, size_t fla
     return result;
 }
 
-static PyObject *caller_aim(PyObject *self, PyObject *target) {
-    PyObject *handle, *gradients, *guards, *hidden;
-    if (!PyArg_ParseTuple(target, "O!OO!O!", &handle_type, &handle, &gradients, &PyTuple_Type,
-                          &guards, &PyTuple_Type, &hidden))
-        return NULL;
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(guards); i++) {
+static int as_guards(PyObject *guards, void *converted) {
+    bool is_valid = PyTuple_Check(guards);
+    for (Py_ssize_t i = 0; is_valid && i < PyTuple_GET_SIZE(guards); i++) {
         PyObject *guard = PyTuple_GET_ITEM(guards, i);
-        if (!PyTuple_Check(guard) || PyTuple_GET_SIZE(guard) != GUARD_FIELDS)
-            return PyErr_Format(PyExc_TypeError, "a guard has %d fields", GUARD_FIELDS);
+        is_valid = PyTuple_Check(guard) && PyTuple_GET_SIZE(guard) == GUARD_FIELDS;
     }
+    if (!is_valid)
+        PyErr_SetString(PyExc_TypeError, "expected a tuple of guards");
+    *(PyObject **)converted = guards;
+    return is_valid;
+}
+
+static PyObject *holds(PyObject *Py_UNUSED(module), PyObject *object) {
+    PyObject *guards;
+    if (!as_guards(object, &guards))
+        return NULL;
+    bool all_hold = guards_hold(guards);
+    return PyErr_Occurred() ? NULL : PyBool_FromLong(all_hold);
+}
+
+PyMethodDef guard_methods[] = {{"holds", holds, METH_O, NULL}, {0}};
+
+static PyObject *caller_aim(PyObject *self, PyObject *target) {
+    PyObject *handle, *gradients, *guards, *hidden, *store;
+    if (!PyArg_ParseTuple(target, "O!OO&O!O", &handle_type, &handle, &gradients, as_guards, &guards,
+                          &PyTuple_Type, &hidden, &store))
+        return NULL;
     Py_XSETREF(((Caller *)self)->target, Py_NewRef(target));
     Py_RETURN_NONE;
 }

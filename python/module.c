@@ -15,7 +15,8 @@ PyMODINIT_FUNC PyInit__core(void);
 PyMODINIT_FUNC PyInit__core(void) {
     PyObject *module = PyArray_ImportNumPyAPI() < 0 ? NULL : PyModule_Create(&definition);
     if (module &&
-        (PyModule_AddFunctions(module, debug_methods) < 0 ||
+        (PyModule_AddFunctions(module, guard_methods) < 0 ||
+         PyModule_AddFunctions(module, debug_methods) < 0 ||
          PyModule_AddFunctions(module, model_methods) < 0 ||
          PyModule_AddFunctions(module, fit_methods) < 0 ||
          PyModule_AddType(module, &handle_type) < 0 || PyModule_AddType(module, &caller_type) < 0 ||

@@ -58,7 +58,7 @@ def _parts(name: str, value: Any, source: str) -> dict[str, Any] | None:
 
 
 def _flatten(name: str, value: Any, source: str) -> Iterator[tuple[str, Any]]:
-    parts = None if isinstance(value, np.ndarray) else _parts(name, value, source)
+    parts = None if isinstance(value, np.ndarray | float | int) else _parts(name, value, source)
     if parts is None:
         yield name, value
     else:

@@ -3,6 +3,7 @@
 A library is recognised by its objects' types, so none is imported unless the caller uses it.
 """
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,9 +26,15 @@ class Column:
     index: Any = None  # what pandas would align on
 
 
+@functools.lru_cache(maxsize=256)
+def _packages(kind: type) -> frozenset[str]:
+    return frozenset(str(base.__module__).partition(".")[0] for base in kind.__mro__)
+
+
 def is_from(value: object, package: str) -> bool:
     """Whether a value's class, or a base of it, is the package's."""
-    return any(base.__module__.partition(".")[0] == package for base in type(value).__mro__)
+    kind: type = type(value)
+    return package in _packages(kind)
 
 
 def column_names(value: Any) -> list[Any] | None:

@@ -3,7 +3,7 @@ from typing import Any, TypeAlias, final
 
 Pairs: TypeAlias = tuple[tuple[str | None, object], ...]
 Names: TypeAlias = tuple[str, ...]
-Guard: TypeAlias = tuple[Callable[[Any, Any], object], object, object, object]
+Guard: TypeAlias = tuple[Callable[[Any, Any], object] | None, object, object, object]
 Explain: TypeAlias = Callable[[int, str, str, str | None, int, int], BaseException]
 
 version: str
@@ -18,13 +18,20 @@ class Handle:
 class Caller:
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
     def _aim(
-        self, handle: Handle, gradients: Names | None, guards: tuple[Guard, ...], hidden: Pairs, /
+        self,
+        handle: Handle,
+        gradients: Names | None,
+        guards: tuple[Guard, ...],
+        hidden: Pairs,
+        store: Callable[[Any, Any], Any] | None,
+        /,
     ) -> None: ...
 
 def parse(
     kind: int, text: str, path: str | None, entry: str | None, explain: Explain, /
 ) -> Handle: ...
 def free_names(text: str, path: str | None, explain: Explain, /) -> list[tuple[int, int]]: ...
+def holds(guards: tuple[Guard, ...], /) -> bool: ...
 def function_name(function: Handle, /) -> str: ...
 def call(handle: Handle, arguments: Pairs, gradients: Names | None, out: object, /) -> Any: ...
 def dump(

@@ -49,6 +49,8 @@ class Function(_core.Caller):
         self._missing: Missing = missing
         self._live: FunctionType | MethodType | None = None
         self._program: Program | None = None
+        self._aimed: Program | None = None
+        self._handle: tuple[Program, _core.Handle] | None = None
         self._translator = Translator()
         self._parse = functools.lru_cache(KEPT_SOURCES)(Source.parse)
         self._state_lock = threading.RLock()
@@ -68,10 +70,13 @@ class Function(_core.Caller):
 
     def _current(self) -> tuple[Program, _core.Handle]:
         program = self._program
-        if program is None or not program.is_current():
+        if program is None or not _core.holds(program.guards):
             assert self._live is not None
             program = self._program = self._translator.translate(self._live, as_written=False)
-        return program, self._parse(program.source)
+        current = self._handle
+        if current is None or current[0] is not program:
+            current = self._handle = program, self._parse(program.source)
+        return current
 
     def _as_written(self) -> tuple[Program, _core.Handle]:
         """The program whose fingerprint statistics carry."""
@@ -118,8 +123,11 @@ class Function(_core.Caller):
     def _call(self, /, *args: Any, **kwargs: Any) -> Any:
         """Takes the calls that the extension cannot, and lets it take those that follow."""
         program, handle = self._current()
-        if not program.homes and all(_is_plain(value) for _, value in program.hidden):
-            self._aim(handle, None, program.guards, program.hidden)
+        if program is not self._aimed:
+            self._aimed = program
+            if not program.homes and all(_is_plain(value) for _, value in program.hidden):
+                store = None if "out" in handle.parameters else _store
+                self._aim(handle, None, program.guards, program.hidden, store)
         return self._run(args, kwargs, None)
 
     @property

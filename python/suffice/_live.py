@@ -145,7 +145,8 @@ class Translation:
 
     def _read(self, read: Callable[[Any, Any], Any], owner: object, key: object) -> Any:
         value = read(owner, key)
-        self.guards[read, id(owner), key] = (read, owner, key, value)
+        is_direct = (read is operator.getitem and type(owner) is dict) or key == "__code__"
+        self.guards[read, id(owner), key] = (None if is_direct else read, owner, key, value)
         return value
 
     def _look_up(self, function: FunctionType, name: str) -> Any:
@@ -211,7 +212,10 @@ class Translation:
             self.statements.append(f"from {found[0]} import {found[1]} as {name}")
         elif isinstance(value, FunctionType | MethodType):
             self.functions.append(self._function_text(name, value))
-        elif isinstance(value, type) and value.__module__.partition(".")[0] not in (*PACKAGES, "builtins"):
+        elif isinstance(value, type) and value.__module__.partition(".")[0] not in (
+            *PACKAGES,
+            "builtins",
+        ):
             self._write_class(name, value)
         elif _is_data(value) or (isinstance(value, int | float) and name in self.varying):
             self.hidden[name] = value

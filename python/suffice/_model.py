@@ -27,7 +27,7 @@ class _Evaluator(_core.Caller):
     def __init__(self, handle: _core.Handle, gradients: tuple[str, ...] | None) -> None:
         self._handle, self._gradients = handle, gradients
         self._parameters = handle.parameters
-        self._aim(handle, gradients, (), ())
+        self._aim(handle, gradients, (), (), None)
 
     def _call(self, /, *args: Any, **kwargs: Any) -> Any:
         pairs = prepare(self._parameters, args, kwargs.items())

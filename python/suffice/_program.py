@@ -64,13 +64,6 @@ class Program:
     # For each state variable of a live function, the globals that hold it.
     homes: dict[str, dict[str, Any]] = field(default_factory=dict)
 
-    def is_current(self) -> bool:
-        """Whether everything that went into the source is still as it was."""
-        try:
-            return all(read(owner, key) is value for read, owner, key, value in self.guards)
-        except (LookupError, AttributeError, ValueError):
-            return False
-
 
 def read_source(text: str | os.PathLike[str], entry: str | None) -> Source:
     """The source in a string or a file: Python that defines functions, an expression or a dump."""

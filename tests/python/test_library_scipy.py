@@ -172,7 +172,12 @@ def test_frozen_forms_keywords_and_extremes():
     calls = ["norm(1, 2).logpdf(x)", "gamma(a=2, scale=3).pdf(x)", "expon().sf(x)"]
     calls += ["poisson(mu=2).logpmf(k)", "binom.pmf(k=k, n=5, p=0.5)", "norm.logpdf(x=k)"]
     calls += ["t.logpdf(x, np.inf)", "t.logpdf(x, df=1e15)", "cauchy.logpdf(k * 1e200)"]
-    calls += ["norm.logsf(x * 100)", "bernoulli.logcdf(k - 2, 0.2)", "bernoulli.logpmf(k > 1, 0.2)", "cauchy.sf(x * 1e20)"]
+    calls += [
+        "norm.logsf(x * 100)",
+        "bernoulli.logcdf(k - 2, 0.2)",
+        "bernoulli.logpmf(k > 1, 0.2)",
+        "cauchy.sf(x * 1e20)",
+    ]
     x, k = np.array([0.5, 1.5, 4], np.float32), np.array([0, 2, 3], np.int32)
     all_agree([f"stats.{call}" for call in calls], rtol=1e-13, x=x, k=k)
 

@@ -170,7 +170,7 @@ def test_calls_keep_no_references():
     f, x = suffice.jit("def f(x, k):\n    return x * k, x[k]"), np.ones(3)
 
     def exercise():
-        for _ in range(200):
+        for _ in range(1000):
             f(x, 1), f([1.0, 2.0], k=1)
             with pytest.raises(IndexError):
                 f(x, 3)
@@ -179,7 +179,7 @@ def test_calls_keep_no_references():
 
     references, blocks = exercise()
     later_references, later_blocks = exercise()
-    assert later_references == references and later_blocks < blocks + 100
+    assert later_references == references and later_blocks < blocks + 500  # A leak is 1000.
 
 
 def test_many_threads_share_a_function_and_its_state():
