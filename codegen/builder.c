@@ -1,9 +1,8 @@
 #include "codegen/builder.h"
 
-#include <assert.h>
 #include <string.h>
 
-enum { MAX_ARGUMENTS = 16, MAX_SHUFFLE = 4 * MAX_WIDTH, RARE_ODDS = 2000 };
+enum { MAX_SHUFFLE = 4 * MAX_WIDTH, RARE_ODDS = 2000 };
 
 Builder *builder_create(Arena *arena, Target target) {
     Builder *b = NEW(arena, Builder);
@@ -202,23 +201,22 @@ Ref call_typed_intrinsic(Builder *b, const char *name, Ref *arguments, unsigned 
     return call_intrinsic(b, name, TYPES(LLVMTypeOf(arguments[0])), arguments, count);
 }
 
-static LLVMTypeRef type_of_call(LLVMTypeRef result, Ref *arguments, unsigned count) {
-    LLVMTypeRef types[MAX_ARGUMENTS];
-    assert(count <= MAX_ARGUMENTS);
+static LLVMTypeRef type_of_call(Builder *b, LLVMTypeRef result, Ref *arguments, unsigned count) {
+    LLVMTypeRef *types = NEW_ARRAY(b->arena, LLVMTypeRef, count);
     for (unsigned i = 0; i < count; i++)
         types[i] = LLVMTypeOf(arguments[i]);
     return LLVMFunctionType(result, types, count, false);
 }
 
 Ref call_pointer(Builder *b, Ref callee, LLVMTypeRef result, Ref *arguments, unsigned count) {
-    return LLVMBuildCall2(b->at, type_of_call(result, arguments, count), callee, arguments, count,
-                          "");
+    return LLVMBuildCall2(b->at, type_of_call(b, result, arguments, count), callee, arguments,
+                          count, "");
 }
 
 Ref call_named(Builder *b, const char *name, LLVMTypeRef result, Ref *arguments, unsigned count) {
     Ref callee = LLVMGetNamedFunction(b->module, name);
     if (!callee) {
-        callee = LLVMAddFunction(b->module, name, type_of_call(result, arguments, count));
+        callee = LLVMAddFunction(b->module, name, type_of_call(b, result, arguments, count));
         add_attribute(b, callee, LLVMAttributeFunctionIndex, "nounwind", 0);
     }
     return call_pointer(b, callee, result, arguments, count);
@@ -233,10 +231,7 @@ void add_attribute(Builder *b, Ref function, unsigned index, const char *name, u
         LLVMAddAttributeAtIndex(function, index, attribute);
 }
 
-Ref open_function(Builder *b, const char *name, LLVMTypeRef result, LLVMTypeRef *parameters,
-                  unsigned count) {
-    Ref function =
-        LLVMAddFunction(b->module, name, LLVMFunctionType(result, parameters, count, false));
+void begin_function(Builder *b, Ref function) {
     LLVMSetLinkage(function, LLVMInternalLinkage);
     add_attribute(b, function, LLVMAttributeFunctionIndex, "nounwind", 0);
     LLVMAddTargetDependentFunctionAttr(function, "target-cpu", b->target.cpu);
@@ -246,12 +241,17 @@ Ref open_function(Builder *b, const char *name, LLVMTypeRef result, LLVMTypeRef 
     LLVMBasicBlockRef start = new_block(b, "start");
     LLVMBuildBr(b->at, start);
     move_to(b, start);
+}
+
+Ref open_function(Builder *b, const char *name, LLVMTypeRef result, LLVMTypeRef *parameters,
+                  unsigned count) {
+    Ref function =
+        LLVMAddFunction(b->module, name, LLVMFunctionType(result, parameters, count, false));
+    begin_function(b, function);
     return function;
 }
 
-static Ref current_function(Builder *b) {
-    return LLVMGetBasicBlockParent(LLVMGetInsertBlock(b->at));
-}
+Ref current_function(Builder *b) { return LLVMGetBasicBlockParent(LLVMGetInsertBlock(b->at)); }
 
 LLVMBuilderRef in_prologue(Builder *b) {
     LLVMBasicBlockRef prologue = LLVMGetEntryBasicBlock(current_function(b));

@@ -98,6 +98,9 @@ void add_attribute(Builder *b, Ref function, unsigned index, const char *name, u
 /* Adds an internal function for the builder's target, and moves to its start. */
 Ref open_function(Builder *b, const char *name, LLVMTypeRef result, LLVMTypeRef *parameters,
                   unsigned count);
+/* The same, for a function that has been declared. */
+void begin_function(Builder *b, Ref function);
+Ref current_function(Builder *b);
 /* A builder for code that runs once, as the current function begins. */
 LLVMBuilderRef in_prologue(Builder *b);
 /* A variable, which becomes a register. It is given its first value here, unless that is NULL. */

@@ -20,11 +20,41 @@ const char *llvm_error_text(Arena *arena, LLVMErrorRef error) {
     return message;
 }
 
-/* The levels of x86-64 that SUFFICE_CPU names, narrowest first. */
+Image llvm_take_buffer(Arena *arena, LLVMMemoryBufferRef buffer) {
+    arena_defer(arena, (void (*)(void *))LLVMDisposeMemoryBuffer, buffer);
+    return (Image){LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
+}
+
+/* LLVM ends the process on a processor that it does not know, and cannot be asked which it does. In
+ * each list of names, the first is the plainest. */
 static const struct {
-    const char *name, *cpu;
+    Architecture architecture;
     int vector_bits;
-} LEVELS[] = {{"sse2", "x86-64", 128}, {"avx2", "x86-64-v3", 256}, {"avx512", "x86-64-v4", 512}};
+    const char *level, *cpus;
+} FAMILIES[] = {
+    {ARCHITECTURE_X86_64, 128, "sse2",
+     "x86-64 x86-64-v2 core2 nehalem westmere sandybridge ivybridge silvermont goldmont tremont"},
+    {ARCHITECTURE_X86_64, 256, "avx2",
+     "x86-64-v3 haswell broadwell skylake alderlake raptorlake meteorlake znver1 znver2 znver3"},
+    {ARCHITECTURE_X86_64, 512, "avx512",
+     "x86-64-v4 skylake-avx512 cascadelake icelake-client icelake-server tigerlake rocketlake "
+     "sapphirerapids emeraldrapids graniterapids znver4 znver5"},
+    {ARCHITECTURE_AARCH64, 128, "neon",
+     "generic cortex-a53 cortex-a55 cortex-a57 cortex-a72 cortex-a76 cortex-a78 neoverse-n1 "
+     "neoverse-n2 neoverse-v1 neoverse-v2 apple-m1 apple-m2 apple-m3 apple-m4"},
+};
+
+static Target target_in_family(const char *triple, const char *cpu, size_t family) {
+    Architecture architecture = FAMILIES[family].architecture;
+    int bits = FAMILIES[family].vector_bits;
+    return (Target){triple,       cpu,  "",
+                    architecture, bits, bits > 128 || architecture == ARCHITECTURE_AARCH64};
+}
+
+Target target_at_level(const Target *x86, int level) {
+    static const char *const CPUS[X86_LEVELS] = {"x86-64", "x86-64-v3", "x86-64-v4"};
+    return target_in_family(x86->triple, CPUS[level], (size_t)level);
+}
 
 static Target host;
 
@@ -36,12 +66,20 @@ static bool has_feature(const char *features, const char *name) {
     return false;
 }
 
+static bool starts_with_word(const char *text, const char *word, char separator) {
+    size_t length = strlen(word);
+    return strncmp(text, word, length) == 0 && (text[length] == separator || text[length] == '\0');
+}
+
+/* Only the little-endian kinds with 64-bit pointers. */
 static Architecture architecture_of(const char *triple) {
-    if (strncmp(triple, "x86_64", strlen("x86_64")) == 0)
+    if (strstr(triple, "x32") || strstr(triple, "ilp32"))
+        return ARCHITECTURE_OTHER;
+    if (starts_with_word(triple, "x86_64", '-'))
         return ARCHITECTURE_X86_64;
-    bool arm = strncmp(triple, "aarch64", strlen("aarch64")) == 0 ||
-               strncmp(triple, "arm64", strlen("arm64")) == 0;
-    return arm ? ARCHITECTURE_AARCH64 : ARCHITECTURE_OTHER;
+    bool is_arm =
+        starts_with_word(triple, "aarch64", '-') || starts_with_word(triple, "arm64", '-');
+    return is_arm ? ARCHITECTURE_AARCH64 : ARCHITECTURE_OTHER;
 }
 
 static void detect_host(void) {
@@ -66,15 +104,67 @@ Target target_host(void) {
     const char *wanted = getenv("SUFFICE_CPU");
     if (!wanted || !*wanted || host.architecture != ARCHITECTURE_X86_64)
         return host;
-    for (size_t i = 0; i < COUNT_OF(LEVELS); i++) {
-        if (strcmp(wanted, LEVELS[i].name) != 0)
-            continue;
-        int bits = LEVELS[i].vector_bits;
-        return bits >= host.vector_bits
-                   ? host
-                   : (Target){host.triple, LEVELS[i].cpu, "", host.architecture, bits, bits > 128};
-    }
+    for (int level = 0; level < X86_LEVELS; level++)
+        if (strcmp(wanted, FAMILIES[level].level) == 0)
+            return FAMILIES[level].vector_bits < host.vector_bits ? target_at_level(&host, level)
+                                                                  : host;
     fail(SUFFICE_ERROR_VALUE, NOWHERE, "SUFFICE_CPU is '%s', not avx512, avx2 or sse2", wanted);
+}
+
+static void start_back_ends(void) {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeX86AsmParser();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+}
+
+/* LLVM takes any words after the architecture, and ends the process on some. */
+static const char *checked_triple(Arena *arena, const char *given) {
+    static const char *const SYSTEMS[] = {"linux", "freebsd", "darwin", "macos", "none"};
+    const char *triple = llvm_take_message(arena, LLVMNormalizeTargetTriple(given));
+    bool is_plain = triple[strspn(triple, "abcdefghijklmnopqrstuvwxyz0123456789_.-")] == '\0' &&
+                    !strstr(triple, "coff") && !strstr(triple, "goff") && !strstr(triple, "wasm") &&
+                    !strstr(triple, "spirv") && !strstr(triple, "dxcontainer");
+    for (size_t i = 0; is_plain && i < COUNT_OF(SYSTEMS); i++)
+        if (architecture_of(triple) != ARCHITECTURE_OTHER && strstr(triple, SYSTEMS[i]))
+            return triple;
+    fail(SUFFICE_ERROR_VALUE, NOWHERE,
+         "unknown target '%s': give x86_64 or aarch64 and a system (linux, freebsd, darwin or "
+         "none), as in aarch64-linux-gnu",
+         given);
+}
+
+Target target_named(Arena *arena, const char *triple, const char *cpu) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    Target target = target_host();
+    pthread_once(&once, start_back_ends);
+    if (triple)
+        target.triple = checked_triple(arena, triple);
+    Architecture architecture = architecture_of(target.triple);
+    if (cpu && strcmp(cpu, "native") == 0 && architecture == target.architecture)
+        return target;
+
+    Text known = {.arena = arena};
+    for (size_t i = 0; i < COUNT_OF(FAMILIES); i++) {
+        if (FAMILIES[i].architecture != architecture)
+            continue;
+        bool is_level = !cpu || strcmp(cpu, FAMILIES[i].level) == 0;
+        for (const char *at = FAMILIES[i].cpus; *at; at += strspn(at, " ")) {
+            const char *name = arena_substring(arena, at, strcspn(at, " "));
+            if (is_level || strcmp(cpu, name) == 0)
+                return target_in_family(target.triple, name, i);
+            at += strlen(name);
+        }
+        text_printf(&known, " %s %s", FAMILIES[i].level, FAMILIES[i].cpus);
+    }
+    fail(SUFFICE_ERROR_VALUE, NOWHERE, "unknown processor '%s' for %s; these are known:%s%s",
+         cpu ? cpu : "", target.triple, architecture == target.architecture ? " native" : "",
+         text_string(&known));
 }
 
 static LLVMTargetMachineRef create_machine(Arena *arena, const Target *target) {
@@ -119,6 +209,5 @@ Image target_emit(Arena *arena, const Target *target, LLVMModuleRef module,
                                             &buffer))
         fail(SUFFICE_ERROR_INTERNAL, NOWHERE, "LLVM could not write code for %s: %s",
              target->triple, llvm_take_message(arena, message));
-    arena_defer(arena, (void (*)(void *))LLVMDisposeMemoryBuffer, buffer);
-    return (Image){LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
+    return llvm_take_buffer(arena, buffer);
 }

@@ -9,6 +9,8 @@
 
 typedef enum { ARCHITECTURE_X86_64, ARCHITECTURE_AARCH64, ARCHITECTURE_OTHER } Architecture;
 
+enum { X86_LEVELS = 3 }; /* SSE2, AVX2 and AVX-512 */
+
 typedef struct {
     const char *triple, *cpu, *features;
     Architecture architecture;
@@ -18,8 +20,14 @@ typedef struct {
 
 /* This machine, or the narrower one that SUFFICE_CPU names. */
 Target target_host(void);
+/* NULL stands for this machine's triple, or for the architecture's plainest processor. */
+Target target_named(Arena *arena, const char *triple, const char *cpu);
+Target target_at_level(const Target *x86, int level);
 
-/* Prepares a module for the target's code generator, and checks it in builds that assert. */
+/* Moves a buffer into the arena. */
+Image llvm_take_buffer(Arena *arena, LLVMMemoryBufferRef buffer);
+
+/* Prepares a module for the target's code generator. */
 void target_prepare(Arena *arena, const Target *target, LLVMModuleRef module, const char *passes);
 /* An object file or assembly, in the arena. */
 Image target_emit(Arena *arena, const Target *target, LLVMModuleRef module,

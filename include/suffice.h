@@ -5,6 +5,7 @@
 #ifndef SUFFICE_H
 #define SUFFICE_H
 
+#include "suffice/build.h"
 #include "suffice/core.h"
 #include "suffice/debug.h"
 #include "suffice/files.h"

@@ -1,0 +1,140 @@
+#include "driver/build/entries.h"
+
+#include <string.h>
+
+#include "driver/arguments.h"
+#include "driver/function.h"
+#include "driver/state.h"
+#include "ir/build.h"
+#include "ir/inputs.h"
+#include "ir/rewrite.h"
+#include "ir/types.h"
+#include "ir/verify.h"
+#include "passes/pipeline.h"
+
+static const Tensor *field_named(const ObjectRequest *object, const char *name) {
+    for (size_t i = 0; i < object->fields.count; i++)
+        if (strcmp(object->fields.items[i].name, name) == 0)
+            return &object->fields.items[i].initial;
+    return NULL;
+}
+
+/* An object's arrays are row-major, and its state has the sizes that it starts with. */
+static const Node *fix_layout(Rewrite *rewrite, const Node *old) {
+    if (old->op == OP_INPUT)
+        return build_input(rewrite->to, old->text, rewrite_type(rewrite, old->type),
+                           old->number & INPUT_STATE);
+    for (size_t i = 0; old->op == OP_SIZE && i < rewrite->from->inputs.count; i++) {
+        const Node *input = rewrite->from->inputs.items[i];
+        const Tensor *field =
+            input_is_state(input) ? field_named(rewrite->state, input->text) : NULL;
+        for (int axis = 0; field && axis < node_rank(input); axis++)
+            if (node_extent(input, axis) == old)
+                return build_i64(rewrite->to, field->shape[axis]);
+    }
+    return rewrite_copy(rewrite, old);
+}
+
+static void require_steady_state(Arena *arena, const ObjectRequest *object, const Graph *graph) {
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        const Output *output = &graph->outputs.items[i];
+        if (output->kind != OUTPUT_STATE)
+            continue;
+        const Tensor *field = field_named(object, output->name);
+        const Node *next = output->node;
+        bool fits = field && field->dtype == next->type.dtype && field->rank == node_rank(next);
+        for (int axis = 0; fits && axis < field->rank; axis++)
+            fits = node_is_constant(node_extent(next, axis), (double)field->shape[axis]);
+        if (!fits)
+            fail(SUFFICE_ERROR_UNSUPPORTED, next->position,
+                 "the state variable '%s' becomes %s, but in a struct it must keep the type and "
+                 "shape that it starts with",
+                 output->name, type_name(arena, next->type));
+    }
+}
+
+static void add_entry(Arena *arena, ObjectRequest *object, EntryPoint entry,
+                      const suffice_request *gradients) {
+    Pipeline pipeline = {.arena = arena};
+    if (gradients)
+        pipeline.gradients =
+            gradients_missing(arena, entry.graph, gradients, &pipeline.gradient_count);
+    entry.name = arena_printf(arena, "%s%s", object->name, entry.name);
+    entry.graph = graph_rewrite(arena, entry.graph, fix_layout, object);
+    require_steady_state(arena, object, entry.graph);
+    entry.graph = pipeline_run(&pipeline, entry.graph, STAGE_PREPARE, STAGE_FUSED);
+    PUSH(arena, &object->entries, entry);
+}
+
+/* `total = 0` starts as an integer and may become a float. True if a variable had to follow. */
+static bool widen_state(Arena *arena, const Graph *graph, suffice_argument *state, size_t count) {
+    bool changed = false;
+    for (size_t i = 0; i < count; i++) {
+        int found = graph_output_named(graph, OUTPUT_STATE, state[i].name);
+        if (found < 0 || state[i].kind != SUFFICE_ARGUMENT_NUMBER)
+            continue;
+        Dtype dtype = graph->outputs.items[found].node->type.dtype;
+        if (dtype == state[i].tensor.dtype)
+            continue;
+        Tensor widened = tensor_allocate(arena, dtype, 0, NULL);
+        tensor_convert(arena, &widened, &state[i].tensor, state[i].name);
+        state[i].tensor = widened;
+        state[i].kind = SUFFICE_ARGUMENT_TENSOR;
+        changed = true;
+    }
+    return changed;
+}
+
+/* The struct starts with the variables' present values. */
+static const Graph *lower_with_state(Arena *arena, suffice_function *function,
+                                     const suffice_request *request, ObjectRequest *object) {
+    LowerRequest lowering = function_lower_request(arena, function, request);
+    lowering.infer_missing = true;
+    size_t count = 0;
+    const suffice_argument *present =
+        function->state ? state_snapshot(arena, function->state, &count) : NULL;
+    suffice_argument *state = arena_copy(arena, present, count, sizeof *state);
+    lowering.state = state;
+    lowering.state_count = count;
+    const Graph *graph = NULL;
+    do
+        graph = function_lower(arena, function, &lowering).graph;
+    while (widen_state(arena, graph, state, count));
+
+    for (size_t i = 0; i < count; i++) {
+        if (!argument_has_tensor(&state[i]))
+            fail(SUFFICE_ERROR_VALUE, NOWHERE, "the state variable '%s' has no value to start with",
+                 state[i].name);
+        PUSH(arena, &object->fields,
+             (StateField){state[i].name,
+                          tensor_copy(arena, &state[i].tensor, state[i].tensor.dtype)});
+    }
+    if (graph_is_fused(graph))
+        fail(SUFFICE_ERROR_VALUE, NOWHERE, "a dump from after fusion cannot be built");
+    return graph;
+}
+
+ObjectRequest entries_describe(Arena *arena, suffice_function *function,
+                               const suffice_request *request,
+                               const suffice_build_options *options) {
+    static const suffice_request NO_ARGUMENTS = {0};
+    static const suffice_build_options DEFAULTS = {0};
+    REQUIRE_POINTER(function);
+    request = request ? request : &NO_ARGUMENTS;
+    options = options ? options : &DEFAULTS;
+    names_check(options->data_names, options->data_count, "data arguments");
+    if (options->data_count > 0)
+        fail(SUFFICE_ERROR_UNSUPPORTED, NOWHERE, "an object cannot hold statistics");
+    ObjectRequest object = {.name = options->name ? options->name : function->name,
+                            .triple = options->target,
+                            .cpu = options->cpu};
+    object.struct_name = arena_printf(arena, "%s_state", object.name);
+    const Graph *graph = lower_with_state(arena, function, request, &object);
+    add_entry(arena, &object,
+              (EntryPoint){"", arena_printf(arena, "Evaluates %s.", function->name), graph}, NULL);
+    if (request->gradient_count > 0)
+        add_entry(arena, &object,
+                  (EntryPoint){"_grad", "The same, with the gradient of its first result.", graph},
+                  request);
+    return object;
+}
