@@ -3,8 +3,9 @@
 #include <math.h>
 #include <nlopt.h>
 
-/* Past these, a fresh Hessian is worth more than further steps. */
-enum { MAX_EVALUATIONS = 60, MAX_INVALID_STEPS = 12, HISTORY = 20 };
+/* A fresh Hessian costs a few evaluations for each element, and is then worth more than they are.
+ */
+enum { FEWEST_EVALUATIONS = 16, MAX_INVALID_STEPS = 12, HISTORY = 20 };
 
 /* NLopt sees (value - origin's value) / decrement, over round coordinates in which Newton's step
  * has length 1: its own tolerances are absolute, and then suit every model. */
@@ -12,16 +13,22 @@ typedef struct {
     Objective *objective;
     const Metric *metric;
     nlopt_opt optimiser;
-    double decrement;
+    double decrement, noise;
     Point origin, trial, *best;
     int invalid_steps;
+    bool is_done; /* NLopt may ask for more points after it is told to stop */
     suffice_error *error;
 } Descent;
+
+static void stop(Descent *descent) {
+    descent->is_done = true;
+    nlopt_force_stop(descent->optimiser);
+}
 
 /* Invalid points form a steep bowl above the origin, so the line search backs off from them. */
 static double bowl(Descent *descent, unsigned size, const double *z, double *gradient) {
     if (descent->error || ++descent->invalid_steps > MAX_INVALID_STEPS)
-        nlopt_force_stop(descent->optimiser);
+        stop(descent);
     double height = 1;
     for (unsigned i = 0; i < size; i++) {
         height += z[i] * z[i];
@@ -42,11 +49,11 @@ static double evaluate(unsigned size, const double *z, double *gradient, void *u
     metric_plain_step(descent->metric, trial->x);
     for (unsigned i = 0; i < size; i++)
         trial->x[i] += descent->origin.x[i];
-    if (is_origin)
+    if (is_origin || descent->is_done)
         point_copy(descent->objective, trial, &descent->origin);
-    else if (!descent->error)
+    else
         descent->error = objective_try(descent->objective, descent->best, trial);
-    if (descent->error || isinf(trial->value))
+    if (isinf(trial->value))
         return bowl(descent, size, z, gradient);
 
     if (trial->value < descent->best->value)
@@ -54,13 +61,22 @@ static double evaluate(unsigned size, const double *z, double *gradient, void *u
     for (unsigned i = 0; i < size; i++)
         gradient[i] = trial->gradient[i] / length;
     metric_round_gradient(descent->metric, gradient);
+    double left = 0;
+    for (unsigned i = 0; i < size; i++)
+        left += gradient[i] * gradient[i] * descent->decrement;
+    if (left <= descent->noise && trial->value <= descent->best->value + descent->noise) {
+        point_copy(descent->objective, descent->best, trial);
+        stop(descent);
+    }
     return (trial->value - descent->origin.value) / descent->decrement;
 }
 
-bool descend(Objective *objective, const Metric *metric, double decrement, Point *point) {
+bool descend(Objective *objective, const Metric *metric, double decrement, double noise,
+             Point *point) {
     Descent descent = {.objective = objective,
                        .metric = metric,
                        .decrement = decrement,
+                       .noise = noise,
                        .origin = point_create(objective),
                        .trial = point_create(objective),
                        .best = point};
@@ -71,9 +87,8 @@ bool descend(Objective *objective, const Metric *metric, double decrement, Point
         fail_out_of_memory();
     nlopt_set_min_objective(descent.optimiser, evaluate, &descent);
     nlopt_set_vector_storage(descent.optimiser, HISTORY);
-    nlopt_set_maxeval(descent.optimiser, MAX_EVALUATIONS);
-    nlopt_set_ftol_abs(descent.optimiser,
-                       fmax(1e-11, 16 * objective->epsilon * fabs(point->value) / decrement));
+    nlopt_set_maxeval(descent.optimiser, FEWEST_EVALUATIONS + (3 * (int)objective->size));
+    nlopt_set_ftol_abs(descent.optimiser, fmax(1e-15, noise / decrement));
     /* However it stops, the best point is kept, and the caller judges that point afresh. */
     double lowest = 0;
     nlopt_result result = nlopt_optimize(descent.optimiser, z, &lowest);

@@ -5,7 +5,9 @@
 #include "driver/fit/metric.h"
 
 /* Moves `point` to the best one that it finds. `decrement` is Newton's there, and is positive.
- * Returns whether any step left the valid parameters. */
-bool descend(Objective *objective, const Metric *metric, double decrement, Point *point);
+ * Changes in value below `noise` mean nothing. Returns whether any step left the valid parameters.
+ */
+bool descend(Objective *objective, const Metric *metric, double decrement, double noise,
+             Point *point);
 
 #endif

@@ -6,8 +6,7 @@
 
 #include "driver/arguments.h"
 
-/* The Hessian is dense. */
-enum { MAX_ELEMENTS = 4096 };
+enum { FEW_ELEMENTS = 16, MAX_ELEMENTS = 4096 /* the Hessian is dense */ };
 
 size_t parameter_position(const suffice_model *model, const char *name) {
     for (size_t i = 0; i < suffice_model_parameter_count(model); i++)
@@ -97,7 +96,11 @@ static suffice_error *call_model(Objective *objective, Point *point) {
     memcpy(objective->x, point->x, objective->size * sizeof(double));
     objective->evaluations++;
     suffice_results *results = NULL;
-    suffice_error *error = suffice_model_call(objective->model, &objective->request, &results);
+    /* The Hessian's program gives these too. For a small model, a second compilation would take
+     * longer than all of its calls. */
+    bool is_small = objective->size <= FEW_ELEMENTS && suffice_model_reduced(objective->model);
+    suffice_error *error = (is_small ? suffice_model_hessian : suffice_model_call)(
+        objective->model, &objective->request, &results);
     if (error)
         return error;
     const Tensor *value = suffice_results_output(results, 0);

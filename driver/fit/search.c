@@ -104,6 +104,14 @@ static bool is_short(const Search *search, const double *step, double fraction) 
     return true;
 }
 
+/* Whether Newton's step is too short to change the Hessian. Over n rows, a step of one standard
+ * error changes it by about 1/sqrt(n); where those must be visited, 1e-7 of it is let pass. */
+static bool keeps_hessian(const Search *search, double decrement) {
+    double rows = (double)suffice_model_kept_rows(search->objective->model);
+    return is_short(search, search->step, 1e-9) ||
+           decrement <= 1e-14 * fmin(rows, fabs(search->point->value));
+}
+
 static size_t first_held(const Search *search) {
     for (size_t i = 0; i < search->objective->size; i++)
         if (search->is_held[i])
@@ -152,8 +160,8 @@ static Verdict judge(Search *search, double *covariance) {
 /* Returns whether it improved the value by more than rounding could, or held a new element. */
 static bool advance(Search *search, double decrement) {
     size_t size = search->objective->size, held = 0;
-    double enough = search->point->value - 16 * resolution(search);
-    bool met_edge = descend(search->objective, &search->metric, decrement, search->point);
+    double noise = 16 * resolution(search), enough = search->point->value - noise;
+    bool met_edge = descend(search->objective, &search->metric, decrement, noise, search->point);
     if (!met_edge && search->point->value < enough)
         return true;
     for (size_t i = 0; i < size; i++)
@@ -205,7 +213,7 @@ Verdict search_minimum(Objective *objective, Point *point, double *covariance) {
             continue;
         }
         decrement = metric_newton_step(&search.metric, point->gradient, search.step);
-        bool is_hessian_current = was_settled || is_short(&search, search.step, 1e-9);
+        bool is_hessian_current = was_settled || keeps_hessian(&search, decrement);
         double left = polish(&search, decrement);
         was_settled = left <= 64 * resolution(&search) || is_short(&search, search.step, 1e-10);
         if (release(&search) || (!was_settled && left < decrement / 2))
