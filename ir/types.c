@@ -231,21 +231,26 @@ static const Shape *rearranged_shape(Graph *graph, const Node *node) {
     return with_extent(graph, x[0]->type.shape, node->number, x[3]);
 }
 
+const Shape *indexed_shape(Graph *graph, const Shape *array, size_t index_count,
+                           const Shape *indices) {
+    const Node *extents[2 * MAX_RANK];
+    int rank = 0;
+    for (; rank < indices->rank; rank++)
+        extents[rank] = indices->extents[rank];
+    for (int axis = (int)index_count; axis < array->rank; axis++)
+        extents[rank++] = array->extents[axis];
+    return graph_shape(graph, rank, extents);
+}
+
 /* The shape of array[indices...], where the indices are the operands from `first` on. */
-static const Shape *indexed_shape(Graph *graph, const Node *node, size_t first, int array_rank,
-                                  const Shape *array) {
+static const Shape *picked_shape(Graph *graph, const Node *node, size_t first, int array_rank,
+                                 const Shape *array) {
     REQUIRE(node->operand_count > first && node->operand_count - first <= (size_t)array_rank,
             "from one index to one for each axis");
     for (size_t i = first; i < node->operand_count; i++)
         REQUIRE(node->operands[i]->type.dtype == SUFFICE_I64, "i64 indices");
-    const Shape *picks = common_shape(graph, node, first);
-    const Node *extents[2 * MAX_RANK];
-    int rank = 0;
-    for (; rank < picks->rank; rank++)
-        extents[rank] = picks->extents[rank];
-    for (int axis = (int)(node->operand_count - first); axis < array_rank; axis++)
-        extents[rank++] = array->extents[axis];
-    return graph_shape(graph, rank, extents);
+    return indexed_shape(graph, graph_shape(graph, array_rank, array->extents),
+                         node->operand_count - first, common_shape(graph, node, first));
 }
 
 static Type scatter_type(Graph *graph, const Node *node) {
@@ -255,7 +260,7 @@ static Type scatter_type(Graph *graph, const Node *node) {
     if (reduction == OP_SUM_WIDE)
         REQUIRE(rank >= 0 && node_is_constant(node_extent(node, rank), 2), "a last axis of two");
     size_t values = reduction_arity(reduction);
-    const Shape *sent = indexed_shape(graph, node, values, rank, node->type.shape);
+    const Shape *sent = picked_shape(graph, node, values, rank, node->type.shape);
     for (size_t i = 0; i < values; i++)
         REQUIRE(node->operands[i]->type.dtype == node->type.dtype && fits(node->operands[i], sent),
                 "values that match its indices and type");
@@ -272,7 +277,7 @@ static Type indexing_type(Graph *graph, const Node *node) {
         return (Type){SUFFICE_I64, graph_shape(graph, 1, &count)};
     }
     size_t first = node->op == OP_TAKE ? 1 : 2;
-    const Shape *picked = indexed_shape(graph, node, first, node_rank(x), x->type.shape);
+    const Shape *picked = picked_shape(graph, node, first, node_rank(x), x->type.shape);
     if (node->op == OP_TAKE)
         return (Type){x->type.dtype, picked};
     REQUIRE(node->operands[1]->type.dtype == x->type.dtype && fits(node->operands[1], picked),

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ir/rewrite.h"
+#include "ir/types.h"
 #include "passes/counters.h"
 #include "passes/loops/batch.h"
 #include "passes/pass.h"
@@ -163,6 +164,13 @@ static Batched initial_cell(const Converter *converter, const Node *access, size
     return batch_node(&converter->batch, &take, &SCALAR_SHAPE, operands);
 }
 
+static const Shape *cell_shape(const Converter *converter, const Node *access,
+                               const Batched *indices) {
+    return indexed_shape(converter->batch.graph, access->operands[0]->type.shape,
+                         index_count(access),
+                         batch_joint_shape(&converter->batch, indices, index_count(access)));
+}
+
 static bool is_untouched(Meaning meaning) {
     return meaning.role == ROLE_RUNNING && !meaning.value.node;
 }
@@ -178,8 +186,7 @@ static Meaning access_carried(Converter *converter, const Node *node) {
                                                 : initial_cell(converter, node, array.carried));
     Meaning value = node->op == OP_PUT ? meaning_of(converter, node->operands[1]) : REFUSED;
     if (is_own && value.role == ROLE_PLAIN) {
-        const Shape *shape =
-            batch_item_shape(&converter->batch, initial_cell(converter, node, array.carried));
+        const Shape *shape = cell_shape(converter, node, indices);
         Batched spread = {batch_spread(&converter->batch, value.value, shape), true};
         return (Meaning){
             .role = ROLE_WRITTEN, .value = spread, .carried = array.carried, .access = node};
@@ -332,6 +339,13 @@ static const Node *write_cells(const Converter *converter, Meaning array) {
     operands[1] = array.value.node;
     batch_indices(batch, plain_values(converter, indices_of(array.access), count), count,
                   operands + 2);
+    /* A counter of an outer loop stays a scalar, for that loop's turn. */
+    for (size_t i = 0; i < count; i++) {
+        const Node *index = indices_of(array.access)[i];
+        if (!region_contains(converter->body, index->region) &&
+            index_is_in_bounds(batch->counters, index, node_extent(operands[0], (int)i)))
+            operands[i + 2] = index;
+    }
     return build_op(batch->graph, OP_PUT, operands, count + 2);
 }
 
