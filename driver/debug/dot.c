@@ -6,12 +6,13 @@
 #include "driver/debug/markup.h"
 #include "driver/debug/palette.h"
 #include "ir/dump.h"
-#include "ir/failures.h"
 #include "ir/inputs.h"
+#include "ir/verify.h"
 
 /* Graphviz's time grows with the length of edges, and labels double that. So in a large graph,
- * edges have no labels, and a value used far from its place is repeated there. */
-enum { LARGE_GRAPH = 300, FAR = 8, LABEL_BYTES = 28 };
+ * edges have no labels, and a shared value is repeated where it is used, if that is far away or
+ * it has many uses. */
+enum { LARGE_GRAPH = 300, FAR = 8, MANY_USES = 12, LABEL_BYTES = 28 };
 
 typedef struct {
     Arena *arena;
@@ -23,7 +24,7 @@ typedef struct {
     bool shows_values, is_large;
     const uint32_t *numbers;
     const uint8_t *dependence;
-    bool *is_used;
+    uint32_t *uses;
     uint32_t *depth;          /* the length of the longest path to each node */
     const Node **last_writer; /* by the id of a buffer */
     size_t copies;
@@ -60,7 +61,7 @@ static Paint paint_of(const Drawing *drawing, const Node *node) {
     case FAMILY_LEAF:
         break;
     }
-    if (node->op == OP_INPUT && !drawing->is_used[node->id])
+    if (node->op == OP_INPUT && drawing->uses[node->id] == 0)
         return PAINT_UNUSED;
     if (node->op == OP_INPUT)
         return input_is_state(node) ? PAINT_STATE : PAINT_INPUT;
@@ -120,8 +121,7 @@ static bool is_statistic(const Drawing *drawing, const Node *node) {
         return false;
     const char *title = drawing->figure->title;
     if (node->op == OP_INPUT)
-        return title &&
-               (strcmp(title, "evaluate") == 0 || strncmp(title, "merge", strlen("merge")) == 0);
+        return title && (strcmp(title, "evaluate") == 0 || program_is_merge(title));
     return op_family(node->op) == FAMILY_REDUCTION || node->op == OP_SCATTER ||
            node->op == OP_TOTAL;
 }
@@ -176,7 +176,9 @@ static const char *tail_for(Drawing *drawing, const Node *value, uint32_t near) 
     const Node *source = source_of(drawing, value);
     uint32_t number = drawing->numbers[source->id];
     bool is_constant = source->op == OP_CONST || source->op == OP_SIZE;
-    if (!is_constant && !(drawing->is_large && near > drawing->depth[value->id] + FAR))
+    uint32_t uses = drawing->uses[value->id];
+    bool is_awkward = uses > MANY_USES || (uses > 1 && near > drawing->depth[value->id] + FAR);
+    if (!is_constant && !(drawing->is_large && is_awkward))
         return name_of(drawing, has_value_box(drawing, source) ? 'v' : 'n', number);
     const char *name = name_of(drawing, 'k', drawing->copies++);
     if (is_constant || source->op == OP_INPUT)
@@ -278,7 +280,7 @@ static const char *timing_text(const Drawing *drawing, const KernelTime *time) {
     Arena *arena = drawing->arena;
     return arena_printf(arena, "\n%s, %.0f%% of the call\n%s, %s",
                         duration_name(arena, time->seconds), 100 * time->share,
-                        rate_name(arena, time->rows, time->seconds, "rows/s"),
+                        rate_name(arena, time->rows, time->seconds, " rows/s"),
                         rate_name(arena, time->bytes, time->seconds, "B/s"));
 }
 
@@ -346,7 +348,7 @@ static void write_node(Drawing *drawing, const Node *node) {
 
 static void note_uses(Drawing *drawing, const Node *user, const Node *const *used, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        drawing->is_used[used[i]->id] = true;
+        drawing->uses[used[i]->id]++;
         if (drawing->depth[user->id] <= drawing->depth[used[i]->id])
             drawing->depth[user->id] = drawing->depth[used[i]->id] + 1;
     }
@@ -380,11 +382,11 @@ static void write_figure(Drawing *drawing) {
     drawing->numbers = dump_numbers(arena, graph);
     drawing->dependence = graph_dependence(arena, graph, drawing->figure->input_is_data);
     drawing->last_writer = NEW_ARRAY(arena, const Node *, graph->node_count);
-    drawing->is_used = NEW_ARRAY(arena, bool, graph->node_count);
+    drawing->uses = NEW_ARRAY(arena, uint32_t, graph->node_count);
     drawing->depth = NEW_ARRAY(arena, uint32_t, graph->node_count);
     survey(drawing, graph->root);
     for (size_t i = 0; i < graph->outputs.count; i++)
-        drawing->is_used[graph->outputs.items[i].node->id] = true;
+        drawing->uses[graph->outputs.items[i].node->id]++;
 
     write_nodes(drawing, graph->root);
     for (size_t i = 0; i < graph->outputs.count; i++) {
@@ -393,6 +395,21 @@ static void write_figure(Drawing *drawing) {
         write_shape(drawing, name, output->node, output_label(arena, graph, i),
                     output->kind == OUTPUT_STATE ? PAINT_STATE : PAINT_OUTPUT);
         write_edge(drawing, tail_for(drawing, output->node, 0), name, output->node, (EdgeStyle){0});
+    }
+}
+
+/* From each named result to the inputs of that name in later figures, which come first in dumps. */
+static void join_figures(Text *text, const Figure *figures, size_t from, size_t to,
+                         Palette *palette) {
+    const Graph *graph = figures[from].graph;
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        const Output *output = &graph->outputs.items[i];
+        int input = output->name && output->kind == OUTPUT_RESULT
+                        ? graph_input_named(figures[to].graph, output->name)
+                        : -1;
+        if (input >= 0)
+            text_printf(text, "  o%zu_%zu -> n%zu_%d [color=\"%s\", penwidth=3, minlen=3];\n", from,
+                        i, to, input, paint_colour(palette, PAINT_STATISTIC));
     }
 }
 
@@ -422,6 +439,8 @@ void dot_write(Text *text, const Figure *figures, size_t count, bool shows_value
         }
         write_figure(&drawing);
         text_printf(text, "%s%s", count > 1 ? "  }\n" : "", text_string(&drawing.edges));
+        for (size_t earlier = 0; earlier < i; earlier++)
+            join_figures(text, figures, earlier, i, &palette);
         arena_destroy(scratch);
     }
     text_printf(text, "  labelloc=b; fontsize=10; label=");

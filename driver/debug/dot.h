@@ -2,6 +2,8 @@
 #ifndef DRIVER_DEBUG_DOT_H
 #define DRIVER_DEBUG_DOT_H
 
+#include <string.h>
+
 #include "driver/debug/profile.h"
 
 typedef struct {
@@ -11,8 +13,13 @@ typedef struct {
     const KernelTime *const *times; /* from profile_match, or NULL */
 } Figure;
 
-/* One picture of the figures, side by side, and a legend. What stands for line %N of a dump has the
- * class "nN". With `shows_values`, each intermediate value has a box. */
+static inline bool program_is_merge(const char *name) {
+    return strncmp(name, "merge", strlen("merge")) == 0;
+}
+
+/* One picture of the figures, joined where one's result is another's input, and a legend. What
+ * stands for line %N of a dump has the class "nN". With `shows_values`, each intermediate value has
+ * a box. */
 void dot_write(Text *text, const Figure *figures, size_t count, bool shows_values);
 
 #endif

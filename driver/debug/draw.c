@@ -72,14 +72,15 @@ static void draw_figures(Text *text, const Figure *figures, size_t count,
     text_printf(text, "%s", graphviz_svg(text->arena, &dot, run));
 }
 
-/* After separation, a step has a graph for each program. */
+/* After separation, a step has a graph for each program. Merging is no part of the flow from rows
+ * to result, and is left out. */
 static void draw_step(Text *text, const Artist *artist, const Step *shown) {
     LIST(Figure) figures = {0};
     for (size_t i = 0; i < artist->history.steps.count; i++) {
         const Step *step = &artist->history.steps.items[i];
         bool is_sibling = shown->program && step->program && step->round == shown->round &&
                           strcmp(step->name, shown->name) == 0;
-        if (step == shown || is_sibling)
+        if (is_sibling ? !program_is_merge(step->program) : step == shown)
             PUSH(artist->arena, &figures, figure_of(artist, step));
     }
     draw_figures(text, figures.items, figures.count, &artist->options, &artist->run_options);
@@ -174,9 +175,11 @@ suffice_error *suffice_model_draw(const suffice_model *model, suffice_draw_forma
     Text picture = {.arena = guard_arena(&guard)};
     NamedGraph *programs;
     size_t count = model_programs(picture.arena, model, &programs);
-    Figure *figures = NEW_ARRAY(picture.arena, Figure, count);
+    LIST(Figure) figures = {0};
     for (size_t i = 0; i < count; i++)
-        figures[i] = figure_of_program(picture.arena, model, programs[i]);
-    draw_figures(&picture, figures, count, &(suffice_draw_options){.format = format}, NULL);
+        if (!program_is_merge(programs[i].name))
+            PUSH(picture.arena, &figures, figure_of_program(picture.arena, model, programs[i]));
+    draw_figures(&picture, figures.items, figures.count, &(suffice_draw_options){.format = format},
+                 NULL);
     return text_return(&guard, &picture, text);
 }

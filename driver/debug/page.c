@@ -97,7 +97,8 @@ void page_write(Text *text, const char *title, const History *history, const cha
     write_source(text, source);
     for (size_t i = 0; i < history->steps.count; i++) {
         const Step *step = &history->steps.items[i];
-        write_step(text, step, pictures[i], source, step == first_shown);
+        if (step->changed || step->round == 1)
+            write_step(text, step, pictures[i], source, step == first_shown);
     }
     text_printf(text, "%s", rest);
 }

@@ -36,8 +36,8 @@ const char *paint_colour(Palette *palette, Paint paint) {
 
 const char *heat_colour(Arena *arena, double share) {
     double heat = fmin(fmax(share, 0), 1);
-    return arena_printf(arena, "#ff%02x%02x", (unsigned)(250 - 130 * heat),
-                        (unsigned)(220 - 130 * heat));
+    return arena_printf(arena, "#ff%02x%02x", (unsigned)(250 - 80 * heat),
+                        (unsigned)(225 - 80 * heat));
 }
 
 static void write_cell(Text *text, Paint paint) {

@@ -179,7 +179,7 @@ static void write_table(Inquiry *inquiry) {
         text_printf(text, "%-14s %9s %5.0f%% %14s %11s  ",
                     arena_printf(arena, "%%%u %s", numbers[id], op_name(kernel->node->op)),
                     duration_name(arena, kernel->seconds), 100 * kernel->share,
-                    rate_name(arena, kernel->rows, kernel->seconds, "rows/s"),
+                    rate_name(arena, kernel->rows, kernel->seconds, " rows/s"),
                     rate_name(arena, kernel->bytes, kernel->seconds, "B/s"));
         if (kernel->node->position.source)
             dump_write_position(text, kernel->node->position);

@@ -47,7 +47,7 @@ typedef struct {
 SUFFICE_API suffice_error *suffice_draw(suffice_function *function, const suffice_request *request,
                                         const suffice_draw_options *options, char **text);
 
-/* The programs that a model holds, side by side, as DOT or SVG. */
+/* How a model goes from rows to statistics to a result, as DOT or SVG. */
 SUFFICE_API suffice_error *suffice_model_draw(const suffice_model *model,
                                               suffice_draw_format format, char **text);
 

@@ -161,7 +161,7 @@ def test_a_profile_has_a_row_for_each_kernel(cli, tmp_path, rng):
     kernels = re.findall(r"^(%\d+) = kernel", cli("dump", *program, "--after", "fuse").stdout, re.M)
     table = cli("run", *program, "--profile").stderr
     rows = re.findall(
-        r"^(%\d+) kernel +([\d.]+) (.?)s .* ([\d.]+) (.?)rows/s +([\d.]+) (.?)B/s", table, re.M
+        r"^(%\d+) kernel +([\d.]+) (.?)s .* ([\d.]+) (.?) rows/s +([\d.]+) (.?)B/s", table, re.M
     )
     assert [row[0] for row in rows] == kernels and len(kernels) == 2
     scale = {"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
