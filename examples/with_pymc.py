@@ -34,7 +34,7 @@ def sample(table: pd.DataFrame, use_suffice: bool, draws: int = 1000) -> pd.Data
     began = time.perf_counter()
     with pm.Model():
         centre, spread = pm.Normal("centre", 0, 2), pm.HalfNormal("spread", 1)
-        intercepts = pm.Normal("intercepts", centre, spread, shape=plan.max() + 1)
+        intercepts = pm.Normal("intercepts", centre, spread, shape=int(plan.max()) + 1)
         slopes, sigma = pm.Normal("slopes", 0, 1, shape=2), pm.HalfNormal("sigma", 2)
         if use_suffice:
             model = loglik.bind(y=y, X=X, plan=plan)

@@ -104,7 +104,7 @@ extern PyMethodDef guard_methods[];
 /* Calls a function or a model with the arguments added. */
 PyObject *invoke(Call *call, Handle *handle, bool gradients);
 
-/* Each of these files wraps one public header. */
+/* The wrappers of the public headers. */
 
 extern PyMethodDef function_methods[];
 extern PyMethodDef debug_methods[];

@@ -1,4 +1,4 @@
-/* Wraps suffice/function.h and suffice/names.h. _core.pyi gives the signatures. */
+/* Wraps suffice/function.h, names.h and build.h. _core.pyi gives the signatures. */
 #include "binding.h"
 
 static PyObject *parse(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -84,6 +84,34 @@ static PyObject *dump(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return result;
 }
 
+static PyObject *build(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *handle;
+    PyObject *pairs, *gradients, *data_names;
+    suffice_build_options options = {0};
+    const char *path;
+    if (!PyArg_ParseTuple(arguments, "O&OOyzzzO!", as_function, &handle, &pairs, &gradients, &path,
+                          &options.name, &options.target, &options.cpu, &PyTuple_Type, &data_names))
+        return NULL;
+    options.data_count = (size_t)PyTuple_GET_SIZE(data_names);
+    PyObject *result = NULL;
+    Call call;
+    if (call_begin_with(&call, pairs, gradients))
+        options.data_names = borrow_strings(&call, data_names);
+    if (options.data_names) {
+        call_enter(&call, false);
+        suffice_error *error = suffice_build(handle->function, &call.request, &options, path);
+        call_leave(&call);
+        result = none_or_raise(handle, error);
+    }
+    call_end(&call);
+    return result;
+}
+
+static PyObject *clear_cache(PyObject *Py_UNUSED(module), PyObject *explain) {
+    suffice_error *error = suffice_cache_clear();
+    return error ? raise_error(explain, error) : Py_NewRef(Py_None);
+}
+
 static PyObject *state_names(PyObject *Py_UNUSED(module), PyObject *object) {
     Handle *handle;
     if (!as_function(object, &handle))
@@ -157,6 +185,8 @@ PyMethodDef function_methods[] = {
     {"function_name", function_name, METH_O, NULL},
     {"call", call_handle, METH_VARARGS, NULL},
     {"dump", dump, METH_VARARGS, NULL},
+    {"build", build, METH_VARARGS, NULL},
+    {"clear_cache", clear_cache, METH_O, NULL},
     {"state_names", state_names, METH_O, NULL},
     {"state_get", state_get, METH_VARARGS, NULL},
     {"state_set", state_set, METH_VARARGS, NULL},

@@ -9,7 +9,7 @@
 from ._core import version as __version__
 from ._errors import Error, UnsupportedError
 from ._evaluate import evaluate
-from ._function import Function, jit
+from ._function import Function, clear_cache, jit
 from ._model import Model, load
 from ._objective import Objective
 from ._reports import Fit, Picture, Report
@@ -29,6 +29,7 @@ __all__ = [
     "UnsupportedError",
     "__version__",
     "boolean",
+    "clear_cache",
     "evaluate",
     "f32",
     "f64",

@@ -196,6 +196,26 @@ class Function(_core.Caller):
             pairs, data = self._prepare(args, kwargs), as_names(data_args)
             return _core.dump(handle, pairs, as_names(grad), after, listed, data, form, switches)
 
+    def build(
+        self,
+        path: str | os.PathLike[str],
+        /,
+        *args: Any,
+        grad: Names = (),
+        data_args: Names = (),
+        name: str | None = None,
+        target: str | None = None,
+        cpu: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """Writes an object and its header, as `suffice build` does. Arguments give only types."""
+        program, handle = self._as_written()
+        pairs = prepare(
+            handle.parameters, args, [*kwargs.items(), *program.hidden], program.source.text
+        )
+        options = name, target, cpu, as_names(data_args)
+        _core.build(handle, pairs, as_names(grad), os.fsencode(path), *options)
+
     def graph(
         self,
         /,
@@ -285,6 +305,11 @@ def _store(result: Any, out: Any) -> Any:
         raise _errors.TypeError(f"the result has dtype {result.dtype}, and out {out.dtype}")
     out[...] = result
     return out
+
+
+def clear_cache() -> None:
+    """Empties the cache of compiled code on disk."""
+    _core.clear_cache(_errors.explain)
 
 
 @overload

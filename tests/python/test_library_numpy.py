@@ -117,7 +117,9 @@ def test_reductions_with_nan_and_options(rng):
     all_agree(expressions, rtol=1e-12, x=x, w=w)
 
 
-def test_every_length_around_the_vector_widths(rng):
+@pytest.mark.parametrize("cpu", ["avx512", "avx2", "sse2"])
+def test_every_length_around_each_vector_width(rng, cpu, monkeypatch):
+    monkeypatch.setenv("SUFFICE_CPU", cpu)
     source = "def f(x): return x.var(), x.argmax(), np.cumsum(x), np.diff(x), np.sort(x)"
     compiled = suffice.jit(f"import numpy as np\n{source}")
     for length in [*range(1, 36), 63, 64, 65, 127, 128, 129]:
@@ -128,6 +130,15 @@ def test_every_length_around_the_vector_widths(rng):
         np.testing.assert_array_equal(running, np.cumsum(x))
         np.testing.assert_array_equal(steps, np.diff(x))
         np.testing.assert_array_equal(ordered, np.sort(x))
+
+
+@pytest.mark.parametrize(
+    ("cpu", "dtype"), [("avx2", np.float32), ("avx2", np.uint8), ("sse2", np.float64)]
+)
+def test_ufuncs_at_narrower_widths(rng, cpu, dtype, monkeypatch):
+    monkeypatch.setenv("SUFFICE_CPU", cpu)
+    test_exact_ufuncs(rng, dtype)
+    test_rounded_ufuncs(rng, dtype)
 
 
 def test_empty_arrays():

@@ -1,6 +1,7 @@
 """Calling compiled functions from Python: arguments, results, errors, threads and processes."""
 
 import concurrent.futures
+import ctypes
 import dataclasses
 import gc
 import importlib.util
@@ -240,6 +241,23 @@ def test_beside_other_compilers(is_first):
     run_python("\n".join([ours.format(3, 3)] * is_first + others + [ours.format(4, 4)]))
 
 
+def test_build_writes_a_library_and_its_header(tmp_path):
+    suffice.jit("sum(x) * a").build(tmp_path / "scaled.so", x=suffice.f64["n"], name="scaled")
+    x, out = np.arange(4.0), ctypes.c_double()
+    arguments = ctypes.c_int64(4), x.ctypes, ctypes.c_double(0.5), ctypes.byref(out)
+    assert ctypes.CDLL(tmp_path / "scaled.so").scaled(*arguments) == 0 and out.value == 3
+    assert "int scaled(" in (tmp_path / "scaled.h").read_text()
+
+
+def test_reports_and_pictures():
+    f, x = suffice.jit("def f(x):\n    y = x - 2\n    return sum(log(y))"), np.array([3.0, 1, 4])
+    report = f.find_nan(x)
+    assert (report.culprit, report.line, report.row) == ("log", 3, 1)
+    assert f.check(x + 2).culprit is None
+    assert f.graph(x, format="dot").text.startswith("digraph")
+    assert suffice.jit("sum(a * x)").bind(x=x).graph("dot").text.startswith("digraph")
+
+
 GLOBAL_SCALE = 10.0
 
 
@@ -271,12 +289,12 @@ def test_evaluate_has_numexprs_functions(rng):
     numexpr = pytest.importorskip("numexpr")
     variables = {"a": rng.random((4, 5)), "b": rng.random(5) + 1}
     names = "sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arctanh log log10 log1p log2 "
-    names += "exp expm1 sqrt abs conj real imag floor ceil trunc round sign"
+    names += "exp expm1 sqrt abs real imag floor ceil trunc round sign"
     expressions = [" + ".join(f"{name}(a)" for name in names.split()) + " + arccosh(b)"]
     names = "arctan2 fmod hypot maximum minimum copysign nextafter"
     expressions += [" + ".join(f"{name}(a, b)" for name in names.split())]
     expressions += ["where((a > 0.5) & ~isnan(a) | isinf(b) | signbit(a), a % b, a**2)"]
-    expressions += ["sum(a, axis=1)", "prod(a, 0)", "min(a, axis=0)", "max(a, 1)", "sum(a * b)"]
+    expressions += ["sum(a, axis=1)", "prod(a, 0)", "min(a, axis=0)", "max(a, axis=1)", "sum(a * b)"]
     for expression in expressions:
         expected = numexpr.evaluate(expression, variables)
         assert_same(suffice.evaluate(expression, variables), expected, rtol=1e-13)

@@ -234,7 +234,7 @@ class _Uniform(Continuous):
     high = 1
 
     def _logpdf(self, z):
-        return 0.0 * z
+        return where(z <= 1, 0.0, np.nan)
 
     def _cdf(self, z):
         return z

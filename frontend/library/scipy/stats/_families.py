@@ -15,6 +15,10 @@ def is_positive(*shapes):
     return result
 
 
+def _is_always(value, number):
+    return _core.is_constant(value) and value == number
+
+
 class Frozen:
     """A distribution with its parameters given."""
 
@@ -71,7 +75,9 @@ class Univariate(Family):
     def _standardise(self, x, args, kwds):
         shapes, loc, scale = self._parameters(*args, **kwds)
         shapes, scale = [real(shape) for shape in shapes], real(scale)
-        return (real(x) - real(loc)) / scale, shapes, scale, self._is_valid(*shapes) & (scale > 0)
+        z = real(x) if _is_always(loc, 0) else real(x) - real(loc)
+        z = z if _is_always(scale, 1) else z / scale
+        return z, shapes, scale, self._is_valid(*shapes) & (scale > 0)
 
     def _is_below(self, z):
         """Where the distribution function is 0."""

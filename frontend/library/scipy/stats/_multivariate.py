@@ -31,6 +31,24 @@ def _whitening(scale):
     return inverse, 2 * _core.sum(log(np.diagonal(factor)))
 
 
+def _log_determinants(stack):
+    """For small matrices, elimination entry by entry, which treats the stack as rows of data."""
+    count = _core.weak(_core.constant(stack.shape[-1])) if stack.ndim == 3 else None
+    if count is None or count > 8:
+        return 2 * _core.sum(log(np.diagonal(np.linalg.cholesky(stack), 0, -2, -1)), -1)
+    rows = [[stack[:, i, j] for j in range(i + 1)] for i in range(count)]
+    total = 0.0
+    for k in range(count):
+        pivot = rows[k][k]
+        if _core.any(pivot <= 0):
+            raise ValueError("the matrix is not positive definite")
+        total = total + log(pivot)
+        for i in range(k + 1, count):
+            for j in range(k + 1, i + 1):
+                rows[i][j] = rows[i][j] - rows[i][k] * (rows[j][k] / pivot)
+    return total
+
+
 class _Density(Family):
     def pdf(self, x, *args, **kwds):
         return _core.exp(self.logpdf(x, *args, **kwds))
@@ -106,10 +124,9 @@ class _Wishart(_Density):
         if df <= count - 1:
             raise ValueError("the degrees of freedom must exceed the dimension minus 1")
         whitening, log_determinant = _whitening(_as_matrix(scale, count))
-        x_log_determinant = 2 * _core.sum(log(np.diagonal(np.linalg.cholesky(x), 0, -2, -1)), -1)
         trace = _core.sum(x * (whitening.T @ whitening), (-2, -1))
         constant = 0.5 * df * (count * _LOG_2 + log_determinant) + multigammaln(0.5 * df, count)
-        return 0.5 * (df - count - 1) * x_log_determinant - 0.5 * trace - constant
+        return 0.5 * (df - count - 1) * _log_determinants(x) - 0.5 * trace - constant
 
 
 multivariate_normal = _MultivariateNormal()
