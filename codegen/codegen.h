@@ -20,6 +20,11 @@ Code *code_load(Arena *arena, const Graph *graph);
 void code_run(Arena *arena, const Code *code, const Tensor *inputs,
               const suffice_run_options *options, Tensor *outputs);
 
+/* For code that prints nothing and whose outputs are scalars, with their memory already set. False
+ * stands for any failure. */
+bool code_try(const Code *code, const Tensor *inputs, const suffice_run_options *options,
+              Tensor *outputs);
+
 /* These two also time the outermost loops, branches, kernels and matrix products. Each adds its
  * time to `seconds`, at its node's id. */
 Code *code_load_profiled(Arena *arena, const Graph *graph);

@@ -3,6 +3,8 @@
 #include "codegen/plan.h"
 #include "ir/failures.h"
 
+static const suffice_run_options DEFAULTS = {0};
+
 typedef struct {
     Launch launch; /* first: the services find the run through it */
     Arena *arena;
@@ -85,7 +87,6 @@ static _Noreturn void fail_run(const Run *run, const Worker *worker, int32_t sta
 
 void code_run_profiled(Arena *arena, const Code *code, const Tensor *inputs,
                        const suffice_run_options *options, Tensor *outputs, double *seconds) {
-    static const suffice_run_options DEFAULTS = {0};
     const Graph *graph = code->graph;
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const Node *node = graph->outputs.items[i].node;
@@ -107,4 +108,13 @@ void code_run_profiled(Arena *arena, const Code *code, const Tensor *inputs,
 void code_run(Arena *arena, const Code *code, const Tensor *inputs,
               const suffice_run_options *options, Tensor *outputs) {
     code_run_profiled(arena, code, inputs, options, outputs, NULL);
+}
+
+bool code_try(const Code *code, const Tensor *inputs, const suffice_run_options *options,
+              Tensor *outputs) {
+    Launch launch = {.options = options ? options : &DEFAULTS};
+    Worker worker = {.launch = &launch, .is_caller = true};
+    int32_t status = code->entry(&worker, inputs, outputs);
+    worker_finish(&worker);
+    return status == STATUS_DONE;
 }

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codegen/codegen.h"
 #include "driver/debug/folder.h"
 #include "ir/evaluate.h"
 #include "ir/inputs.h"
@@ -53,6 +52,8 @@ Program *program_compile(Arena *arena, const Graph *graph, const char *const *gr
 }
 
 const Graph *program_graph(const Program *program) { return program->graph; }
+
+const Code *program_code(const Program *program) { return program->code; }
 
 void program_run_unchecked(Arena *arena, const Program *program, const Tensor *inputs,
                            const suffice_run_options *options, Tensor *outputs) {

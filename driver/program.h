@@ -2,7 +2,7 @@
 #ifndef DRIVER_PROGRAM_H
 #define DRIVER_PROGRAM_H
 
-#include "ir/graph.h"
+#include "codegen/codegen.h"
 
 typedef struct Program Program;
 
@@ -14,6 +14,8 @@ Program *program_compile(Arena *arena, const Graph *graph, const char *const *gr
 
 /* The final graph, for its inputs and outputs. */
 const Graph *program_graph(const Program *program);
+/* NULL when the evaluator runs it. */
+const Code *program_code(const Program *program);
 
 /* Fails unless the inputs fit their types. Threads may run one program at once. */
 void program_run(Arena *arena, const Program *program, const Tensor *inputs,

@@ -234,6 +234,8 @@ static Specialisation *compile(const Call *call, suffice_function *function) {
     made->program = program_compile(arena, lowered.graph, gradients, missing);
     made->graph = program_graph(made->program);
     made->input_arguments = lowered.input_arguments;
+    for (size_t i = 0; i < request->argument_count; i++)
+        made->has_baked_values |= lowered.is_baked[i];
     route_outputs(made, function, request, &lowered);
     route_labels(scratch, made, request, lowered.graph);
     arena_destroy(scratch);

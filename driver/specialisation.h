@@ -31,6 +31,7 @@ struct Specialisation {
     const int *input_arguments;
     Destination *destinations;
     size_t result_count;
+    bool has_baked_values;
     bool is_direct; /* the outputs are just the results' tensors, in order and without labels */
 };
 

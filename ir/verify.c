@@ -9,6 +9,8 @@ static unsigned node_holdings(const Node *node) {
         return HOLDS_CALLS;
     if (node->op == OP_EITHER)
         return HOLDS_EITHER;
+    if (node->op == OP_PRINT)
+        return HOLDS_PRINTS;
     switch (op_family(node->op)) {
     case FAMILY_KERNEL:
         return HOLDS_KERNEL_OPS;

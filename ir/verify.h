@@ -13,12 +13,13 @@ typedef struct {
 /* The first fault in order, visibility, sizes, outputs or the use of buffers. */
 Fault graph_fault(Arena *arena, const Graph *graph);
 
-/* The kinds of node that only some stages allow. */
+/* Kinds of node. Each but the last is allowed only at some stages. */
 typedef enum {
     HOLDS_CALLS = 1 << 0,
     HOLDS_EITHER = 1 << 1,
     HOLDS_ARRAY_OPS = 1 << 2, /* what fusion replaces */
     HOLDS_KERNEL_OPS = 1 << 3,
+    HOLDS_PRINTS = 1 << 4,
 } Holdings;
 
 /* The first node of any of these kinds, or NULL. */

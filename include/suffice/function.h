@@ -53,6 +53,29 @@ SUFFICE_API const char *const *suffice_results_labels(const suffice_results *res
                                                       const suffice_tensor *tensor, int axis);
 SUFFICE_API void suffice_results_free(suffice_results *results);
 
+/* A shortcut repeats a call on scalars with other values, and does no checking and no allocation.
+ */
+typedef struct suffice_shortcut suffice_shortcut;
+
+typedef union {
+    double real;
+    int64_t integer;
+} suffice_scalar;
+
+/* Gives a shortcut, or else NULL and no error. The arguments must be f64 or i64 scalars whose
+ * values are not needed at compile time, and the results f64 scalars, at most 24 of each; the
+ * function must have no state and print nothing. A shortcut may outlive its function, and threads
+ * may share it. */
+SUFFICE_API suffice_error *suffice_function_shortcut(suffice_function *function,
+                                                     const suffice_request *request,
+                                                     suffice_shortcut **shortcut);
+/* `arguments` have the request's order and dtypes, and `results` takes the outputs and then the
+ * gradients. After false, make the usual call, which gives the error. `options` may be NULL. */
+SUFFICE_API bool suffice_shortcut_run(const suffice_shortcut *shortcut,
+                                      const suffice_scalar *arguments, double *results,
+                                      const suffice_run_options *options);
+SUFFICE_API void suffice_shortcut_free(suffice_shortcut *shortcut);
+
 /* State variables: the module-level names that the function assigns under `global`. Calls of a
  * function that has any take turns. Whatever fails, here or in a call, changes none of them. */
 SUFFICE_API size_t suffice_state_count(const suffice_function *function);

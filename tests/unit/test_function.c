@@ -202,6 +202,37 @@ TEST(malformed_requests_are_errors) {
     assert_null(suffice_function_parameter(NULL, 0));
 }
 
+static suffice_shortcut *shortcut_of(Arena *arena, const char *program, suffice_request request) {
+    Arena *brief = arena_create(arena);
+    suffice_shortcut *shortcut;
+    assert_succeeds(suffice_function_shortcut(function_of(brief, program), &request, &shortcut));
+    arena_destroy(brief);
+    return shortcut;
+}
+
+TEST(a_shortcut_repeats_a_call_on_scalars) {
+    suffice_request request = request_of(arena, "b=1.0 a=1");
+    request.gradients = (const char *[]){"a"};
+    request.gradient_count = 1;
+    suffice_shortcut *shortcut =
+        shortcut_of(arena, "def f(a, b):\n    assert b > 0\n    return a * a * b\n", request);
+    double results[2];
+    assert_true(
+        suffice_shortcut_run(shortcut, (suffice_scalar[]){{5}, {.integer = 3}}, results, NULL));
+    assert_true(results[0] == 45 && results[1] == 30);
+    assert_false(
+        suffice_shortcut_run(shortcut, (suffice_scalar[]){{-5}, {.integer = 3}}, results, NULL));
+    suffice_shortcut_free(shortcut);
+}
+
+TEST(other_calls_have_no_shortcut) {
+    assert_null(shortcut_of(arena, "sum(x)", request_of(arena, "x=[1.0]")));
+    assert_null(shortcut_of(arena, "x + 1", request_of(arena, "x=1")));
+    assert_null(shortcut_of(arena, "ones((2, 3)).sum(axis)[0]", request_of(arena, "axis=0")));
+    assert_null(
+        shortcut_of(arena, "def f(x):\n    print(x)\n    return x\n", request_of(arena, "x=1.0")));
+}
+
 static bool always(void *user) {
     (void)user;
     return true;
@@ -259,6 +290,8 @@ int main(void) {
         cmocka_unit_test(an_output_may_overlap_an_input),
         cmocka_unit_test(labels_follow_the_axes_that_they_index),
         cmocka_unit_test(malformed_requests_are_errors),
+        cmocka_unit_test(a_shortcut_repeats_a_call_on_scalars),
+        cmocka_unit_test(other_calls_have_no_shortcut),
         cmocka_unit_test(a_loop_that_never_ends_can_be_interrupted),
         cmocka_unit_test(threads_share_a_function),
     };
