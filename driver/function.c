@@ -79,6 +79,12 @@ suffice_function *function_from_graph(const Graph *graph, const char *name) {
     return function;
 }
 
+suffice_function *function_from_module(Arena *arena, const Module *module) {
+    suffice_function *function = function_create(arena);
+    adopt_module(function, module);
+    return function;
+}
+
 void suffice_function_free(suffice_function *function) {
     if (!function || atomic_fetch_sub(&function->references, 1) > 1)
         return;

@@ -8,6 +8,9 @@
  * graph's inputs. The sources behind the graph's positions must outlive it. */
 suffice_function *function_from_graph(const Graph *graph, const char *name);
 
+/* On success the function takes over the arena, which must have no parent and own the module. */
+suffice_function *function_from_module(Arena *arena, const Module *module);
+
 /* Keeps the function, and so the sources that its graphs point to, for as long as `arena` lives. */
 void function_retain(Arena *arena, suffice_function *function);
 

@@ -45,14 +45,33 @@ typedef struct {
     const Value *left;
 } Comparison;
 
-static const Value *compare_from(Lowering *lw, const void *context) {
-    const Comparison *comparison = context;
-    const Syntax *link = comparison->chain->children[comparison->link];
-    Comparison rest = {comparison->chain, comparison->link + 1, evaluate(lw, link->children[0])};
+/* Steps past the link. */
+static const Value *compare_link(Lowering *lw, Comparison *comparison) {
+    const Syntax *link = comparison->chain->children[comparison->link++];
+    const Value *left = comparison->left;
+    comparison->left = evaluate(lw, link->children[0]);
     locate(lw, link);
-    const Value *value = apply_binary(lw, link->operator, comparison->left, rest.left);
+    return apply_binary(lw, link->operator, left, comparison->left);
+}
+
+static const Value *compare_once(Lowering *lw, const void *context) {
+    Comparison comparison = *(const Comparison *)context;
+    return compare_link(lw, &comparison);
+}
+
+static const Value *compare_from(Lowering *lw, const void *context) {
+    Comparison rest = *(const Comparison *)context;
+    const Syntax *chain = rest.chain;
+    const Value *value = compare_link(lw, &rest);
+    /* A link that ends in a name or a literal can be had without having run the one before. */
+    while (rest.link + 1 < chain->count && chain->children[rest.link]->children[0]->count == 0) {
+        value = short_circuit(lw, true, value, (Action){compare_once, &rest});
+        if (value->kind == VALUE_NODE && node_is_constant(value->node, 0))
+            return value;
+        rest.left = evaluate(lw, chain->children[rest.link++]->children[0]);
+    }
     nest(lw);
-    if (rest.link < rest.chain->count)
+    if (rest.link < chain->count)
         value = short_circuit(lw, true, value, (Action){compare_from, &rest});
     unnest(lw);
     return value;

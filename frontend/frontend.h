@@ -46,8 +46,9 @@ typedef struct {
     const bool *output_is_weak; /* for each output: it is a Python number */
 } Lowered;
 
-/* The arguments' shapes are examples. An extent becomes a constant only if the code needs that or
- * it is a short axis after the first; otherwise it is a size, shared where extents must agree. */
+/* The arguments' shapes are examples. An extent becomes a constant only if the code needs that, or
+ * if it is short and either not the first axis or much shorter than another argument's. Otherwise
+ * it is a size, shared where extents must agree. */
 Lowered module_lower(Arena *arena, const Module *module, const LowerRequest *request);
 
 #endif

@@ -157,6 +157,7 @@ static int add_item(Lowering *lw, Selection *selection, const Node *x, int axis,
     if (node && is_mask(node)) {
         add_mask(lw, selection, fit_mask(lw, node, x, axis), axis);
     } else if (node) {
+        share_with_counter(lw, node, node_extent(x, axis));
         selection->indices[axis] = node;
     } else if (item->kind == VALUE_SLICE) {
         Span span = slice_span(lw, item, node_extent(x, axis));

@@ -114,7 +114,20 @@ static bool holds_rows(const LowerRequest *request, const char *name) {
     return false;
 }
 
-static void describe_tensor(Lowering *lw, Input *input, bool rows, bool annotated) {
+/* A few weights or coefficients beside much longer data are worth unrolling. */
+static bool is_short_vector(const LowerRequest *request, int64_t length) {
+    enum { FEW = 16, MUCH_LONGER = 4 };
+    for (size_t i = 0; length > 1 && length <= FEW && i < request->argument_count; i++) {
+        const suffice_argument *other = &request->arguments[i];
+        bool is_array =
+            other->kind == SUFFICE_ARGUMENT_TENSOR || other->kind == SUFFICE_ARGUMENT_LOOSE;
+        if (is_array && other->tensor.rank > 0 && other->tensor.shape[0] > MUCH_LONGER * length)
+            return true;
+    }
+    return length == 1;
+}
+
+static void describe_tensor(Lowering *lw, const LowerRequest *request, Input *input, bool rows) {
     const Tensor *tensor = &input->argument->tensor;
     input->open_dtype = input->argument->kind == SUFFICE_ARGUMENT_LOOSE;
     input->dtype = input->open_dtype ? SUFFICE_F64 : tensor->dtype;
@@ -123,7 +136,8 @@ static void describe_tensor(Lowering *lw, Input *input, bool rows, bool annotate
         Size *size = axis_size(lw, input, axis);
         size->example = tensor->shape[axis];
         size->constant =
-            !annotated && (axis > 0 ? size->example <= SHORT_EXTENT : size->example == 1 && !rows);
+            !input->annotated && (axis > 0 ? size->example <= SHORT_EXTENT
+                                           : !rows && is_short_vector(request, size->example));
     }
 }
 
@@ -139,7 +153,7 @@ static void describe(Lowering *lw, const LowerRequest *request, Input *input,
         Declared given = read_type_argument(lw, input->argument->text);
         apply_declared(lw, input, &given, false);
     } else {
-        describe_tensor(lw, input, rows, input->annotated);
+        describe_tensor(lw, request, input, rows);
     }
     if (input->annotated)
         apply_declared(lw, input, &declared, input->argument != NULL);

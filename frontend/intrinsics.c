@@ -9,8 +9,10 @@
 INTRINSIC(kind) { return make_string(lw, value_type_name(usable(lw, arguments[0]))); }
 
 INTRINSIC(constant) {
-    const Node *node = require_constant(lw, elements_of(lw, arguments[0]), "this value");
-    return make_node(lw, node, arguments[0]->weak);
+    const Node *node = elements_of(lw, arguments[0]);
+    if (arguments[1]->kind != VALUE_NONE && !example_of(lw, node, &(int64_t){0}))
+        return arguments[1];
+    return make_node(lw, require_constant(lw, node, "this value"), arguments[0]->weak);
 }
 
 INTRINSIC(is_constant) {
@@ -120,7 +122,7 @@ INTRINSIC(select) { return elementwise(lw, OP_WHERE, arguments, true); }
 
 static const Intrinsic PYTHON_INTRINSICS[] = {
     {"kind", {"x"}, 1, core_kind},
-    {"constant", {"x"}, 1, core_constant},
+    {"constant", {"x", "default"}, 1, core_constant},
     {"is_constant", {"x"}, 1, core_is_constant},
     {"len", {"x"}, 1, core_len},
     {"range", {"*"}, 0, core_range},

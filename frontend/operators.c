@@ -98,6 +98,11 @@ const Node *values_equal(Lowering *lw, const Value *a, const Value *b) {
                                         constant_string(lw, b, "a string that is compared")) == 0);
     bool by_contents = a->kind == b->kind && a != b &&
                        (is_container(a) || a->kind == VALUE_RANGE || a->kind == VALUE_SLICE);
+    if ((a->kind == VALUE_ARRAY && b->kind == VALUE_STRING) ||
+        (a->kind == VALUE_STRING && b->kind == VALUE_ARRAY))
+        REFUSE(lw, UNSUPPORTED,
+               "an array cannot be compared with a string: labels serve as indices, as in mu[g], "
+               "and in one_hot(g)");
     if (by_contents || a->kind == VALUE_ARRAY || b->kind == VALUE_ARRAY ||
         a->kind == VALUE_FOREIGN || b->kind == VALUE_FOREIGN)
         REFUSE(lw, UNSUPPORTED, "values of types %s and %s cannot be compared", value_type_name(a),

@@ -326,6 +326,24 @@ const Node *require_constant(Lowering *lw, const Node *node, const char *what) {
     REFUSE(lw, UNSUPPORTED, "%s must be known at compile time", what);
 }
 
+static const Node *without_offset(const Node *node) {
+    bool has_constant =
+        (node->op == OP_ADD || node->op == OP_MAXIMUM) && node->operands[1]->op == OP_CONST;
+    return has_constant ? node->operands[0] : node;
+}
+
+void share_with_counter(Lowering *lw, const Node *index, const Node *extent) {
+    const Node *counter = without_offset(index);
+    const LoopSite *loop = counter->op == OP_PARAMETER ? loop_of(lw, counter) : NULL;
+    if (!loop || !loop->count || counter != counter->region->parameters.items[0])
+        return;
+    const Node *length = without_offset(without_offset(loop->count));
+    const Size *counted = size_of(lw, length);
+    const Size *indexed = size_of(lw, extent);
+    if (counted && indexed && counted->example != UNKNOWN && indexed->example != UNKNOWN)
+        extents_try_agree(lw, length, extent);
+}
+
 /* Loose and missing arguments */
 
 static bool passes_elements_on(const Node *node, size_t operand) {

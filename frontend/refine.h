@@ -76,6 +76,9 @@ _Noreturn void start_again(Lowering *lw);
 void try_integer_inputs(Lowering *lw, const Node *node);
 void try_higher_rank(Lowering *lw, const Node *node, int rank);
 
+/* Where a loop over one input's length indexes another that is as long, gives them one size, as
+ * their array form would. */
+void share_with_counter(Lowering *lw, const Node *index, const Node *extent);
 bool loop_must_unroll(const Lowering *lw, uint64_t key);
 void loop_register(Lowering *lw, const Region *body, LoopSite site);
 

@@ -6,6 +6,7 @@
 #define SUFFICE_H
 
 #include "suffice/build.h"
+#include "suffice/builder.h"
 #include "suffice/core.h"
 #include "suffice/debug.h"
 #include "suffice/files.h"

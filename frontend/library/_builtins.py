@@ -239,7 +239,11 @@ def round(number, ndigits=None):
 def sum(iterable, /, start=0):
     if _core.kind(iterable) == "array" and iterable.dtype.itemsize == 8:
         total = _core.sum(iterable, 0)
-        return total if _core.is_constant(start) and start == 0 and type(start) is int else start + total
+        return (
+            total
+            if _core.is_constant(start) and start == 0 and type(start) is int
+            else start + total
+        )
     total = start
     for item in iterable:
         total = total + item

@@ -36,6 +36,11 @@ def test_and_or_give_operands(a, b):
     return a and b, a or b, not a, a > 0 and b > 0, a > 0 or b > 0, (a if a > b else b)
 
 
+@agrees((1.0, 2.0, 3.0), (1.0, 3.0, 2.0), (-1.0, 2.0, 3.0), (1.0, 2.0, 30.0))
+def test_chained_comparisons(a, b, c):
+    return 0 < a < b <= c < 10, a < b + 1 < c + 1 != 4, 1 > 2 < a < b
+
+
 @agrees((X, 2), (X, 7), (X, 100))
 def test_and_guards_an_index(x, i):
     return 1.0 if i < len(x) and x[i] > 0 else 0.0
