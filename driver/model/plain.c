@@ -19,9 +19,9 @@ static const Node *substitute(Rewrite *rewrite, const Node *old) {
     for (size_t i = 0; i < inputs->count && op_family(old->op) == FAMILY_LEAF; i++) {
         if (inputs->items[i] == old && arguments[i])
             return arguments[i];
-        if (old->op == OP_SIZE && arguments[i] && node_rank(inputs->items[i]) &&
-            node_extent(inputs->items[i], 0) == old)
-            return node_extent(arguments[i], 0);
+        for (int axis = 0; old->op == OP_SIZE && arguments[i] && axis < node_rank(arguments[i]); axis++)
+            if (node_extent(inputs->items[i], axis) == old)
+                return node_extent(arguments[i], axis);
     }
     return rewrite_copy(rewrite, old);
 }
@@ -70,12 +70,12 @@ static Maker maker_start(Arena *arena, const suffice_model *model) {
     const Graph *const *programs = only_part(model)->programs;
     const Graph *by_cell = programs[PROGRAM_ACCUMULATE_CELLS];
     Maker maker = {arena, &model->plan.separation, programs, .count = by_cell->outputs.count};
-    static const int64_t NUMBERS[CELLS] = {0, 1};
+    static const int64_t NO_ROWS[CELLS] = {0, 1};
     Tensor *inputs = NEW_ARRAY(arena, Tensor, by_cell->inputs.count);
     for (size_t i = 0; i < by_cell->inputs.count; i++) {
         Tensor like = tensor_like(by_cell->inputs.items[i]);
         like.shape[0] = i + 1 == by_cell->inputs.count ? CELLS : 0;
-        inputs[i] = suffice_tensor_view(NUMBERS, like.dtype, like.rank, like.shape);
+        inputs[i] = suffice_tensor_view(NO_ROWS, like.dtype, like.rank, like.shape);
     }
     Tensor *empty = NEW_ARRAY(arena, Tensor, maker.count);
     graph_evaluate(arena, by_cell, inputs, &(suffice_run_options){0}, empty);

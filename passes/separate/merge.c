@@ -1,11 +1,21 @@
 /* The program that joins two sets of statistics, cell by cell. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "passes/separate/separator.h"
 
+/* A width that is a named size gets a loop, where a constant one would be unrolled. */
+static const Node *hide_width(Copy *copy, const Node *extent) {
+    enum { WIDEST_UNROLLED = 3 };
+    if (extent->op != OP_CONST || extent->number <= WIDEST_UNROLLED)
+        return copy_node(copy, extent);
+    return build_size(copy->to, arena_printf(copy->done.arena, "width%" PRId64, extent->number));
+}
+
 Map take_statistics(Arena *arena, Graph *graph, const Graph *accumulate, const char *prefix) {
     Map statistics = {.arena = arena};
     Copy copy = copy_start(arena, graph);
+    copy.resize = hide_width;
     for (size_t i = 0; i < accumulate->outputs.count; i++) {
         const Output *output = &accumulate->outputs.items[i];
         const Shape *shape = copy_shape(&copy, output->node->type.shape);
@@ -44,6 +54,8 @@ static void merge_block(Merger *merger, const Block *block) {
         moments[side] = wide_split(graph, named_statistic(&merger->sides[side], block->moments));
     if (block->pivot) {
         Frame joint = block_frame(graph, block, &merger->merged);
+        const Shape *shape = named_statistic(&merger->sides[0], block->pivot)->type.shape;
+        joint = (Frame){build_reshape(graph, joint.pivot, shape), build_reshape(graph, joint.unit, shape)};
         name_statistic(&merger->merged, block->pivot, joint.pivot);
         name_statistic(&merger->merged, block->unit, joint.unit);
         for (int side = 0; side < 2; side++) {

@@ -58,7 +58,7 @@ Frame frame_of_range(Graph *graph, const Node *low, const Node *high) {
                    "low, high:"
                    "pivot = where(low > 0 & 0.5 * high <= low & abs(high) < inf, low,"
                    "              where(high < 0 & 0.5 * low >= high & abs(low) < inf, high, 0));"
-                   "reach = maximum(high - pivot, pivot - low);"
+                   "reach = maximum(maximum(high - pivot, pivot - low), ldexp(abs(pivot), -52));"
                    "power = from_bits(bits(reach) & bits(real(inf)));"
                    "most = ldexp(1, 1000);"
                    "pivot, where(reach > most, most, where(reach > 1 / most, power, 1 / most))",
