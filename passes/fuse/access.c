@@ -6,8 +6,8 @@
 enum {
     LONGEST_UNROLLED_AXIS = 16,
     MOST_UNROLLED_POINTS = 128,
-    MOST_UNROLLED_WORK = 2048, /* points times weight, inside a loop */
-    MOST_LOOPLESS_WORK = 96,   /* the same, where unrolling leaves no loop to make vectors of */
+    MOST_UNROLLED_WORK = 640, /* points times code, inside a loop */
+    MOST_LOOPLESS_WORK = 96,  /* the same, where unrolling leaves no loop to make vectors of */
     HEAVIEST = 1 << 20,
 };
 
@@ -34,11 +34,16 @@ static Access memory_access(const Node *node) {
 
 Access plan_access(const Plan *plan, const Node *node) {
     const NodePlan *planned = plan_of(plan, node);
-    return planned->is_stored || node_is_scalar(node) ? memory_access(node) : planned->access;
+    if (planned->is_stored || node_is_scalar(node))
+        return memory_access(node);
+    Access share = planned->access;
+    share.code /= (float)larger(planned->users, 1);
+    return share;
 }
 
 static void merge_work(Access *into, Access other) {
     into->weight = larger(into->weight, other.weight);
+    into->code += other.code;
     if (!into->inner_extent)
         into->inner_extent = other.inner_extent;
 }
@@ -85,7 +90,7 @@ bool may_be_unrolled(const Node *extent) {
 
 /* Loops take the longest axes, until what is left is small enough to unroll. */
 static unsigned looped_axes(const Plan *plan, const Shape *shape, Access access) {
-    double weight = larger(access.weight, 1);
+    double code = access.code + 1;
     unsigned unrolled = all_axes(shape->rank);
     while (unrolled) {
         double points = 1;
@@ -95,7 +100,7 @@ static unsigned looped_axes(const Plan *plan, const Shape *shape, Access access)
         int longest = longest_axis(plan, shape, unrolled);
         bool has_loop = unrolled != all_axes(shape->rank);
         bool fits = may_be_unrolled(shape->extents[longest]) && points < MOST_UNROLLED_POINTS + 1 &&
-                    points * weight <= (has_loop ? MOST_UNROLLED_WORK : MOST_LOOPLESS_WORK);
+                    points * code <= (has_loop ? MOST_UNROLLED_WORK : MOST_LOOPLESS_WORK);
         if (fits || likely_length(plan, shape->extents[longest]) <= 1)
             break;
         unrolled &= ~(1U << longest);
@@ -131,15 +136,17 @@ Nest plan_nest(const Plan *plan, const Shape *shape, Access access, bool stores)
 
 static Access reduction_access(const Node *node, Access terms, const Nest *nest) {
     const Node *x = node->operands[0];
-    Access access = {.inner_extent = terms.inner_extent};
+    Access access = {.code = terms.code + 1, .inner_extent = terms.inner_extent};
     int64_t weight = terms.weight + 1;
     for (int axis = 0, kept = 0; axis < node_rank(x); axis++) {
         if (!has_axis(node->number, axis))
             access.penalty[kept++] = terms.penalty[axis];
         else if (has_axis(nest->looped, axis))
             access.inner_extent = node_extent(x, axis);
-        else
+        else {
             weight += node_extent(x, axis)->number;
+            access.code *= (float)node_extent(x, axis)->number;
+        }
     }
     /* With vectors along a reduced axis, it reaches its users through memory. */
     if (nest->count && has_axis(node->number, nest->axes[nest->count - 1]))
@@ -159,9 +166,13 @@ static Access view_access(const Plan *plan, const Node *node) {
     }
     Access access = source;
     access.is_flat = node->op == OP_BROADCAST && node_is_scalar(node->operands[0]);
+
     for (int axis = 0, from = 0; axis < node_rank(node); axis++) {
         if (node->op == OP_BROADCAST)
             access.penalty[axis] = has_axis(node->number, axis) ? source.penalty[from++] : 0;
+        const Node *extent = node_extent(node, axis);
+        if (node->op == OP_BROADCAST && !has_axis(node->number, axis) && may_be_unrolled(extent))
+            access.code /= (float)larger((int)extent->number, 1); /* the copies share it */
         if (node->op == OP_TRANSPOSE)
             access.penalty[axis] = source.penalty[permuted_axis(node, axis)];
     }
@@ -194,11 +205,40 @@ static Access lazy_access(const Plan *plan, const Node *node) {
     if (node->op == OP_EITHER || node->op == OP_WITH_SLOPE)
         return plan_access(plan, node->operands[0]);
     Access access = plan_joint_access(plan, node->operands, node->operand_count);
-    if (op_family(node->op) == FAMILY_ELEMENTWISE)
-        access.weight += is_math(node->op) ? MATH_WEIGHT : 1;
-    else
+    if (op_family(node->op) == FAMILY_ELEMENTWISE) {
+        int own = is_math(node->op) ? MATH_WEIGHT : 1;
+        access.weight += own;
+        access.code += (float)own;
+    } else {
         access.is_flat &= node->op == OP_ASSUME;
+    }
     return access;
+}
+
+/* The weight of the work beneath a node that has no other user. */
+static int own_weight(const Plan *plan, const Node *node) {
+    int weight = 0;
+    for (int step = 0; step < MATH_WEIGHT && op_family(node->op) == FAMILY_ELEMENTWISE; step++) {
+        const Node *heaviest = node->operands[0];
+        for (size_t i = 1; i < node->operand_count; i++)
+            if (plan_access(plan, node->operands[i]).weight > plan_access(plan, heaviest).weight)
+                heaviest = node->operands[i];
+        weight += is_math(node->op) ? MATH_WEIGHT : 1;
+        if (plan_of(plan, heaviest)->users > 1 || plan_access(plan, heaviest).weight == 0)
+            break;
+        node = heaviest;
+    }
+    return weight;
+}
+
+bool is_worth_keeping(const Plan *plan, const Node *node) {
+    const NodePlan *planned = plan_of(plan, node);
+    if (planned->users < 2)
+        return false;
+    if (op_family(node->op) == FAMILY_REDUCTION)
+        return (planned->nest.looped & node->number) != 0;
+    return own_weight(plan, node) >= MATH_WEIGHT ||
+           (planned->is_rearranged && planned->access.weight >= MATH_WEIGHT / 2);
 }
 
 void plan_walk(Plan *plan, const Node *node) {

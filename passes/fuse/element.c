@@ -205,7 +205,7 @@ static const Node *reduced_element(Fuser *fuser, const Node *old, const Point *p
 }
 
 static const Node *computed_element(Fuser *fuser, const Node *old, const Point *point) {
-    if (old->op == OP_WITH_SLOPE) /* gradients are done with it */
+    if (old->op == OP_WITH_SLOPE || old->op == OP_STORED) /* they have served their purpose */
         return pull(fuser, old->operands[0], point);
     const Node *values[MAX_ARITY];
     size_t tables = old->op == OP_LOOKUP;
@@ -218,16 +218,13 @@ static const Node *computed_element(Fuser *fuser, const Node *old, const Point *
 
 /* Within a tile, costly work that several loop nests need is done once. */
 static bool is_shared_in_tile(const Fuser *fuser, const Node *old, const Point *point) {
-    const NodePlan *planned = plan_of(&fuser->plan, old);
-    if (old == fuser->filling || planned->users < 2 || planned->access.weight < MATH_WEIGHT ||
-        tile_axis(fuser, point) < 0)
+    int axis = tile_axis(fuser, point);
+    if (old == fuser->filling || axis < 0)
         return false;
-    if (op_family(old->op) == FAMILY_REDUCTION)
-        return (planned->nest.looped & old->number) != 0;
-    int loops = 0;
-    for (int axis = 0; axis < node_rank(old); axis++)
-        loops += point->at[axis]->op != OP_CONST;
-    return loops > 1 && op_family(old->op) == FAMILY_ELEMENTWISE;
+    int loops = op_family(old->op) == FAMILY_REDUCTION;
+    for (int k = 0; k < node_rank(old); k++)
+        loops += point->at[k]->op != OP_CONST;
+    return find_window(fuser, old, axis) || (loops > 1 && is_worth_keeping(&fuser->plan, old));
 }
 
 static const Node *try_element(Fuser *fuser, const Node *old, const Point *point) {

@@ -91,6 +91,8 @@ void fill_buffer(Fuser *fuser, const Node *buffer, const Node *old);
 /* Computes a lazy tensor ahead of the open loops: just the tile's rows along `axis`, or all of it
  * for -1. */
 Storage stash(Fuser *fuser, const Node *old, int axis);
+/* NULL until the open tile has stashed it. */
+const Storage *find_window(const Fuser *fuser, const Node *old, int axis);
 
 /* element.c */
 

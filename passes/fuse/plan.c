@@ -68,6 +68,8 @@ static void survey(Planner *planner, const Region *region) {
             const Node *operand = node->operands[k];
             survey_use(planner, operand, region, node);
             plan_of(plan, operand)->is_consumed |= consumes(node, k);
+            plan_of(plan, operand)->is_rearranged |=
+                op_family(node->op) == FAMILY_SHAPE || op_family(node->op) == FAMILY_INDEXING;
             planner->usage[operand->id].is_printed |= node->op == OP_PRINT;
         }
         for (int axis = 0; node->type.shape && axis < node_rank(node); axis++)
@@ -133,6 +135,7 @@ static bool needs_memory(Plan *plan, const Node *node) {
     case FAMILY_KERNEL:
         return true;
     case FAMILY_ELEMENTWISE:
+        return node->op == OP_STORED;
     case FAMILY_ANNOTATION:
     case FAMILY_SHAPE:
         break;
@@ -145,11 +148,12 @@ static bool is_better_stored(const Planner *planner, const Node *node) {
     const Usage *usage = &planner->usage[node->id];
     int weight = planned->access.weight;
     int64_t count = shape_static_count(node->type.shape);
-    bool is_small_and_shared = count >= 0 && count <= SMALL_TENSOR && planned->users > 1;
+    bool is_small = count >= 0 && count <= SMALL_TENSOR;
     return usage->is_printed || (usage->enters_branch && usage->reads_consumed) ||
            (usage->enters_loop && weight > 0) || usage->nesting > DEEPEST_NESTING ||
            (usage->pass - usage->first_pass > MOST_REPEATS && weight > 0) ||
-           (is_small_and_shared && weight >= 2 * MATH_WEIGHT);
+           (is_small && is_worth_keeping(&planner->plan, node) &&
+            plan_nest(&planner->plan, node->type.shape, planned->access, true).count > 0);
 }
 
 static void trace_lazy_operands(Planner *planner, const Node *node) {

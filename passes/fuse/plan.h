@@ -11,6 +11,7 @@ typedef struct {
         penalty[MAX_RANK]; /* the rank of the largest array that stepping along the axis jumps in */
     bool is_flat;          /* it can be walked by one row-major offset */
     int weight;            /* about the operations on the longest path; 0 for a plain read */
+    float code; /* about the operations that each further element adds, with shared ones divided */
     const Node *inner_extent; /* the length of a loop that each element needs, if any */
 } Access;
 
@@ -29,6 +30,7 @@ typedef struct {
     bool is_result;   /* of its own region, or of the program */
     bool is_consumed; /* a put or a loop starts from it, and may overwrite it */
     bool is_gemm;
+    bool is_rearranged; /* some user reads it at other places than its own */
     int users;
     Access access;    /* as if it were lazy */
     Nest nest;        /* for a reduction, over its operand */

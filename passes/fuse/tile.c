@@ -132,16 +132,18 @@ static Storage stash_whole(Fuser *fuser, const Node *old) {
     return buffer_storage(fuser, buffer);
 }
 
+const Storage *find_window(const Fuser *fuser, const Node *old, int axis) {
+    return map_get(&fuser->tile->windows, (int64_t[]){old->id, axis}, 2 * sizeof(int64_t));
+}
+
 Storage stash(Fuser *fuser, const Node *old, int axis) {
     if (axis < 0 || may_be_unrolled(node_extent(old, axis)) ||
         (old->op == OP_CONCATENATE && old->number == axis))
         return stash_whole(fuser, old);
-    int64_t key[] = {old->id, axis};
-    Storage *window = map_get(&fuser->tile->windows, key, sizeof key);
-    if (!window) {
-        window = NEW(fuser->arena, Storage);
+    if (!find_window(fuser, old, axis)) {
+        Storage *window = NEW(fuser->arena, Storage);
         *window = fill_window(fuser, old, axis);
-        map_put(&fuser->tile->windows, key, sizeof key, window);
+        map_put(&fuser->tile->windows, (int64_t[]){old->id, axis}, 2 * sizeof(int64_t), window);
     }
-    return *window;
+    return *find_window(fuser, old, axis);
 }
