@@ -68,17 +68,6 @@ suffice_error *suffice_function_parse(const suffice_source *source, suffice_func
     return guard_leave(&guard);
 }
 
-suffice_function *function_from_graph(const Graph *graph, const char *name) {
-    Guard guard;
-    if (GUARD_FAILED(&guard))
-        fail_with(guard.error);
-    suffice_function *function = function_create(guard_arena(&guard));
-    adopt_graph(function, graph_rewrite(function->arena, graph, rewrite_copy, NULL), name);
-    guard_keep_arena(&guard);
-    guard_leave(&guard);
-    return function;
-}
-
 suffice_function *function_from_module(Arena *arena, const Module *module) {
     suffice_function *function = function_create(arena);
     adopt_module(function, module);

@@ -4,10 +4,6 @@
 
 #include "frontend/frontend.h"
 
-/* A function that runs a copy of `graph`, with the usual cache and checks. Its parameters are the
- * graph's inputs. The sources behind the graph's positions must outlive it. */
-suffice_function *function_from_graph(const Graph *graph, const char *name);
-
 /* On success the function takes over the arena, which must have no parent and own the module. */
 suffice_function *function_from_module(Arena *arena, const Module *module);
 
