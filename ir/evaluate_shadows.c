@@ -134,20 +134,19 @@ static double inherited_radius(Operation operation, Scalar result, const Element
     return radius;
 }
 
-static double own_radius(Operation operation, double result, const Element *operands) {
-    bool is_overflow =
-        isinf(result) && isfinite(operands[0].value.real) && operands[0].value.real != 0;
+/* A rewrite may undo an exponential or a power, and so get past its overflow or its underflow. */
+static double own_radius(Operation operation, double result) {
+    bool can_be_undone = operation.op == OP_EXP || operation.op == OP_POW;
     if (!isfinite(result))
-        return is_overflow && is_inexact(operation.op) ? INFINITY : 0;
+        return can_be_undone && isinf(result) ? INFINITY : 0;
     double ulp = fabs(result) * epsilon_of(operation.to);
     if (!is_inexact(operation.op))
         return ulp / 2;
     /* These are differences of larger terms, and so lose digits near their zeros, as SciPy's do. */
     if (operation.op == OP_BETALN || operation.op == OP_GAMMALN || operation.op == OP_DIGAMMA)
         ulp += epsilon_of(operation.to);
-    bool may_underflow = result != 0 || operation.op == OP_EXP || operation.op == OP_POW;
     double smallest = operation.to == SUFFICE_F32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
-    return FUNCTION_ERROR * fmax(ulp, may_underflow ? smallest : 0);
+    return FUNCTION_ERROR * fmax(ulp, result != 0 || can_be_undone ? smallest : 0);
 }
 
 static Shadow shadow_of_selection(Operation operation, const Element *operands) {
@@ -175,7 +174,7 @@ Shadow shadow_of_operation(Evaluator *evaluator, Site site, Operation operation,
     if (is_float || shadow.is_free)
         shadow.radius = inherited_radius(operation, result, operands, count);
     if (is_float)
-        shadow.radius += own_radius(operation, result.real, operands);
+        shadow.radius += own_radius(operation, result.real);
     return shadow;
 }
 

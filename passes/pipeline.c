@@ -42,8 +42,8 @@ static unsigned removed_by(const Pass *pass) {
 /* A list of passes, or a dump, can present a pass with a graph that it is not made for. */
 static void require_ready(const Pass *pass, const Graph *graph) {
     if ((pass->stage != STAGE_FUSED || pass->run == pass_fuse) && graph_is_fused(graph))
-        fail(SUFFICE_ERROR_VALUE, NOWHERE, "the %s pass cannot run on a program that is fused",
-             pass->name);
+        fail(SUFFICE_ERROR_VALUE, NOWHERE,
+             "this needs a dump from before fusion: the %s pass cannot run on kernels", pass->name);
     for (const Pass *earlier = PASSES; earlier < pass; earlier++) {
         /* Expansion is as good on arrays as on scalars. */
         unsigned removed = removed_by(earlier) & ~(unsigned)HOLDS_ARRAY_OPS;

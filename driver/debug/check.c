@@ -142,6 +142,10 @@ void check_history(Inquiry *inquiry) {
     Checker checker = {inquiry, .bounds_hold = true};
     const Step *steps = inquiry->history.steps.items;
     size_t count = inquiry->history.steps.count;
+    if (count == 1) {
+        text_printf(&inquiry->text, "A fused dump goes through no further stage to check.\n");
+        return;
+    }
     adopt_new_outputs(&checker, steps[0].graph);
     text_printf(&inquiry->text, "%-18sthe reference\n", steps[0].name);
     const char *culprit = NULL;
@@ -154,9 +158,7 @@ void check_history(Inquiry *inquiry) {
         else if (steps[i].graph->outputs.count > checker.expected.count)
             adopt_new_outputs(&checker, steps[i].graph);
     }
-    /* A dump that was fused already has had no passes, and is not trusted with machine code. */
-    if (!culprit && count > 1 &&
-        !check_stage(&checker, "machine code", steps[count - 1].graph, true))
+    if (!culprit && !check_stage(&checker, "machine code", steps[count - 1].graph, true))
         culprit = "machine code";
     conclude(&checker, culprit);
 }
