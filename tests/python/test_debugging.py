@@ -1,8 +1,10 @@
 """Dumps by pass, checks, NaNs, profiles and pictures, through the command line."""
 
 import json
+import os
 import re
 import shutil
+import subprocess
 import xml.etree.ElementTree as ET
 
 import numpy as np
@@ -88,6 +90,15 @@ def test_a_diff_leaves_out_lines_that_only_moved(cli):
     assert "log1p" in diff or "either" in diff
     assert all(line[0] in "+-" for line in diff.splitlines())
     assert "sin(" not in diff and "tanh(" not in diff and "\x1b" not in diff
+
+
+def test_a_diff_is_coloured_on_a_terminal(command):
+    screen, terminal = os.openpty()
+    line = [command, "dump", "-e", "log(x * y)", "--after", "log", "--diff"]
+    subprocess.run(line, stdout=terminal, env={"TERM": "xterm"}, check=True)
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as shown:
+        assert shown.read(7) in (b"\x1b[31m- ", b"\x1b[32m+ ")
 
 
 def test_an_unknown_pass_is_refused_with_the_known_ones(cli):
