@@ -25,6 +25,7 @@ typedef struct {
     suffice_function *function;
     suffice_model *model;
     PyObject *explain;     /* makes an exception from the fields of a suffice_error */
+    uint64_t version;      /* counts a model's changes */
     pthread_rwlock_t lock; /* held to use a model, and alone to change it */
 } Handle;
 
@@ -45,6 +46,9 @@ void append(PyObject **list, PyObject *item);
 PyObject *list_of_strings(const char *const *texts, int64_t count);
 
 /* call.c */
+
+/* Below this many elements, giving up the GIL costs more than it lets others gain. */
+enum { LARGE_INPUT = 8192 };
 
 typedef struct Spill Spill;
 typedef struct Output Output;
@@ -72,6 +76,11 @@ void *call_allocate(Call *call, size_t size);
  * until it turns out to be slow. */
 void call_enter(Call *call, bool is_quick);
 void call_leave(Call *call);
+/* Whether no thread is between those two. */
+bool library_is_idle(void);
+PyObject *new_float64(double value);
+/* Takes both references. The second may be NULL, after an error. */
+PyObject *pair_of(PyObject *first, PyObject *second);
 /* A NumPy scalar, or the array that the call made for this tensor, or else a copy. */
 PyObject *call_value(Call *call, const suffice_tensor *tensor);
 /* Frees the results, and gives the outputs as the function returned them. With `gradients`, gives
@@ -95,6 +104,24 @@ bool call_begin_with(Call *call, PyObject *pairs, PyObject *gradients);
 bool ask_for_gradients(Call *call, PyObject *names);
 /* The texts of a tuple of strings. */
 const char *const *borrow_strings(Call *call, PyObject *tuple);
+
+/* shortcut.c */
+
+/* The arguments of a vectorcall. The last have the names in the tuple, if there is one. */
+typedef struct {
+    PyObject *const *values;
+    Py_ssize_t count;
+    PyObject *names;
+} Vector;
+
+typedef struct Shortcut Shortcut;
+
+/* Remembers a call that has just given this result, if it was on scalars. */
+void shortcut_learn(Shortcut **slot, const Handle *handle, const Call *call, Vector given,
+                    PyObject *result, bool gradients);
+/* Gives NULL with no exception set when the call must go the usual way. */
+PyObject *shortcut_call(Shortcut *shortcut, const Handle *handle, Vector given);
+void shortcut_free(Shortcut *shortcut);
 
 /* caller.c */
 

@@ -4,9 +4,6 @@
 #include <numpy/arrayscalars.h>
 #include <time.h>
 
-/* Below this many elements, giving up the GIL costs more than it lets others gain. */
-enum { LARGE_INPUT = 8192 };
-
 /* Taking the GIL back can wait for another thread's whole turn, so signals are checked seldom. */
 static const double SECONDS_BETWEEN_POLLS = 0.05;
 
@@ -60,6 +57,8 @@ void call_leave(Call *call) {
     take_gil(call);
     calls_in_progress--;
 }
+
+bool library_is_idle(void) { return calls_in_progress == 0; }
 
 static bool can_hold(PyArrayObject *array, const suffice_tensor *tensor) {
     return PyArray_ISCARRAY(array) && PyArray_TYPE(array) == numpy_type(tensor->dtype) &&
@@ -145,16 +144,26 @@ void call_end(Call *call) {
     }
 }
 
+PyObject *new_float64(double value) {
+    PyDoubleScalarObject *scalar = PyObject_New(PyDoubleScalarObject, &PyDoubleArrType_Type);
+    if (scalar)
+        scalar->obval = value;
+    return (PyObject *)scalar;
+}
+
+PyObject *pair_of(PyObject *first, PyObject *second) {
+    PyObject *pair = second ? PyTuple_Pack(2, first, second) : NULL;
+    Py_DECREF(first);
+    Py_XDECREF(second);
+    return pair;
+}
+
 PyObject *call_value(Call *call, const suffice_tensor *tensor) {
     for (Output *output = call->outputs; output; output = output->next)
         if (PyArray_DATA((PyArrayObject *)output->array) == tensor->data)
             return Py_NewRef(output->array);
-    if (tensor->rank == 0 && tensor->dtype == SUFFICE_F64) {
-        PyObject *scalar = (PyObject *)PyObject_New(PyDoubleScalarObject, &PyDoubleArrType_Type);
-        if (scalar)
-            PyArrayScalar_VAL(scalar, Double) = *(const double *)tensor->data;
-        return scalar;
-    }
+    if (tensor->rank == 0 && tensor->dtype == SUFFICE_F64)
+        return new_float64(*(const double *)tensor->data);
     PyArray_Descr *descriptor = PyArray_DescrFromType(numpy_type(tensor->dtype));
     if (tensor->rank == 0) {
         PyObject *scalar = PyArray_Scalar(tensor->data, descriptor, NULL);
@@ -194,11 +203,8 @@ static PyObject *returned_value(Call *call, const suffice_results *results) {
 
 PyObject *call_results(Call *call, suffice_results *results, bool gradients) {
     PyObject *value = returned_value(call, results);
-    if (value && gradients) {
-        PyObject *tuple = tuple_of(call, results, suffice_results_gradient);
-        Py_SETREF(value, tuple ? PyTuple_Pack(2, value, tuple) : NULL);
-        Py_XDECREF(tuple);
-    }
+    if (value && gradients)
+        value = pair_of(value, tuple_of(call, results, suffice_results_gradient));
     suffice_results_free(results);
     return value;
 }

@@ -19,6 +19,7 @@ typedef struct {
     PyObject ob_base;
     vectorcallfunc vectorcall;
     PyObject *target;
+    Shortcut *shortcut; /* for that target */
 } Caller;
 
 PyObject *invoke(Call *call, Handle *handle, bool gradients) {
@@ -64,17 +65,18 @@ static bool guards_hold(PyObject *guards) {
     return true;
 }
 
-static Conversion add_vector(Call *call, PyObject *const *values, Py_ssize_t positional,
-                             Py_ssize_t count, PyObject *names, bool takes_out) {
-    for (Py_ssize_t i = 0; i < count; i++) {
-        PyObject *name = i < positional ? NULL : PyTuple_GET_ITEM(names, i - positional);
+static Conversion add_vector(Call *call, Vector given, bool takes_out) {
+    Py_ssize_t positional = given.count - (given.names ? PyTuple_GET_SIZE(given.names) : 0);
+    for (Py_ssize_t i = 0; i < given.count; i++) {
+        PyObject *name = i < positional ? NULL : PyTuple_GET_ITEM(given.names, i - positional);
+        PyObject *value = given.values[i];
         if (name && takes_out && PyUnicode_CompareWithASCIIString(name, "out") == 0) {
-            if (!PyArray_CheckExact(values[i]) || !PyArray_ISWRITEABLE((PyArrayObject *)values[i]))
+            if (!PyArray_CheckExact(value) || !PyArray_ISWRITEABLE((PyArrayObject *)value))
                 return NOT_PLAIN;
-            call->out = values[i];
+            call->out = value;
             continue;
         }
-        Conversion conversion = add_plain_argument(call, name, values[i]);
+        Conversion conversion = add_plain_argument(call, name, value);
         if (conversion != CONVERTED)
             return conversion;
     }
@@ -82,19 +84,22 @@ static Conversion add_vector(Call *call, PyObject *const *values, Py_ssize_t pos
 }
 
 /* Gives NULL with no exception set when an argument is not plain. */
-static PyObject *call_directly(PyObject *target, PyObject *const *values, Py_ssize_t positional,
-                               PyObject *names) {
+static PyObject *call_directly(Caller *caller, PyObject *target, Vector given) {
+    Handle *handle = (Handle *)PyTuple_GET_ITEM(target, TARGET_HANDLE);
+    PyObject *result =
+        caller->target == target ? shortcut_call(caller->shortcut, handle, given) : NULL;
+    if (result || PyErr_Occurred())
+        return result;
     PyObject *hidden = PyTuple_GET_ITEM(target, TARGET_HIDDEN);
     PyObject *gradients = PyTuple_GET_ITEM(target, TARGET_GRADIENTS);
     PyObject *store = PyTuple_GET_ITEM(target, TARGET_STORE);
-    Py_ssize_t count = positional + (names ? PyTuple_GET_SIZE(names) : 0);
-    PyObject *result = NULL;
     Call call;
-    if (call_begin(&call, (size_t)(count + PyTuple_GET_SIZE(hidden))) &&
-        add_vector(&call, values, positional, count, names, store != Py_None) == CONVERTED &&
-        add_arguments(&call, hidden) && ask_for_gradients(&call, gradients))
-        result =
-            invoke(&call, (Handle *)PyTuple_GET_ITEM(target, TARGET_HANDLE), gradients != Py_None);
+    if (call_begin(&call, (size_t)(given.count + PyTuple_GET_SIZE(hidden))) &&
+        add_vector(&call, given, store != Py_None) == CONVERTED && add_arguments(&call, hidden) &&
+        ask_for_gradients(&call, gradients))
+        result = invoke(&call, handle, gradients != Py_None);
+    if (result && caller->target == target)
+        shortcut_learn(&caller->shortcut, handle, &call, given, result, gradients != Py_None);
     call_end(&call);
     if (result && call.out && result != call.out)
         Py_SETREF(result, PyObject_CallFunctionObjArgs(store, result, call.out, NULL));
@@ -103,10 +108,12 @@ static PyObject *call_directly(PyObject *target, PyObject *const *values, Py_ssi
 
 static PyObject *caller_call(PyObject *self, PyObject *const *values, size_t flags,
                              PyObject *names) {
+    Vector given = {values, PyVectorcall_NARGS(flags) + (names ? PyTuple_GET_SIZE(names) : 0),
+                    names};
     PyObject *target = Py_XNewRef(((Caller *)self)->target);
     PyObject *result = NULL;
     if (target && guards_hold(PyTuple_GET_ITEM(target, TARGET_GUARDS)))
-        result = call_directly(target, values, PyVectorcall_NARGS(flags), names);
+        result = call_directly((Caller *)self, target, given);
     Py_XDECREF(target);
     if (result || PyErr_Occurred())
         return result;
@@ -140,12 +147,18 @@ static PyObject *holds(PyObject *Py_UNUSED(module), PyObject *object) {
 
 PyMethodDef guard_methods[] = {{"holds", holds, METH_O, NULL}, {0}};
 
+static void set_target(Caller *caller, PyObject *target) {
+    shortcut_free(caller->shortcut);
+    caller->shortcut = NULL;
+    Py_XSETREF(caller->target, target);
+}
+
 static PyObject *caller_aim(PyObject *self, PyObject *target) {
     PyObject *handle, *gradients, *guards, *hidden, *store;
     if (!PyArg_ParseTuple(target, "O!OO&O!O", &handle_type, &handle, &gradients, as_guards, &guards,
                           &PyTuple_Type, &hidden, &store))
         return NULL;
-    Py_XSETREF(((Caller *)self)->target, Py_NewRef(target));
+    set_target((Caller *)self, Py_NewRef(target));
     Py_RETURN_NONE;
 }
 
@@ -167,7 +180,7 @@ static int caller_traverse(PyObject *self, visitproc visit, void *arg) {
 }
 
 static int caller_clear(PyObject *self) {
-    Py_CLEAR(((Caller *)self)->target);
+    set_target((Caller *)self, NULL);
     return 0;
 }
 

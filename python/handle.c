@@ -12,6 +12,7 @@ PyObject *handle_new(suffice_function *function, suffice_model *model, PyObject 
     }
     handle->function = function;
     handle->model = model;
+    handle->version = 0;
     handle->explain = Py_NewRef(explain);
     pthread_rwlock_init(&handle->lock, NULL);
     return (PyObject *)handle;

@@ -21,6 +21,17 @@ static PyObject *bind(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return result;
 }
 
+static void begin_change(Call *call, Handle *handle) {
+    call_enter(call, false);
+    pthread_rwlock_wrlock(&handle->lock);
+}
+
+static void end_change(Call *call, Handle *handle) {
+    pthread_rwlock_unlock(&handle->lock);
+    call_leave(call);
+    handle->version++;
+}
+
 static PyObject *update(PyObject *Py_UNUSED(module), PyObject *arguments) {
     Handle *handle;
     PyObject *pairs;
@@ -29,11 +40,9 @@ static PyObject *update(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *result = NULL;
     Call call;
     if (call_begin_with(&call, pairs, Py_None)) {
-        call_enter(&call, false);
-        pthread_rwlock_wrlock(&handle->lock);
+        begin_change(&call, handle);
         suffice_error *error = suffice_model_update(handle->model, &call.request);
-        pthread_rwlock_unlock(&handle->lock);
-        call_leave(&call);
+        end_change(&call, handle);
         result = none_or_raise(handle, error);
     }
     call_end(&call);
@@ -44,11 +53,10 @@ static PyObject *merge(PyObject *Py_UNUSED(module), PyObject *arguments) {
     Handle *handle, *other;
     if (!PyArg_ParseTuple(arguments, "O&O&", as_model, &handle, as_model, &other))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    pthread_rwlock_wrlock(&handle->lock);
+    Call call = {0};
+    begin_change(&call, handle);
     suffice_error *error = suffice_model_merge(handle->model, other->model);
-    pthread_rwlock_unlock(&handle->lock);
-    PyEval_RestoreThread(thread);
+    end_change(&call, handle);
     return none_or_raise(handle, error);
 }
 
@@ -57,13 +65,13 @@ static PyObject *swap(PyObject *Py_UNUSED(module), PyObject *arguments) {
     Handle *handle, *other;
     if (!PyArg_ParseTuple(arguments, "O&O&", as_model, &handle, as_model, &other))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    pthread_rwlock_wrlock(&handle->lock);
+    Call call = {0};
+    begin_change(&call, handle);
     suffice_model *old = handle->model;
     handle->model = other->model;
     other->model = old;
-    pthread_rwlock_unlock(&handle->lock);
-    PyEval_RestoreThread(thread);
+    end_change(&call, handle);
+    other->version++;
     Py_RETURN_NONE;
 }
 

@@ -1,6 +1,7 @@
 """Calling compiled functions from Python: arguments, results, errors, threads and processes."""
 
 import concurrent.futures
+import copy
 import ctypes
 import dataclasses
 import gc
@@ -162,6 +163,39 @@ def test_errors_are_ordinary_exceptions(body, kind):
     assert caught.value.line == 2 and body in str(caught.value)
 
 
+def test_repeated_calls_on_scalars():
+    """After the first, these take a shortcut."""
+    f = suffice.jit("def f(a, b=10):\n    assert a != 3\n    return a / b, a - b * 1.0")
+    for _ in range(2):
+        for a in (1.0, 2.0, 4, 5, np.float64(6), np.float64(7)):
+            assert [f(a, 2), f(a, 4), f(a), f(a)] == [(a / b, a - b) for b in (2, 4, 10, 10)]
+            assert [f(b=k, a=a)[0] for k in (1, 2)] == [a, a / 2]
+        assert f(1) == (0.1, -9)
+        with pytest.raises(AssertionError):
+            f(3)
+        with pytest.raises(ValueError, match="64 bits"):
+            f(2**64)
+
+
+def test_a_model_that_changes_between_calls():
+    model = suffice.jit("sum((x - mu) ** 2)").bind(x=[1.0, 2.0])
+    expected = 5.0, (-6.0,)
+    for change in (lambda: model.update(x=[3.0]), lambda: model.merge(copy.copy(model)), int):
+        for _ in range(3):
+            assert (model(0.0), model.value_and_grad(0.0)) == (expected[0], expected)
+        change()
+        expected = (14.0, (-12.0,)) if model.rows == 3 else (28.0, (-24.0,))
+
+
+def test_a_model_is_called_while_another_thread_updates_it():
+    model = suffice.jit("sum(a * x)").bind(x=[1.0])
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        updates = pool.submit(lambda: [model.update(x=np.ones(10_000)) for _ in range(50)])
+        while not updates.done():
+            assert model(1.0) % 10_000 == 1
+    assert model(1.0) == 500_001
+
+
 def test_print_goes_to_sys_stdout(capsys):
     suffice.jit("def f(k):\n    print('k is', k)\n    return k")(3)
     assert capsys.readouterr().out == "k is 3\n"
@@ -294,7 +328,13 @@ def test_evaluate_has_numexprs_functions(rng):
     names = "arctan2 fmod hypot maximum minimum copysign nextafter"
     expressions += [" + ".join(f"{name}(a, b)" for name in names.split())]
     expressions += ["where((a > 0.5) & ~isnan(a) | isinf(b) | signbit(a), a % b, a**2)"]
-    expressions += ["sum(a, axis=1)", "prod(a, 0)", "min(a, axis=0)", "max(a, axis=1)", "sum(a * b)"]
+    expressions += [
+        "sum(a, axis=1)",
+        "prod(a, 0)",
+        "min(a, axis=0)",
+        "max(a, axis=1)",
+        "sum(a * b)",
+    ]
     for expression in expressions:
         expected = numexpr.evaluate(expression, variables)
         assert_same(suffice.evaluate(expression, variables), expected, rtol=1e-13)

@@ -47,11 +47,10 @@ class _Ufunc:
             array = _floating(array)
         rows = np.moveaxis(array, axis, 0)
         result = _core.copy(rows)
-        if rows.shape[0] > 0:
-            running = _core.copy(rows[0])
-            for i in _core.loop(1, rows.shape[0]):
-                running = self.function(running, rows[i])
-                result[i] = running
+        running = _core.copy(rows[0]) if len(rows) > 0 else np.zeros(rows.shape[1:], rows.dtype)
+        for i in _core.loop(1, len(rows)):
+            running = self.function(running, rows[i])
+            result[i] = running
         return np.moveaxis(result, 0, axis)
 
     def at(self, a, indices, b):

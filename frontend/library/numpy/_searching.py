@@ -58,44 +58,34 @@ def _precedes(a, b):
     return (a < b) | (np.isnan(b) & ~np.isnan(a))
 
 
-def _bisect(is_before, low, high, longest):
-    """For each element, the first position in [low, high) at which `is_before` is false."""
+def searchsorted(a, v, side="left"):
+    """Bisects for all of v at once."""
+    a, v = _core.with_rank(a, 1), np.asarray(v)
+    if side != "left" and side != "right":
+        raise ValueError(f"side is 'left' or 'right', not '{side}'")
+    low = np.zeros(v.shape, _core.i64)
+    high, longest = low + a.shape[0], a.shape[0]
     while longest > 0:
         middle = (low + high) >> 1
-        is_open = low < high
-        goes_right = is_open & is_before(_core.where(is_open, middle, 0))
-        low, high = _core.where(goes_right, middle + 1, low), _core.where(goes_right, high, middle)
+        probe = a[_core.minimum(middle, a.shape[0] - 1)]
+        is_before = (low < high) & (_precedes(probe, v) if side == "left" else ~_precedes(v, probe))
+        low, high = _core.where(is_before, middle + 1, low), _core.where(is_before, high, middle)
         longest = longest >> 1
     return low
 
 
-def searchsorted(a, v, side="left"):
-    a, v = _core.with_rank(a, 1), np.asarray(v)
-    if side != "left" and side != "right":
-        raise ValueError(f"side is 'left' or 'right', not '{side}'")
-
-    def is_before(i):
-        return _precedes(a[i], v) if side == "left" else ~_precedes(v, a[i])
-
-    low = np.zeros(v.shape, _core.i64)
-    return _bisect(is_before, low, low + a.shape[0], a.shape[0])
-
-
 def _merge_runs(a, order, width):
-    """Merges neighbouring sorted runs: each element counts those that precede it in the other."""
+    """Merges neighbouring runs of positions, each of which is in a's order already."""
     count = a.shape[0]
-    keys = a[order]
-    positions = _core.arange(count)
-    is_second = (positions & width) != 0
-    pair = positions & -(2 * width)
-    start = _core.minimum(_core.where(is_second, pair, pair + width), count)
-
-    def is_before(i):
-        return _core.where(is_second, ~_precedes(keys, keys[i]), _precedes(keys[i], keys))
-
-    passed = _bisect(is_before, start, _core.minimum(start + width, count), width) - start
     merged = np.zeros_like(order)
-    merged[pair + (positions & (width - 1)) + passed] = order
+    for start in _core.loop(0, count, 2 * width):
+        middle, end = min(start + width, count), min(start + 2 * width, count)
+        left, right = _core.i64(start), _core.i64(middle)
+        for i in _core.loop(start, end):
+            one, other = order[min(left, count - 1)], order[min(right, count - 1)]
+            takes_right = (left == middle) | ((right < end) & _precedes(a[other], a[one]))
+            merged[i] = _core.where(takes_right, other, one)
+            left, right = left + ~takes_right, right + takes_right
     return merged
 
 

@@ -64,7 +64,7 @@ class _MultivariateNormal(_Density):
         mean = np.atleast_1d(real(_core.with_rank(mean, 1)))
         if mean.ndim != 1:
             raise ValueError("the mean must be a vector")
-        if x.ndim == 0 or (x.ndim == 1 and _core.constant(mean.shape[0] == 1)):
+        if x.ndim == 0 or (x.ndim == 1 and _core.constant(mean.shape[0] == 1, False)):
             x = x[..., None]
         count = x.shape[-1]
         whitening, log_determinant = _whitening(_as_matrix(cov, count))
@@ -78,7 +78,7 @@ class _Dirichlet(_Density):
         x, alpha = real(_core.with_rank(x, 1)), real(_core.with_rank(alpha, 1))
         if alpha.ndim != 1 or x.ndim < 1 or x.ndim > 2:
             raise ValueError("dirichlet takes a vector or a matrix, and a vector of parameters")
-        if _core.constant(x.shape[0] + 1 == alpha.shape[0]):
+        if _core.constant(x.shape[0] + 1 == alpha.shape[0], False):
             x = _core.concatenate([x, 1 - _core.sum(x, 0, True)])
         x = _core.with_extent(x.T, -1, alpha.shape[0])
         if _core.any(alpha <= 0):
