@@ -20,23 +20,41 @@ const Node *result_buffer(const Fuser *fuser, const Node *old) {
     return plan_of(&fuser->plan, old)->is_stored ? fused(fuser, old) : fuser->copies[old->id];
 }
 
+static const Node *changed_array(const Node *branch, size_t index);
+
+/* The array that a node is a changed copy of, if it is one. */
+static const Node *earlier_version(const Node *array) {
+    if (array->op != OP_GET)
+        return array->op == OP_PUT ? array->operands[0] : NULL;
+    const Node *owner = array->operands[0];
+    return node_is_loop(owner) ? owner->operands[array->number + 1]
+                               : changed_array(owner, (size_t)array->number);
+}
+
 /* The array from outside that a branch changes to make one of its results, if it does. */
 static const Node *changed_array(const Node *branch, size_t index) {
     for (size_t i = 0; i < COUNT_OF(branch->regions) && branch->regions[i]; i++) {
         const Region *region = branch->regions[i];
         const Node *result = region_result(region, index), *array = result;
-        while (array && array->region == region) {
-            if (array->op != OP_GET)
-                array = array->op == OP_PUT ? array->operands[0] : NULL;
-            else if (node_is_loop(array->operands[0]))
-                array = array->operands[0]->operands[array->number + 1];
-            else
-                array = changed_array(array->operands[0], (size_t)array->number);
-        }
+        while (array && array->region == region)
+            array = earlier_version(array);
         if (array && array != result)
             return array;
     }
     return NULL;
+}
+
+/* Has the first version of a region's result made where the last one has to be. */
+static void direct_result(Fuser *fuser, const Region *region, const Node *array,
+                          const Node *buffer) {
+    for (const Node *earlier; (earlier = earlier_version(array)) && earlier->region == region &&
+                              !is_lazy(fuser, earlier);)
+        array = earlier;
+    if (array->region != region)
+        return;
+    if (array->op == OP_GET && node_is_loop(array->operands[0]))
+        array = loop_parameter(array->operands[0], (size_t)array->number);
+    fuser->destinations[array->id] = buffer;
 }
 
 static const Node *branch_buffer(Fuser *fuser, const Node *old, size_t index) {
@@ -50,10 +68,19 @@ static const Node *branch_buffer(Fuser *fuser, const Node *old, size_t index) {
         const Node *result = region_result(old->regions[i], index);
         if (donates)
             map_put(&fuser->donated, &(Donation){old->regions[i], array}, sizeof(Donation), array);
-        else if (result->region == old->regions[i])
-            fuser->destinations[result->id] = buffer;
+        else
+            direct_result(fuser, old->regions[i], result, buffer);
     }
     return buffer;
+}
+
+/* Whether iteration i sets row i of a carried array, for every row, and nothing reads it. */
+static bool sets_every_row(const Fuser *fuser, const Node *loop, size_t index) {
+    const Node *put = region_result(loop->regions[0], index), *array = loop_parameter(loop, index);
+    return loop->op == OP_FOR && loop->operands[0] == node_extent(array, 0) && put->op == OP_PUT &&
+           put->operand_count == 3 && put->operands[0] == array &&
+           put->operands[2] == loop->regions[0]->parameters.items[0] &&
+           plan_of(&fuser->plan, array)->users == 1 && plan_of(&fuser->plan, put)->users == 1;
 }
 
 static const Node *loop_buffer(Fuser *fuser, const Node *old, size_t index) {
@@ -61,8 +88,9 @@ static const Node *loop_buffer(Fuser *fuser, const Node *old, size_t index) {
     if (may_overwrite(fuser, initial, old) &&
         plan_last_use(&fuser->plan, old->region, initial).is_sole)
         return fused(fuser, initial);
-    const Node *buffer = new_buffer(fuser, fused_type(fuser, initial));
-    fill_buffer(fuser, buffer, initial);
+    const Node *buffer = buffer_for(fuser, loop_parameter(old, index));
+    if (!sets_every_row(fuser, old, index))
+        fill_buffer(fuser, buffer, initial);
     return buffer;
 }
 

@@ -83,6 +83,8 @@ const Node *result_buffer(const Fuser *fuser, const Node *old);
 void fuse_together(Fuser *fuser, const Node *const *old, size_t count);
 /* The key that old nodes share if fuse_together can take them; NULL if it must take one alone. */
 const void *rows_key(Fuser *fuser, const Node *old);
+/* Where an old tensor should be written: its destination, or a new buffer. */
+const Node *buffer_for(Fuser *fuser, const Node *old);
 /* Writes an old tensor's elements to a row-major buffer of its type. */
 void fill_buffer(Fuser *fuser, const Node *buffer, const Node *old);
 

@@ -1,4 +1,5 @@
 /* Gives stored tensors their memory, and reductions over rows their accumulators. */
+#include "ir/formula.h"
 #include "passes/fuse/indices.h"
 #include "passes/fuse/task.h"
 
@@ -12,7 +13,7 @@ void fill_buffer(Fuser *fuser, const Node *buffer, const Node *old) {
     run_in_tiles(fuser, &task, 1);
 }
 
-static const Node *buffer_for(Fuser *fuser, const Node *old) {
+const Node *buffer_for(Fuser *fuser, const Node *old) {
     const Node *destination = fuser->destinations[old->id];
     return destination ? destination : new_buffer(fuser, fused_type(fuser, old));
 }
@@ -137,18 +138,21 @@ static void list_true_positions(Fuser *fuser, const Node *old, const Node *posit
     const Node *mask = old->operands[0];
     Storage flags =
         is_lazy(fuser, mask) ? stash(fuser, mask, -1) : buffer_storage(fuser, fused(fuser, mask));
+    const Node *zero = build_i64(to, 0), *rows = fused(fuser, node_extent(mask, 0));
+    const Node *wanted = node_extent(positions, 0);
+    const char *goes_on = "i, rows, found, wanted: i < rows & found < wanted";
     graph_open_region(to);
-    const Node *i = build_parameter(to, scalar_type(SUFFICE_I64));
-    const Node *found = build_parameter(to, scalar_type(SUFFICE_I64));
-    const Node *is_set = storage_load(fuser, &flags, &(Point){.at = {i}});
-    graph_open_region(to);
-    BUILD(to, OP_STORE, positions, BUILD(to, OP_INDEX, found, node_extent(positions, 0)), i);
-    Region *then = graph_close_region(to, NULL, 0);
-    graph_open_region(to);
-    build_if(to, is_set, then, graph_close_region(to, NULL, 0));
-    Region *body = graph_close_region(
-        to, NODES(BUILD(to, OP_ADD, found, build_astype(to, is_set, SUFFICE_I64))));
-    build_loop(to, OP_FOR, fused(fuser, node_extent(mask, 0)), body, NODES(build_i64(to, 0)));
+    const Node *i = build_parameter(to, zero->type), *found = build_parameter(to, zero->type);
+    /* The next true position overwrites a false one, which spares a branch that cannot be foreseen.
+     */
+    BUILD(to, OP_STORE, positions, found, i);
+    found = FORMULA(to, "found, flag: found + i64(flag)", found,
+                    storage_load(fuser, &flags, &(Point){.at = {i}}));
+    i = FORMULA(to, "i: i + 1", i);
+    Region *body =
+        graph_close_region(to, NODES(FORMULA(to, goes_on, i, rows, found, wanted), i, found));
+    build_loop(to, OP_WHILE, FORMULA(to, goes_on, zero, rows, zero, wanted), body,
+               NODES(zero, zero));
 }
 
 static bool has_own_method(const Fuser *fuser, const Node *old) {
