@@ -7,7 +7,8 @@
 #include "runtime/threads.h"
 
 enum {
-    CHUNK_BYTES = 384 << 10,
+    CHUNK_BYTES = 2 << 20,
+    MOST_CHUNK_ROWS = 1 << 15,
     FEWEST_CHUNK_ROWS = 512,
     RUNS_IN_A_ROUND = 16,
     MOST_CHUNKS_IN_A_RUN = 64,
@@ -214,6 +215,7 @@ void cells_add_rows(Arena *scratch, PartCode *code, Table *cells, const Tensor *
     pass.work = pass.count * width;
     pass.chunk_rows = (CHUNK_BYTES / (int64_t)sizeof(double) / (width + !width)) & -64;
     pass.chunk_rows = pass.chunk_rows > FEWEST_CHUNK_ROWS ? pass.chunk_rows : FEWEST_CHUNK_ROWS;
+    pass.chunk_rows = pass.chunk_rows < MOST_CHUNK_ROWS ? pass.chunk_rows : MOST_CHUNK_ROWS;
     int64_t chunks = ((pass.count / pass.chunk_rows) / RUNS_IN_A_ROUND) + 1;
     pass.run_rows =
         pass.chunk_rows * (chunks < MOST_CHUNKS_IN_A_RUN ? chunks : MOST_CHUNKS_IN_A_RUN);

@@ -83,12 +83,6 @@ static void give_extremes(Reader *reader, Leaves leaves, bool high) {
     }
 }
 
-static const Node *flattened(Graph *graph, const Node *x, int64_t width) {
-    return build_reshape(
-        graph, x,
-        graph_shape(graph, 2, (const Node *[]){node_extent(x, 0), build_i64(graph, width)}));
-}
-
 static Wide exactly(Graph *graph, const Node *x) {
     return (Wide){x, build_number(graph, SUFFICE_F64, 0)};
 }
@@ -105,7 +99,7 @@ static const Node *sums_of(const Reader *reader, Wide terms) {
 
 /* An f64 for each cell, in the shape that sums_of gives. */
 static const Node *as_sums(const Reader *reader, const Node *values) {
-    return wide_join(reader->graph, exactly(reader->graph, flattened(reader->graph, values, 1)));
+    return wide_join(reader->graph, exactly(reader->graph, as_columns(reader->graph, values, 1)));
 }
 
 static const Node *sum_of_weights(const Reader *reader, const Node *weight) {
@@ -146,7 +140,7 @@ static const Node *first_moments(Reader *reader, const Block *block, const Node 
             continue;
         }
         if (node_rank(column) > 1)
-            column = flattened(graph, column, leaf_width(block->leaves.items[i]));
+            column = as_columns(graph, column, leaf_width(block->leaves.items[i]));
         Wide terms = exactly(graph, column);
         if (weight)
             terms = wide_scaled(graph, terms, spread(graph, weight, column->type.shape));
@@ -156,17 +150,17 @@ static const Node *first_moments(Reader *reader, const Block *block, const Node 
 }
 
 /* A leaf in its frame. Its value is rounded once, and is then moved and scaled exactly. */
-static const Node *measured(Reader *reader, const Leaf *leaf) {
+static const Node *measured(Reader *reader, const Block *block, size_t index) {
     Graph *graph = reader->graph;
-    Frame frame = frame_of_range(graph, named_statistic(&reader->statistics, leaf->low),
-                                 named_statistic(&reader->statistics, leaf->high));
-    const Node *scale = FORMULA(graph, "unit: 1 / unit", frame.unit);
+    const Leaf *leaf = block->leaves.items[index];
+    const Node *pivots = named_statistic(&reader->statistics, block->pivot);
+    const Node *scales = FORMULA(graph, "unit: stored(1 / unit)", named_statistic(&reader->statistics, block->unit));
     const Node *column = column_of(reader, leaf);
     Wide parts = leaf->is_fine_log ? fine_log(graph, column->operands[0]) : (Wide){column, NULL};
-    column = BUILD(graph, OP_SUB, parts.high, for_each_row(reader, frame.pivot));
+    column = BUILD(graph, OP_SUB, parts.high, for_each_row(reader, leaf_part(graph, pivots, block, index)));
     if (parts.low)
         column = BUILD(graph, OP_ADD, column, parts.low);
-    return BUILD(graph, OP_MUL, column, for_each_row(reader, scale));
+    return BUILD(graph, OP_MUL, column, for_each_row(reader, leaf_part(graph, scales, block, index)));
 }
 
 /* The distinct products of a block's columns, and which of them each moment is. */
@@ -217,7 +211,7 @@ static const Node *single_moments(Reader *reader, const Block *block, const Prod
         for (int k = 0; k < block->degree; k++)
             if (products->factors[k][i] > 0)
                 product = times(graph, product,
-                                measured(reader, block->leaves.items[products->factors[k][i] - 1]));
+                                measured(reader, block, (size_t)products->factors[k][i] - 1));
         PUSH(reader->scratch, &parts, sums_of(reader, product));
     }
     return build_with(graph, OP_CONCATENATE, 1, parts.items, parts.count);
@@ -231,7 +225,7 @@ static const Node *tabled_moments(Reader *reader, const Block *block, const Prod
     PUSH(reader->scratch, &parts, build_full(graph, build_number(graph, SUFFICE_F64, 1), one));
     for (size_t i = 0; i < block->leaves.count; i++) {
         const Leaf *leaf = block->leaves.items[i];
-        const Node *columns = flattened(graph, measured(reader, leaf), leaf_width(leaf));
+        const Node *columns = as_columns(graph, measured(reader, block, i), leaf_width(leaf));
         PUSH(reader->scratch, &parts, move_axis(graph, columns, 0, 1));
     }
     const Node *columns = build_with(graph, OP_CONCATENATE, 0, parts.items, parts.count);
@@ -270,7 +264,7 @@ static void give_block(Reader *reader, const Block *block) {
              block->degree ? moments : build_pick(graph, moments, 1, build_i64(graph, 0)));
         return;
     }
-    Frame frame = block_frame(graph, block, &reader->statistics);
+    Frame frame = block_frame(graph, block, &reader->statistics, NULL);
     give(reader, block->pivot, frame.pivot);
     give(reader, block->unit, frame.unit);
     give(reader, block->moments, higher_moments(reader, block, weight));

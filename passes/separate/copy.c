@@ -129,3 +129,8 @@ const Node *spread(Graph *graph, const Node *x, const Shape *shape) {
 const Node *reduce_inner(Graph *graph, Op reduction, const Node *x) {
     return build_reduce(graph, reduction, x, all_axes(node_rank(x)) & ~1U);
 }
+
+const Node *as_columns(Graph *graph, const Node *x, int64_t width) {
+    const Node *extents[] = {node_extent(x, 0), build_i64(graph, width)};
+    return build_reshape(graph, x, graph_shape(graph, 2, extents));
+}

@@ -44,6 +44,8 @@ const Shape *shape_appended(Graph *graph, const Shape *shape, const Node *extent
 const Node *move_axis(Graph *graph, const Node *x, int from, int to);
 /* `x` in the leading axes of `shape`. */
 const Node *spread(Graph *graph, const Node *x, const Shape *shape);
+/* Joins every axis but the first into one. */
+const Node *as_columns(Graph *graph, const Node *x, int64_t width);
 /* Reduces every axis but the first. */
 const Node *reduce_inner(Graph *graph, Op reduction, const Node *x);
 

@@ -104,18 +104,9 @@ static const Node *along_last(Graph *graph, const Node *vector, const Shape *sha
     return build_broadcast(graph, vector, shape, 1U << (shape->rank - 1));
 }
 
-/* A leaf's part of a vector over the block's columns, for each cell. */
-static const Node *leaf_part(Graph *graph, const Node *columns, const Leaf *leaf, int64_t first) {
-    const Shape *shape = leaf->unknown->type.shape;
-    if (shape->rank == 1)
-        return build_pick(graph, columns, 1, build_i64(graph, first));
-    const Node *part = build_slice(graph, columns, 1, build_i64(graph, first), build_i64(graph, 1),
-                                   build_i64(graph, leaf_width(leaf)));
-    return build_reshape(graph, part, shape);
-}
-
-static const Node *leaf_basis(const Basis *basis, const Leaf *leaf, int64_t first) {
-    Graph *graph = basis->graph;
+static const Node *leaf_basis(const Basis *basis, size_t index, int64_t first) {
+ Graph *graph = basis->graph;
+ const Leaf *leaf = basis->block->leaves.items[index];
     const Shape *own = leaf->unknown->type.shape;
     const Shape *shape = shape_appended(graph, own, basis->width);
     const Node *column = build_i64(graph, first);
@@ -130,8 +121,8 @@ static const Node *leaf_basis(const Basis *basis, const Leaf *leaf, int64_t firs
     const Block *block = basis->block;
     if (!block->pivot)
         return build_astype(graph, is_own, SUFFICE_F64);
-    const Node *unit = spread(graph, leaf_part(graph, block->unit, leaf, first), shape);
-    const Node *pivot = spread(graph, leaf_part(graph, block->pivot, leaf, first), shape);
+    const Node *unit = spread(graph, leaf_part(graph, block->unit, block, index), shape);
+    const Node *pivot = spread(graph, leaf_part(graph, block->pivot, block, index), shape);
     return BUILD(graph, OP_WHERE, along_last(graph, basis->is_constant, shape), pivot,
                  BUILD(graph, OP_WHERE, is_own, unit, build_number(graph, SUFFICE_F64, 0)));
 }
@@ -175,7 +166,7 @@ const Node *linear_coefficients(Separator *separator, const Block *block, const 
     int64_t first = 1;
     for (size_t i = 0; i < block->leaves.count; i++) {
         const Leaf *leaf = block->leaves.items[i];
-        node_map_put(&basis.done, leaf->unknown, leaf_basis(&basis, leaf, first));
+        node_map_put(&basis.done, leaf->unknown, leaf_basis(&basis, i, first));
         first += leaf_width(leaf);
     }
     Nodes steps = steps_of(separator, form);

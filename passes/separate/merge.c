@@ -47,25 +47,38 @@ static void combine(Merger *merger, const Node *input, Op op) {
                          named_statistic(&merger->sides[1], input)));
 }
 
+/* The two sides' values of a statistic, one after the other, so that one loop can serve both. */
+static const Node *both_sides(const Merger *merger, const Node *input) {
+    return build_with(merger->graph, OP_CONCATENATE, 0,
+                      NODES(named_statistic(&merger->sides[0], input), named_statistic(&merger->sides[1], input)));
+}
+
+static Wide reframe_sides(Merger *merger, const Block *block) {
+    Graph *graph = merger->graph;
+    const Shape *shape = named_statistic(&merger->sides[0], block->pivot)->type.shape;
+    Frame joint = block_frame(graph, block, &merger->merged, shape);
+    name_statistic(&merger->merged, block->pivot, joint.pivot);
+    name_statistic(&merger->merged, block->unit, joint.unit);
+    Frame own = {both_sides(merger, block->pivot), both_sides(merger, block->unit)};
+    joint = (Frame){build_with(graph, OP_CONCATENATE, 0, NODES(joint.pivot, joint.pivot)),
+                    build_with(graph, OP_CONCATENATE, 0, NODES(joint.unit, joint.unit))};
+    return moments_reframe(graph, wide_split(graph, both_sides(merger, block->moments)), own, joint);
+}
+
 static void merge_block(Merger *merger, const Block *block) {
     Graph *graph = merger->graph;
-    Wide moments[2];
-    for (int side = 0; side < 2; side++)
-        moments[side] = wide_split(graph, named_statistic(&merger->sides[side], block->moments));
-    if (block->pivot) {
-        Frame joint = block_frame(graph, block, &merger->merged);
-        const Shape *shape = named_statistic(&merger->sides[0], block->pivot)->type.shape;
-        joint = (Frame){build_reshape(graph, joint.pivot, shape), build_reshape(graph, joint.unit, shape)};
-        name_statistic(&merger->merged, block->pivot, joint.pivot);
-        name_statistic(&merger->merged, block->unit, joint.unit);
-        for (int side = 0; side < 2; side++) {
-            Frame own = {named_statistic(&merger->sides[side], block->pivot),
-                         named_statistic(&merger->sides[side], block->unit)};
-            moments[side] = moments_reframe(graph, moments[side], own, joint);
-        }
+    Wide both = block->pivot ? reframe_sides(merger, block) : (Wide){0}, moments[2];
+    for (int side = 0; side < 2; side++) {
+        const Node *own = named_statistic(&merger->sides[side], block->moments);
+        const Node *cells = node_extent(own, 0), *one = build_i64(graph, 1);
+        const Node *start = side ? cells : build_i64(graph, 0);
+        moments[side] = both.high ? (Wide){build_slice(graph, both.high, 0, start, one, cells),
+                                           build_slice(graph, both.low, 0, start, one, cells)}
+                                  : wide_split(graph, own);
     }
-    name_statistic(&merger->merged, block->moments,
-                   wide_join(graph, wide_sum(graph, moments[0], moments[1])));
+    Wide sum = wide_sum(graph, moments[0], moments[1]);
+    sum = (Wide){BUILD(graph, OP_STORED, sum.high), BUILD(graph, OP_STORED, sum.low)};
+    name_statistic(&merger->merged, block->moments, wide_join(graph, sum));
 }
 
 const Graph *build_merge_program(const Needs *needs, const Graph *accumulate) {

@@ -52,7 +52,7 @@ Wide fine_log(Graph *graph, const Node *x) {
 /* The pivot is the end nearer zero if the other is within a factor of two of it, and otherwise
  * zero. A part of a range with a pivot has one too, and the two differ by an exact amount. The unit
  * is a power of two that keeps products from overflowing. */
-Frame frame_of_range(Graph *graph, const Node *low, const Node *high) {
+static Frame frame_of_range(Graph *graph, const Node *low, const Node *high) {
     const Node *parts[2];
     build_formulas(graph,
                    "low, high:"
@@ -63,28 +63,38 @@ Frame frame_of_range(Graph *graph, const Node *low, const Node *high) {
                    "most = ldexp(1, 1000);"
                    "pivot, where(reach > most, most, where(reach > 1 / most, power, 1 / most))",
                    NODES(low, high), parts);
-    return (Frame){parts[0], parts[1]};
+    return (Frame){BUILD(graph, OP_STORED, parts[0]), BUILD(graph, OP_STORED, parts[1])};
 }
 
 /* A column that was (x - p) / u becomes that times u / v, plus the constant column times
- * (p - q) / v. Both factors are exact. This is done along each axis in turn. */
-Wide moments_reframe(Graph *graph, Wide moments, Frame from, Frame to) {
+ * (p - q) / v. Both factors are exact. This is for the columns along the second axis. */
+static Wide reframe_axis(Graph *graph, Wide moments, const Node *ratio, const Node *shift) {
     const Shape *shape = moments.high->type.shape;
+    unsigned others = all_axes(shape->rank) & ~2U;
+    const Node *first = build_i64(graph, 0), *scale = spread(graph, ratio, shape);
+    Wide constant = {build_broadcast(graph, build_pick(graph, moments.high, 1, first), shape, others),
+                     build_broadcast(graph, build_pick(graph, moments.low, 1, first), shape, others)};
+    Wide own = {BUILD(graph, OP_MUL, moments.high, scale), BUILD(graph, OP_MUL, moments.low, scale)};
+    return wide_sum(graph, own, wide_scaled(graph, constant, spread(graph, shift, shape)));
+}
+
+/* The axes of the columns are alike, so a loop can bring each to the front in turn. */
+Wide moments_reframe(Graph *graph, Wide moments, Frame from, Frame to) {
     const Node *ratio = BUILD(graph, OP_DIV, from.unit, to.unit);
     const Node *shift = FORMULA(graph, "p, q, v: (p - q) / v", from.pivot, to.pivot, to.unit);
-    for (int axis = 1; axis < shape->rank; axis++) {
-        unsigned along = 1U | (1U << axis), others = all_axes(shape->rank) & ~(1U << axis);
-        const Node *first = build_i64(graph, 0);
-        Wide constant = {
-            build_broadcast(graph, build_pick(graph, moments.high, axis, first), shape, others),
-            build_broadcast(graph, build_pick(graph, moments.low, axis, first), shape, others)};
-        const Node *scale = build_broadcast(graph, ratio, shape, along);
-        Wide own = {BUILD(graph, OP_MUL, moments.high, scale),
-                    BUILD(graph, OP_MUL, moments.low, scale)};
-        moments = wide_sum(
-            graph, own, wide_scaled(graph, constant, build_broadcast(graph, shift, shape, along)));
-    }
-    return moments;
+    int degree = node_rank(moments.high) - 1;
+    if (degree == 1)
+        return reframe_axis(graph, moments, ratio, shift);
+    graph_open_region(graph);
+    build_parameter(graph, scalar_type(SUFFICE_I64));
+    Wide next = {build_parameter(graph, moments.high->type), NULL};
+    next.low = build_parameter(graph, moments.low->type);
+    next = reframe_axis(graph, next, ratio, shift);
+    Region *body = graph_close_region(
+        graph, NODES(move_axis(graph, next.high, 1, degree), move_axis(graph, next.low, 1, degree)));
+    const Node *loop =
+        build_loop(graph, OP_FOR, build_i64(graph, degree), body, NODES(moments.high, moments.low));
+    return (Wide){build_get(graph, loop, 0), build_get(graph, loop, 1)};
 }
 
 const Node *named_statistic(const Map *statistics, const Node *input) {
@@ -95,24 +105,36 @@ void name_statistic(Map *statistics, const Node *input, const Node *value) {
     map_put(statistics, input->text, strlen(input->text), value);
 }
 
-Frame block_frame(Graph *graph, const Block *block, const Map *statistics) {
-    Arena *arena = statistics->arena;
-    Nodes pivots = {0}, units = {0};
+/* One end of each column's range. The constant's is taken to be from 0 to 1. */
+static const Node *block_ends(Graph *graph, const Block *block, const Map *statistics, bool high) {
+    const Node **ends = NEW_ARRAY(statistics->arena, const Node *, block->leaves.count + 1);
     for (size_t i = 0; i < block->leaves.count; i++) {
         const Leaf *leaf = block->leaves.items[i];
-        Frame frame = frame_of_range(graph, named_statistic(statistics, leaf->low),
-                                     named_statistic(statistics, leaf->high));
-        const Node *cells = node_extent(frame.pivot, 0);
-        if (i == 0) {
-            const Shape *one = graph_shape(graph, 2, (const Node *[]){cells, build_i64(graph, 1)});
-            PUSH(arena, &pivots, build_full(graph, build_number(graph, SUFFICE_F64, 0), one));
-            PUSH(arena, &units, build_full(graph, build_number(graph, SUFFICE_F64, 1), one));
-        }
-        const Shape *flat =
-            graph_shape(graph, 2, (const Node *[]){cells, build_i64(graph, leaf_width(leaf))});
-        PUSH(arena, &pivots, build_reshape(graph, frame.pivot, flat));
-        PUSH(arena, &units, build_reshape(graph, frame.unit, flat));
+        ends[i + 1] = as_columns(graph, named_statistic(statistics, high ? leaf->high : leaf->low), leaf_width(leaf));
     }
-    return (Frame){build_with(graph, OP_CONCATENATE, 1, pivots.items, pivots.count),
-                   build_with(graph, OP_CONCATENATE, 1, units.items, units.count)};
+    ends[0] = build_full(graph, build_number(graph, SUFFICE_F64, high),
+                         shape_with(graph, ends[1]->type.shape, 1, build_i64(graph, 1)));
+    return BUILD(graph, OP_STORED, build_with(graph, OP_CONCATENATE, 1, ends, block->leaves.count + 1));
+}
+
+Frame block_frame(Graph *graph, const Block *block, const Map *statistics, const Shape *shape) {
+    const Node *low = block_ends(graph, block, statistics, false);
+    const Node *high = block_ends(graph, block, statistics, true);
+    shape = shape ? shape : low->type.shape;
+    return frame_of_range(graph, build_reshape(graph, low, shape), build_reshape(graph, high, shape));
+}
+
+const Node *leaf_part(Graph *graph, const Node *columns, const Block *block, size_t index) {
+    int64_t first = 1;
+    for (size_t i = 0; i < index; i++)
+        first += leaf_width(block->leaves.items[i]);
+    const Leaf *leaf = block->leaves.items[index];
+    if (node_rank(leaf->data) == 1)
+        return build_pick(graph, columns, 1, build_i64(graph, first));
+    const Node *extents[MAX_RANK] = {node_extent(columns, 0)};
+    for (int axis = 1; axis < node_rank(leaf->data); axis++)
+        extents[axis] = build_i64(graph, node_extent(leaf->data, axis)->number);
+    const Node *part = build_slice(graph, columns, 1, build_i64(graph, first), build_i64(graph, 1),
+                                   build_i64(graph, leaf_width(leaf)));
+    return build_reshape(graph, part, graph_shape(graph, node_rank(leaf->data), extents));
 }

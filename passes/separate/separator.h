@@ -254,8 +254,7 @@ Wide wide_sum(Graph *graph, Wide a, Wide b);
 Wide fine_log(Graph *graph, const Node *x);
 /* The nearest f64. */
 const Node *wide_rounded(Graph *graph, Wide wide);
-/* Where to measure values of this range from, so that the subtraction is exact. */
-Frame frame_of_range(Graph *graph, const Node *low, const Node *high);
+
 /* Moments of shape [cells, width, ...], as measured in another frame of shape [cells, width]. */
 Wide moments_reframe(Graph *graph, Wide moments, Frame from, Frame to);
 
@@ -282,8 +281,10 @@ const Node *named_statistic(const Map *statistics, const Node *input);
 void name_statistic(Map *statistics, const Node *input, const Node *value);
 /* Adds the two inputs that say which cell each row, or which group each cell, belongs to. */
 const Node *take_cells(Graph *graph, const Node **count);
-/* A block's frame, from its leaves' ranges among the statistics. */
-Frame block_frame(Graph *graph, const Block *block, const Map *statistics);
+/* A block's frame, from its leaves' ranges among the statistics. `shape` may be NULL. */
+Frame block_frame(Graph *graph, const Block *block, const Map *statistics, const Shape *shape);
+/* One leaf's part of an array of shape [cells, width], in the leaf's own shape. */
+const Node *leaf_part(Graph *graph, const Node *columns, const Block *block, size_t index);
 /* Such as "sum(w*x**2)". The leaves are in order. */
 const char *moment_name(Separator *separator, const Node *weight, Leaf *const *leaves, int count);
 
