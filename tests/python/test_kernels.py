@@ -1,0 +1,179 @@
+"""Vector kernels at each width, at every length around it, and their reductions' promises."""
+
+import ctypes
+import math
+import mmap
+import os
+import platform
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import suffice
+from oracle import IMPORTS, assert_same, interpret
+
+LEVELS = ["avx512", "avx2", "sse2"] if platform.machine() == "x86_64" else [""]
+LENGTHS = [*range(36), 63, 64, 65, 127, 129, 1000, 4099, 70_001]
+SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 0.1, 7e15, 1e300, 5e-324, np.inf, -np.inf, np.nan]
+
+
+@pytest.fixture(params=LEVELS)
+def level(request, monkeypatch):
+    monkeypatch.setenv("SUFFICE_CPU", request.param)
+    return request.param
+
+
+def checker(parameters, body, rtol=0.0, atol=0.0):
+    """Compiles once, and gives a function that compares one call with NumPy."""
+    body = body if "return" in body else f"return {body}"
+    source = f"{IMPORTS}\ndef f({parameters}):\n    {body}"
+    compiled, expected = suffice.jit(source), interpret(source)
+
+    def check(*arguments):
+        with np.errstate(all="ignore"):
+            assert_same(compiled(*arguments), expected(*arguments), rtol, atol)
+
+    return check
+
+
+def fenced(values, at_end=True):
+    """A copy that has a page which cannot be read right after it, or right before."""
+    page = mmap.PAGESIZE
+    room = -(-values.nbytes // page) * page
+    memory = mmap.mmap(-1, room + 2 * page)
+    start = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+    for fence in (start, start + page + room):
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(fence), ctypes.c_size_t(page), 0) == 0
+    offset = page + (room - values.nbytes if at_end else 0)
+    copy = np.frombuffer(memory, values.dtype, values.size, offset).reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
+def whole_numbers(rng, shape, dtype):
+    """Sums of these are exact in any order."""
+    return rng.integers(0, 9, shape).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "i4", "u1"])
+def test_every_length_stays_in_bounds(level, dtype, rng):
+    check = checker("x", "x * x + x, x[::-1] + x, x[::2] * 3, x > 4, np.sum(x * 1.0), np.any(x > 7)")
+    for n in LENGTHS:
+        for at_end in (True, False):
+            check(fenced(whole_numbers(rng, n, dtype), at_end))
+
+
+def test_long_bodies_stay_in_bounds(level, rng):
+    check = checker("x", "np.exp(np.sin(x)), np.sum(np.tanh(x)), np.sum(np.log(x))", 1e-14)
+    for n in LENGTHS:
+        check(fenced(rng.uniform(1.5, 2, n)))
+
+
+@pytest.mark.parametrize(
+    ("columns", "dtype"), [(2, "f8"), (3, "f8"), (3, "f4"), (4, "u1"), (7, "f8"), (19, "f4")]
+)
+def test_rows_of_a_matrix(level, columns, dtype, rng):
+    check = checker("X, w, g", "X @ w, X * w, X[:, 1] * 2, X[g] @ w, np.max(X, 1), X.T @ (X @ w * 1.0)")
+    for n in [0, 1, 7, 8, 16, 17, 33, 64, 1001]:
+        X = fenced(whole_numbers(rng, (n, columns), dtype))
+        check(X, whole_numbers(rng, columns, dtype) % 2, rng.integers(-n, max(n, 1), n))
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_float_operations_give_numpy_bits(level, dtype):
+    with np.errstate(over="ignore"):
+        x, y = (grid.ravel().astype(dtype) for grid in np.meshgrid(SPECIAL, SPECIAL))
+    operations = "x / y, x / 4, x // y, x % y, np.fmod(x, y), np.maximum(x, y), np.minimum(x, 1)"
+    checker("x, y", f"{operations}, np.floor(x), np.ceil(x), np.trunc(x), np.rint(x)")(x, y)
+
+
+@pytest.mark.parametrize("dtype", ["i8", "i4", "u1"])
+def test_integer_operations_never_trap(level, dtype):
+    limits = np.iinfo(dtype)
+    values = np.array([limits.min, limits.max, 0, 1, -1, 7, -7, 31, 64]).astype(dtype)
+    x, y = (grid.ravel() for grid in np.meshgrid(values, values))
+    checker("x, y", "x // y, x % y, np.fmod(x, y), x << y, x >> y, abs(x), x // 3, x < y")(x, y)
+
+
+def test_scattered_and_column_sums(level, rng):
+    check = checker("X, g", "np.bincount(g, X[:, 0], 5), np.sum(X, 0), np.min(X, 0)")
+    for n, columns in [(1, 300), (37, 301), (3000, 310), (200_001, 2)]:
+        check(whole_numbers(rng, (n, columns), "f8"), rng.integers(0, 5, n))
+
+
+def test_lanes_that_part_ways(level, rng):
+    body = """out = np.zeros(len(x))
+    for i in range(len(x)):
+        steps, k = 0, x[i]
+        while k > 1:
+            k = k // 2 if k % 2 == 0 else 3 * k + 1
+            steps += 1
+        for j in range(x[i] % 4):
+            steps += j
+        out[i] = table[x[i]] if x[i] < len(table) else steps
+    return out, x ** (x % 5)"""
+    check = checker("x, table", body)
+    for n in [1, 9, 100]:
+        check(rng.integers(0, 60, n), fenced(rng.random(20)))
+
+
+def test_the_first_bad_index_is_reported(level):
+    take = suffice.jit("sum(x[g])")
+    for n in [3, 40, 300_000]:
+        g = np.zeros(n, np.int64)
+        g[n // 2], g[-1] = -11, 10**15
+        with pytest.raises(IndexError, match="index -11 is out of bounds for an axis of size 10"):
+            take(np.ones(10), g)
+
+
+def test_sums_keep_their_bound(level):
+    x = np.full(3_000_000, 0.1)
+    total, columns = suffice.jit("sum(x), sum(x.reshape(-1, 300), axis=0)")(x)
+    assert total == pytest.approx(math.fsum(x), rel=1e-14)
+    assert columns == pytest.approx(np.full(300, math.fsum(x[:10_000])), rel=1e-14)
+    single = x.astype(np.float32)
+    assert suffice.evaluate("sum(x)", {"x": single}) == np.float32(np.sum(single, dtype=float))
+
+
+def test_sums_that_are_not_finite(level):
+    check = checker("x", "np.sum(x), np.max(x), np.sum(np.log(x)), np.sum(np.log1p(x))", 1e-14)
+    for n in [5, 100_000]:
+        for odd in [[np.inf], [np.inf, -np.inf], [np.nan], [0.0], [-1.0], [5e-324], [0.0, np.inf]]:
+            x = np.full(n, 1.5)
+            x[1 : 1 + len(odd)] = odd
+            check(x)
+
+
+BITS = """
+import numpy as np, suffice
+rng = np.random.default_rng(0)
+x, g = rng.random(400_003), rng.integers(0, 7, 400_003)
+f = suffice.jit("sum(x), sum(log(x)), bincount(g, x)")
+for shift in range(3):
+    moved = np.concatenate([np.zeros(shift), x])[shift:]
+    print([np.asarray(value).tobytes().hex() for value in f(x=moved, g=g)])
+"""
+
+
+def test_bits_depend_on_neither_threads_nor_alignment():
+    lines = set()
+    for threads in ["1", "2"]:
+        environment = {**os.environ, "SUFFICE_THREADS": threads}
+        lines |= set(subprocess.check_output([sys.executable, "-c", BITS], env=environment).split(b"\n"))
+    assert len(lines - {b""}) == 1
+
+
+def test_vector_code_has_the_expected_instructions(monkeypatch):
+    if platform.machine() != "x86_64":
+        pytest.skip("names x86 instructions")
+    monkeypatch.setenv("SUFFICE_CPU", "sse2")
+    listing = suffice.jit("sum(x * x)").dump(np.ones(3), emit="asm")
+    assert "mulpd" in listing
+    assert "ymm" not in listing
+
+
+def test_an_unknown_level_is_refused(monkeypatch):
+    monkeypatch.setenv("SUFFICE_CPU", "avx9")
+    with pytest.raises(ValueError, match="SUFFICE_CPU is 'avx9'"):
+        suffice.evaluate("x + 1", {"x": np.ones(3)})
