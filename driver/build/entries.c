@@ -4,6 +4,7 @@
 
 #include "driver/arguments.h"
 #include "driver/function.h"
+#include "driver/model_plain.h"
 #include "driver/state.h"
 #include "ir/build.h"
 #include "ir/inputs.h"
@@ -11,6 +12,8 @@
 #include "ir/types.h"
 #include "ir/verify.h"
 #include "passes/pipeline.h"
+
+static const char WITH_GRADIENT[] = "The same, with the gradient of its first result.";
 
 static const Tensor *field_named(const ObjectRequest *object, const char *name) {
     for (size_t i = 0; i < object->fields.count; i++)
@@ -85,6 +88,18 @@ static bool widen_state(Arena *arena, const Graph *graph, suffice_argument *stat
     return changed;
 }
 
+static void add_fields(Arena *arena, ObjectRequest *object, const suffice_argument *state,
+                       size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (!argument_has_tensor(&state[i]))
+            fail(SUFFICE_ERROR_VALUE, NOWHERE, "the state variable '%s' has no value to start with",
+                 state[i].name);
+        PUSH(arena, &object->fields,
+             (StateField){state[i].name,
+                          tensor_copy(arena, &state[i].tensor, state[i].tensor.dtype)});
+    }
+}
+
 /* The struct starts with the variables' present values. */
 static const Graph *lower_with_state(Arena *arena, suffice_function *function,
                                      const suffice_request *request, ObjectRequest *object) {
@@ -101,17 +116,30 @@ static const Graph *lower_with_state(Arena *arena, suffice_function *function,
         graph = function_lower(arena, function, &lowering).graph;
     while (widen_state(arena, graph, state, count));
 
-    for (size_t i = 0; i < count; i++) {
-        if (!argument_has_tensor(&state[i]))
-            fail(SUFFICE_ERROR_VALUE, NOWHERE, "the state variable '%s' has no value to start with",
-                 state[i].name);
-        PUSH(arena, &object->fields,
-             (StateField){state[i].name,
-                          tensor_copy(arena, &state[i].tensor, state[i].tensor.dtype)});
-    }
+    add_fields(arena, object, state, count);
     if (graph_is_fused(graph))
         fail(SUFFICE_ERROR_VALUE, NOWHERE, "a dump from after fusion cannot be built");
     return graph;
+}
+
+static void add_statistics(Arena *arena, ObjectRequest *object, suffice_function *function,
+                           const suffice_request *request, const suffice_build_options *options) {
+    if (object->fields.count > 0)
+        fail(SUFFICE_ERROR_UNSUPPORTED, NOWHERE,
+             "a function with state variables has no statistics");
+    PlainModel model =
+        model_plain(arena, function, request, options->data_names, options->data_count);
+    object->struct_name = arena_printf(arena, "%s_stats", object->name);
+    add_fields(arena, object, model.state, model.state_count);
+    add_entry(arena, object, (EntryPoint){"_update", "Adds rows to the statistics.", model.update},
+              NULL);
+    add_entry(arena, object,
+              (EntryPoint){"_merge", "Adds the rows that `other` has seen.", model.merge}, NULL);
+    add_entry(arena, object,
+              (EntryPoint){"_evaluate", "Evaluates it from the statistics alone.", model.evaluate},
+              NULL);
+    if (request->gradient_count > 0)
+        add_entry(arena, object, (EntryPoint){"_gradient", WITH_GRADIENT, model.evaluate}, request);
 }
 
 ObjectRequest entries_describe(Arena *arena, suffice_function *function,
@@ -123,8 +151,6 @@ ObjectRequest entries_describe(Arena *arena, suffice_function *function,
     request = request ? request : &NO_ARGUMENTS;
     options = options ? options : &DEFAULTS;
     names_check(options->data_names, options->data_count, "data arguments");
-    if (options->data_count > 0)
-        fail(SUFFICE_ERROR_UNSUPPORTED, NOWHERE, "an object cannot hold statistics");
     ObjectRequest object = {.name = options->name ? options->name : function->name,
                             .triple = options->target,
                             .cpu = options->cpu};
@@ -133,8 +159,8 @@ ObjectRequest entries_describe(Arena *arena, suffice_function *function,
     add_entry(arena, &object,
               (EntryPoint){"", arena_printf(arena, "Evaluates %s.", function->name), graph}, NULL);
     if (request->gradient_count > 0)
-        add_entry(arena, &object,
-                  (EntryPoint){"_grad", "The same, with the gradient of its first result.", graph},
-                  request);
+        add_entry(arena, &object, (EntryPoint){"_grad", WITH_GRADIENT, graph}, request);
+    if (options->data_count > 0)
+        add_statistics(arena, &object, function, request, options);
     return object;
 }
