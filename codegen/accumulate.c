@@ -70,6 +70,9 @@ static void start_partial(Emitter *e, Partial *partial, const Node *kernel) {
     partial->width = e->lanes.width;
     partial->copies = e->lanes.kernel ? e->lanes.copies : 1;
     partial->home = e->frame.loop;
+    partial->is_only_source = partial->width && partial->outer &&
+                              partial->outer->home == partial->home &&
+                              partial->outer->sites.count == partial->sites.count;
 
     double length = 0;
     for (size_t i = 0; i < partial->sites.count; i++)
@@ -118,10 +121,12 @@ static void flush(Emitter *e, const Partial *partial) {
 }
 
 static Words settled(Emitter *e, const Partial *partial, int copy) {
-    Words chain = gather_chains(e, partial, copy);
-    return partial->has_total
-               ? reducer_settle(e->b, &partial->reducer, total_with(e, partial, copy, chain))
-               : chain;
+    if (!partial->has_total)
+        return gather_chains(e, partial, copy);
+    Words total = partial->has_terms
+                      ? total_with(e, partial, copy, gather_chains(e, partial, copy))
+                      : read_words(e, partial->totals[copy], partial->reducer.total_words);
+    return reducer_settle(e->b, &partial->reducer, total);
 }
 
 Words partial_chain(Emitter *e, const Partial *partial) {
@@ -137,9 +142,9 @@ void hand_on(Emitter *e, const Partial *partial, Words chain) {
     } else if (outer->has_total) {
         write_words(e, outer->totals[0], total_with(e, outer, 0, chain), reducer->total_words);
     } else {
-        write_words(e, outer->chains[0],
-                    reducer_join(e->b, reducer, read_chain(e, outer, 0), chain),
-                    reducer->chain_words);
+        if (!partial->is_only_source)
+            chain = reducer_join(e->b, reducer, read_chain(e, outer, 0), chain);
+        write_words(e, outer->chains[0], chain, reducer->chain_words);
     }
 }
 
@@ -179,24 +184,47 @@ Partials open_partials(Emitter *e, const Node *kernel) {
     return partials;
 }
 
-Feeding open_feeding(Emitter *e) {
+static bool is_counted(const Partial *partial) {
+    return partial->has_total && partial->sites.count <= MAX_COUNTED_SITES;
+}
+
+static int period_of(Partial *const *partials, size_t count) {
+    size_t most_sites = 0;
+    for (size_t i = 0; i < count; i++)
+        if (is_counted(partials[i]) && partials[i]->sites.count > most_sites)
+            most_sites = partials[i]->sites.count;
+    /* The tail of a vector kernel adds up to MAX_COPIES more steps to the first copy's chain. */
+    return most_sites ? MAX_CHAIN / (int)most_sites - MAX_COPIES : 0;
+}
+
+int flush_period(const Partials *partials) { return period_of(partials->items, partials->count); }
+
+Loop *enter_loop(Emitter *e) {
     Loop *loop = NEW(e->arena, Loop);
     loop->outer = e->frame.loop;
     e->frame.loop = loop;
-    return (Feeding){loop, variable(e->b, e->b->i32, int32(e->b, 0))};
+    e->frame.has_loop = true;
+    return loop;
+}
+
+void leave_stretch(Emitter *e, const Loop *loop) {
+    e->frame.loop = loop->outer;
+    for (size_t i = 0; i < loop->fed.count; i++) {
+        flush(e, loop->fed.items[i]);
+        loop->fed.items[i]->has_terms = false;
+    }
+}
+
+Feeding open_feeding(Emitter *e) {
+    return (Feeding){enter_loop(e), variable(e->b, e->b->i32, int32(e->b, 0))};
 }
 
 void flush_when_due(Emitter *e, Feeding *feeding) {
     Builder *b = e->b;
     const Loop *loop = feeding->loop;
-    size_t most_sites = 0;
-    for (size_t i = 0; i < loop->fed.count; i++)
-        if (loop->fed.items[i]->sites.count > most_sites)
-            most_sites = loop->fed.items[i]->sites.count;
-    if (most_sites == 0)
+    int period = period_of(loop->fed.items, loop->fed.count);
+    if (period == 0)
         return;
-    /* The tail of a vector kernel runs up to MAX_COPIES more iterations without counting. */
-    int period = MAX_CHAIN / (int)most_sites - MAX_COPIES;
     Ref count = plus(b, get(b, feeding->fed_count), int32(b, 1));
     set(b, feeding->fed_count, count);
     Branch due = open_branch(b, compare(b, LLVMIntEQ, count, int32(b, period)), ODDS_RARE);
@@ -217,7 +245,7 @@ void close_feeding(Emitter *e, Feeding *feeding) {
 
 static void note_fed(Emitter *e, Partial *partial) {
     Loop *loop = e->frame.loop;
-    if (!partial->has_total || partial->sites.count > MAX_COUNTED_SITES || loop == partial->home)
+    if (!is_counted(partial) || loop == partial->home)
         return;
     if (partial->last_fed_by != loop)
         PUSH(e->arena, &loop->fed, partial);
@@ -259,6 +287,8 @@ static void add_to_partial(Emitter *e, const Node *site, Partial *partial) {
                                needs_mask ? e->lanes.mask[copy] : NULL);
         write_words(e, partial->chains[copy], chain, partial->reducer.chain_words);
     }
+    /* Chains that are flushed in place are empty again by the end of the region. */
+    partial->has_terms = !partial->has_total || is_counted(partial);
     if (state_of(e, site)->flushes)
         flush(e, partial);
     note_fed(e, partial);
@@ -325,12 +355,12 @@ static Ref finish_lane_by_lane(Emitter *e, const Reducer *reducer, Words chain) 
     Builder *b = e->b;
     Ref results = variable(b, register_type(b, reducer->dtype, e->lanes.width), NULL);
     set(b, results, LLVMConstNull(LLVMGetAllocatedType(results)));
-    Range lanes = open_range(b, int64(b, 0), int64(b, e->lanes.width), 1);
+    Range lanes = open_filled_range(b, int64(b, 0), int64(b, e->lanes.width));
     for (int i = 0; i < reducer->chain_words; i++)
         chain.word[i] = LLVMBuildExtractElement(b->at, chain.word[i], lanes.index, "");
     Ref result = reducer_finish(b, reducer, chain).word[0];
     set(b, results, LLVMBuildInsertElement(b->at, get(b, results), result, lanes.index, ""));
-    close_range(b, &lanes);
+    close_range(b, &lanes, int64(b, 1));
     return get(b, results);
 }
 

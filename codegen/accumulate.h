@@ -17,6 +17,8 @@ struct Partial {
     bool per_lane; /* each lane has a result of its own, and so each copy a total */
     Ref own_mask;  /* lanes outside it have no result, and need no masking */
     bool has_total;
+    bool has_terms;      /* its chains may hold some, at this point in the code */
+    bool is_only_source; /* it is handed on once, and `outer` gets nothing else */
     Words chains[MAX_COPIES], totals[MAX_COPIES]; /* variables */
     const Loop *home, *last_fed_by;
 };
@@ -36,7 +38,13 @@ Words partial_chain(Emitter *e, const Partial *partial);
 /* Adds a scalar chain to whatever the partial stands for. */
 void hand_on(Emitter *e, const Partial *partial, Words chain);
 
-/* Keeps the chains that a loop feeds short. */
+/* For how many steps a vector kernel may go between flushes of these; 0 if there is no limit. */
+int flush_period(const Partials *partials);
+/* Around a vector kernel's stretch of steps. The second flushes what the stretch fed. */
+Loop *enter_loop(Emitter *e);
+void leave_stretch(Emitter *e, const Loop *loop);
+
+/* Keeps the chains that any other loop feeds short. */
 typedef struct {
     Loop *loop;
     Ref fed_count; /* a variable: iterations since the last flush */

@@ -226,7 +226,8 @@ Ref emit_cast(Builder *b, Ref x, Dtype from, Dtype to) {
     if (from == to)
         return x;
     if (to == SUFFICE_BOOL)
-        return emit_arithmetic(b, OP_NOT_EQUAL, from, (Ref[]){x, LLVMConstNull(LLVMTypeOf(x))});
+        return emit_arithmetic(b, OP_NOT_EQUAL, from,
+                               (Ref[MAX_ARITY]){x, LLVMConstNull(LLVMTypeOf(x))});
     if (from == SUFFICE_BOOL && dtype_is_float(to))
         return choose(b, x, constant(type, (Scalar){.real = 1}), LLVMConstNull(type));
     if (!dtype_is_float(from) && dtype_is_float(to))

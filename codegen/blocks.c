@@ -220,6 +220,7 @@ static void run_blocks(Emitter *e, Split *split) {
     Refs captured = capture(e, function);
 
     *e = caller;
+    e->frame.has_blocks = true;
     move_to(b, resume);
     for (size_t i = 0; i < split->arrays.count; i++)
         state_of(e, split->arrays.items[i])->value = originals[i];
@@ -232,7 +233,7 @@ static void run_blocks(Emitter *e, Split *split) {
 
 static void join_chains(Emitter *e, const Split *split) {
     Builder *b = e->b;
-    Range range = open_range(b, int64(b, 0), split->blocks, 1);
+    Range range = open_filled_range(b, int64(b, 0), split->blocks);
     Ref words = chains_of_block(e, split, range.index);
     int64_t at = 0;
     for (size_t i = 0; i < split->partials.count; i++) {
@@ -244,17 +245,17 @@ static void join_chains(Emitter *e, const Split *split) {
                 b, load(b, memory_type(b, dtype, 0), byte_address(b, words, at)), dtype);
         hand_on(e, partial, chain);
     }
-    close_range(b, &range);
+    close_range(b, &range, int64(b, 1));
 }
 
 static void join_arrays(Emitter *e, const Split *split) {
-    Range range = open_range(e->b, int64(e->b, 1), split->blocks, 1);
+    Range range = open_range(e->b, int64(e->b, 1), split->blocks);
     Ref *copies = private_arrays(e, split, range.index);
     for (size_t i = 0; i < split->arrays.count; i++) {
         Totals totals = totals_of(e, split->arrays.items[i]);
         totals_merge(e, &totals, copies[i]);
     }
-    close_range(e->b, &range);
+    close_range(e->b, &range, int64(e->b, 1));
 }
 
 /* Small arrays get room for the most blocks there can be, as a fixed size can go on the stack. */
@@ -277,7 +278,6 @@ void emit_in_blocks(Emitter *e, const Node *kernel) {
         return;
     }
 
-    Branch runs = open_branch(b, compare(b, LLVMIntSGT, split.count, int64(b, 0)), ODDS_EVEN);
     Ref outer_allocation = open_scope(e);
     split.chain_bytes = find_accumulators(e, &split) * (int64_t)sizeof(Scalar);
     choose_blocks(e, &split, work);
@@ -291,5 +291,4 @@ void emit_in_blocks(Emitter *e, const Node *kernel) {
     if (split.arrays.count)
         join_arrays(e, &split);
     close_scope(e, outer_allocation);
-    close_branch(b, &runs);
 }

@@ -4,29 +4,6 @@
 
 enum { MAX_SHUFFLE = 4 * MAX_WIDTH, RARE_ODDS = 2000 };
 
-Builder *builder_create(Arena *arena, Target target) {
-    Builder *b = NEW(arena, Builder);
-    b->arena = arena;
-    b->target = target;
-    b->context = LLVMContextCreate();
-    arena_defer(arena, (void (*)(void *))LLVMContextDispose, b->context);
-    b->module = LLVMModuleCreateWithNameInContext("suffice", b->context);
-    b->at = LLVMCreateBuilderInContext(b->context);
-    arena_defer(arena, (void (*)(void *))LLVMDisposeBuilder, b->at);
-    b->prologue = LLVMCreateBuilderInContext(b->context);
-    arena_defer(arena, (void (*)(void *))LLVMDisposeBuilder, b->prologue);
-
-    b->i1 = LLVMInt1TypeInContext(b->context);
-    b->i8 = LLVMInt8TypeInContext(b->context);
-    b->i32 = LLVMInt32TypeInContext(b->context);
-    b->i64 = LLVMInt64TypeInContext(b->context);
-    b->f32 = LLVMFloatTypeInContext(b->context);
-    b->f64 = LLVMDoubleTypeInContext(b->context);
-    b->pointer = LLVMPointerTypeInContext(b->context, 0);
-    b->nothing = LLVMVoidTypeInContext(b->context);
-    return b;
-}
-
 LLVMTypeRef register_type(Builder *b, Dtype dtype, int width) {
     LLVMTypeRef types[DTYPE_COUNT] = {
         [SUFFICE_BOOL] = b->i1, [SUFFICE_U8] = b->i8,   [SUFFICE_I32] = b->i32,
@@ -359,19 +336,33 @@ Ref branch_result(Builder *b, const Branch *branch, Ref if_taken, Ref if_skipped
     return result;
 }
 
-Range open_range(Builder *b, Ref first, Ref end, int64_t step) {
-    Range range = {.end = end, .step = step};
-    range.entered = open_branch(b, compare(b, LLVMIntSLT, first, end), ODDS_EVEN);
-    range.index = LLVMBuildPhi(b->at, b->i64, "i");
-    LLVMAddIncoming(range.index, &first, &range.entered.skipped_from, 1);
-    return range;
+static Ref begin_index(Builder *b, Ref first, LLVMBasicBlockRef before) {
+    Ref index = LLVMBuildPhi(b->at, b->i64, "i");
+    LLVMAddIncoming(index, &first, &before, 1);
+    return index;
 }
 
-void close_range(Builder *b, Range *range) {
-    Ref next = LLVMBuildNSWAdd(b->at, range->index, int64(b, range->step), "");
+Range open_range(Builder *b, Ref first, Ref end) {
+    Branch entered = open_branch(b, compare(b, LLVMIntSLT, first, end), ODDS_EVEN);
+    return (Range){begin_index(b, first, entered.skipped_from), end, entered};
+}
+
+Range open_filled_range(Builder *b, Ref first, Ref end) {
+    LLVMBasicBlockRef before = LLVMGetInsertBlock(b->at), body = new_block(b, "loop");
+    LLVMBuildBr(b->at, body);
+    move_to(b, body);
+    return (Range){.index = begin_index(b, first, before), .end = end};
+}
+
+/* The freeze hides the induction from LLVM's strength reduction, which has nothing to gain on these
+ * loops and would take a fifth of the time that they take to compile. */
+void close_range(Builder *b, Range *range, Ref step) {
+    Ref next = LLVMBuildFreeze(b->at, plus(b, range->index, step), "");
     LLVMBasicBlockRef last = LLVMGetInsertBlock(b->at);
+    LLVMBasicBlockRef after = range->entered.after ? range->entered.after : new_block(b, "after");
     LLVMAddIncoming(range->index, &next, &last, 1);
     LLVMBuildCondBr(b->at, compare(b, LLVMIntSLT, next, range->end),
-                    LLVMGetInstructionParent(range->index), range->entered.after);
-    close_branch(b, &range->entered);
+                    LLVMGetInstructionParent(range->index), after);
+    LLVMMoveBasicBlockAfter(after, last);
+    move_to(b, after);
 }

@@ -13,6 +13,7 @@ enum { MAX_WIDTH = 16, CACHE_LINE = 64 };
 typedef struct {
     Arena *arena;
     Target target;
+    LLVMTargetMachineRef machine;
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMBuilderRef at, prologue;
@@ -24,6 +25,10 @@ typedef struct {
 #define TYPES(...) (LLVMTypeRef[]){__VA_ARGS__}, (unsigned)COUNT_OF(((LLVMTypeRef[]){__VA_ARGS__}))
 
 Builder *builder_create(Arena *arena, Target target);
+/* Checks the finished module, and runs a pipeline of LLVM's passes on it. */
+void builder_optimize(Builder *b, const char *passes);
+/* An object file or assembly. */
+Image builder_compile(Builder *b, LLVMCodeGenFileType kind);
 
 /* Types. A width of 0 stands for a scalar. */
 
@@ -138,11 +143,12 @@ Ref branch_result(Builder *b, const Branch *branch, Ref if_taken, Ref if_skipped
 /* for (index = first; index < end; index += step) */
 typedef struct {
     Ref index, end;
-    int64_t step;
-    Branch entered;
+    Branch entered; /* all zeros if the range is filled */
 } Range;
 
-Range open_range(Builder *b, Ref first, Ref end, int64_t step);
-void close_range(Builder *b, Range *range);
+Range open_range(Builder *b, Ref first, Ref end);
+/* For one that is known not to be empty. */
+Range open_filled_range(Builder *b, Ref first, Ref end);
+void close_range(Builder *b, Range *range, Ref step);
 
 #endif

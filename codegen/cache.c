@@ -98,7 +98,7 @@ void *cache_load(Arena *arena, const Graph *graph, const char *kind, ModuleMaker
         Image object = disk_fetch(scratch, &key);
         if (!object.bytes) {
             Builder *b = make(scratch, graph, key.text);
-            object = target_emit(scratch, &b->target, b->module, LLVMObjectFile);
+            object = builder_compile(b, LLVMObjectFile);
             disk_store(scratch, &key, object);
         }
         entry = jit_load(arena, &key, object);

@@ -10,8 +10,14 @@ static Builder *build_module(Arena *arena, const Graph *graph, const char *name,
     Builder *b = builder_create(arena, target_host());
     Plan plan = plan_code(arena, graph);
     plan.is_profiled = is_profiled;
-    LLVMSetLinkage(emit_program(b, graph, &plan, name), LLVMExternalLinkage);
-    target_prepare(arena, &b->target, b->module, emit_passes(&plan));
+    Emitted program = emit_program(b, graph, &plan, name);
+    LLVMSetLinkage(program.function, LLVMExternalLinkage);
+    builder_optimize(b, emit_passes(&plan));
+    /* Such code runs once, and LLVM's quick way with it saves a millisecond or two. */
+    if (program.only_launches) {
+        add_attribute(b, program.function, LLVMAttributeFunctionIndex, "optnone", 0);
+        add_attribute(b, program.function, LLVMAttributeFunctionIndex, "noinline", 0);
+    }
     return b;
 }
 
@@ -48,7 +54,7 @@ void code_write_llvm(Text *text, const Graph *graph) {
 void code_write_assembly(Text *text, const Graph *graph) {
     Arena *scratch = arena_create(text->arena);
     Builder *b = build_plain(scratch, graph, "program");
-    Image listing = target_emit(scratch, &b->target, b->module, LLVMAssemblyFile);
+    Image listing = builder_compile(b, LLVMAssemblyFile);
     text_append(text, listing.bytes, listing.length);
     arena_destroy(scratch);
 }

@@ -140,7 +140,7 @@ static void require_own_buffer(const Graph *graph, size_t index) {
         fail(SUFFICE_ERROR_VALUE, node->position, "an array output must be an alloc of its own");
 }
 
-Ref emit_program(Builder *b, const Graph *graph, const Plan *plan, const char *name) {
+Emitted emit_program(Builder *b, const Graph *graph, const Plan *plan, const char *name) {
     Emitter e = {.b = b,
                  .arena = b->arena,
                  .graph = graph,
@@ -160,7 +160,7 @@ Ref emit_program(Builder *b, const Graph *graph, const Plan *plan, const char *n
         store(b, load(b, b->pointer, field), to_memory(b, scalar_of(&e, node)));
     }
     LLVMBuildRet(b->at, int32(b, STATUS_DONE));
-    return function;
+    return (Emitted){function, e.frame.has_blocks && !e.frame.has_loop};
 }
 
 /* Vector kernels are written as they should run. Scalar loops are written as the user had them. */

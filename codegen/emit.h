@@ -16,8 +16,12 @@
 #include "codegen/builder.h"
 #include "codegen/plan.h"
 
-/* The function is internal. */
-Ref emit_program(Builder *b, const Graph *graph, const Plan *plan, const char *name);
+typedef struct {
+    Ref function;       /* internal */
+    bool only_launches; /* all its loops are in the functions that it hands to threads */
+} Emitted;
+
+Emitted emit_program(Builder *b, const Graph *graph, const Plan *plan, const char *name);
 /* The LLVM passes that its code is written for. */
 const char *emit_passes(const Plan *plan);
 

@@ -54,6 +54,7 @@ typedef struct {
     Ref patience; /* a variable: the work left until the next poll for an interrupt */
     int64_t stack_used;
     Loop *loop; /* the innermost */
+    bool has_loop, has_blocks;
 } Frame;
 
 typedef struct {
@@ -179,7 +180,7 @@ void emit_print(Emitter *e, const Node *node);
 /* kernel.c */
 
 void emit_kernel(Emitter *e, const Node *kernel);
-/* The iterations from `first` up to `end`, on this thread. */
+/* The iterations from `first` up to `end`, of which there is at least one, on this thread. */
 void emit_iterations(Emitter *e, const Node *kernel, Ref first, Ref end);
 /* The lanes of a vector kernel's vectors. */
 int kernel_width(const Emitter *e, const Node *kernel);

@@ -1,25 +1,27 @@
 /* A kernel's loop on one thread. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "codegen/accumulate.h"
 #include "codegen/emitter.h"
 
 /* What the shape of a vector kernel's loop is chosen from. */
 typedef struct {
-    int size; /* about how many vector instructions one copy of the body is */
+    int size;     /* about how many vector instructions one copy of the body is */
+    int reducing; /* and how many more its long reductions add */
     bool has_single, has_double, has_i64;
     bool is_contiguous; /* every load and store that varies */
     bool diverges;      /* it has a loop that lanes leave at different times */
 } Survey;
 
 static void survey_node(const Emitter *e, const Node *node, Survey *survey) {
-    enum { PRODUCT_STEP = 5 };
+    enum { PRODUCT_STEP = 32, WIDE_STEP = 16 }; /* with their shares of the flush */
     const NodePlan *plan = plan_for(e, node);
     if (node->op == OP_ACCUMULATE) {
         Op reduction = (Op)node->operands[0]->number;
         survey->has_double |= is_sum_of_logs(reduction);
-        survey->size += is_sum_of_logs(reduction) || reduction == OP_SUM_WIDE ? PRODUCT_STEP : 0;
+        survey->reducing += is_sum_of_logs(reduction)  ? PRODUCT_STEP
+                            : reduction == OP_SUM_WIDE ? WIDE_STEP
+                                                       : 0;
     } else if (!plan->varies) {
         return;
     }
@@ -55,10 +57,9 @@ int kernel_width(const Emitter *e, const Node *kernel) {
 
 /* More copies hide more latency, but take registers and time to compile. */
 static int copies_for(const Emitter *e, const Node *kernel, const Survey *survey) {
-    enum { MAX_SIZE_FOR_FOUR = 24, MAX_SIZE_FOR_TWO = 400 };
-    if (getenv("COPIES"))
-        return atoi(getenv("COPIES"));
-    int copies = survey->size <= MAX_SIZE_FOR_FOUR ? 4 : survey->size <= MAX_SIZE_FOR_TWO ? 2 : 1;
+    enum { MAX_SIZE_FOR_FOUR = 32, MAX_SIZE_FOR_TWO = 400 };
+    int size = survey->size + survey->reducing;
+    int copies = size <= MAX_SIZE_FOR_FOUR ? 4 : size <= MAX_SIZE_FOR_TWO ? 2 : 1;
     if (!survey->is_contiguous || survey->diverges)
         copies = (copies + 1) / 2;
     while (copies > 1 && fixed_trips(kernel) < 2 * copies * width_for(e, survey))
@@ -66,73 +67,120 @@ static int copies_for(const Emitter *e, const Node *kernel, const Survey *survey
     return copies;
 }
 
-/* Masks cost AVX-512 little, so a long body is compiled once, not again for the tail. */
+/* On AVX-512 a mask slows only loads and stores, and those a little. So a body with more to do is
+ * compiled once, not again for the tail. */
 static bool is_always_masked(const Emitter *e, const Survey *survey) {
-    enum { MIN_SIZE = 24 };
-    if (getenv("MASKED"))
-        return atoi(getenv("MASKED"));
-    return target_has_avx512(&e->b->target) && survey->is_contiguous && survey->size > MIN_SIZE;
+    enum { MAX_LIGHT_SIZE = 10 };
+    return target_has_avx512(&e->b->target) && survey->is_contiguous &&
+           survey->size > MAX_LIGHT_SIZE;
 }
 
-static void mask_past(Emitter *e, Ref index, Ref end) {
+/* Turns on the first `count` lanes, or all if there are fewer. */
+static void mask_first(Emitter *e, Ref count) {
     Builder *b = e->b;
     int width = e->lanes.width;
     LLVMTypeRef lane = width * 64 > b->target.vector_bits ? b->i32 : b->i64;
-    Ref left = minus(b, end, index);
     if (lane != b->i64)
-        left = LLVMBuildTrunc(b->at, lesser(b, left, int64(b, INT32_MAX)), lane, "");
+        count = LLVMBuildTrunc(b->at, lesser(b, count, int64(b, INT32_MAX)), lane, "");
     for (int copy = 0; copy < e->lanes.copies; copy++)
         e->lanes.mask[copy] = compare(b, LLVMIntSLT, ramp(lane, width, (int64_t)copy * width, 1),
-                                      splat(b, left, width));
+                                      splat(b, count, width));
 }
 
-typedef enum { PASS_WHOLE, PASS_MASKED, PASS_TAIL } Pass;
-
-static void emit_pass(Emitter *e, const Node *kernel, Ref first, Ref end, Pass pass) {
-    Builder *b = e->b;
-    int64_t start = 0, stop = 0;
-    if (known_integer(first, &start) && known_integer(end, &stop) && start >= stop)
-        return;
+static void emit_body(Emitter *e, const Node *kernel, Ref index) {
     const Region *body = kernel->regions[0];
-    Feeding feeding = open_feeding(e);
-    Range range = open_range(b, first, end, e->lanes.kernel ? e->lanes.width * e->lanes.copies : 1);
     state_of(e, body->parameters.items[0])->value =
-        (Value){e->lanes.kernel ? FORM_LINEAR : FORM_UNIFORM, range.index, int64(b, 1), {NULL}};
-    if (pass != PASS_WHOLE)
-        mask_past(e, range.index, end);
+        (Value){e->lanes.kernel ? FORM_LINEAR : FORM_UNIFORM, index, int64(e->b, 1), {NULL}};
     emit_region(e, body);
-    if (pass != PASS_TAIL)
-        flush_when_due(e, &feeding);
-    close_range(b, &range);
-    close_feeding(e, &feeding);
 }
 
-static void emit_vector_iterations(Emitter *e, const Node *kernel, Ref first, Ref end) {
+static int64_t step_of(const Emitter *e) { return (int64_t)e->lanes.width * e->lanes.copies; }
+
+static Ref whole_steps(Emitter *e, Ref count) {
+    return both(e->b, count, int64(e->b, -step_of(e)));
+}
+
+/* Either whole steps, or the one step that is not: the mask is the same all through. */
+static Ref emit_masked_stretch(Emitter *e, const Node *kernel, Ref first, Ref most) {
     Builder *b = e->b;
+    mask_first(e, most);
+    /* Otherwise LLVM would move the comparisons into the loop. */
+    for (int copy = 0; copy < e->lanes.copies; copy++)
+        e->lanes.mask[copy] = LLVMBuildFreeze(b->at, e->lanes.mask[copy], "");
+    Ref end = plus(b, first, greater(b, whole_steps(e, most), int64(b, step_of(e))));
+    Range steps = open_filled_range(b, first, end);
+    emit_body(e, kernel, steps.index);
+    close_range(b, &steps, int64(b, step_of(e)));
+    return end;
+}
+
+static bool is_known_empty(Ref first, Ref end) { return LLVMIsConstant(first) && first == end; }
+
+/* Whole steps with no mask, and then a vector at a time. */
+static Ref emit_stretch_and_tail(Emitter *e, const Node *kernel, Ref first, Ref count) {
+    Builder *b = e->b;
+    Ref tail = plus(b, first, whole_steps(e, count)), end = plus(b, first, count);
+    if (!is_known_empty(first, tail)) {
+        Range steps = open_range(b, first, tail);
+        emit_body(e, kernel, steps.index);
+        close_range(b, &steps, int64(b, step_of(e)));
+    }
+    if (!is_known_empty(tail, end)) {
+        e->lanes.copies = 1;
+        Range vectors = open_range(b, tail, end);
+        mask_first(e, minus(b, end, vectors.index));
+        emit_body(e, kernel, vectors.index);
+        close_range(b, &vectors, int64(b, step_of(e)));
+    }
+    return end;
+}
+
+/* The iterations go in stretches, after each of which the chains are flushed. */
+static void emit_stretches(Emitter *e, const Node *kernel, Ref first, Ref end, bool is_masked,
+                           int64_t period) {
+    Builder *b = e->b;
+    Loop *loop = enter_loop(e);
+    bool is_limited = period > 0 && fixed_trips(kernel) > (double)(period * step_of(e));
+    if (!is_masked && !is_limited) {
+        emit_stretch_and_tail(e, kernel, first, minus(b, end, first));
+        leave_stretch(e, loop);
+        return;
+    }
+    Range stretches = open_filled_range(b, first, end);
+    Ref most = minus(b, end, stretches.index);
+    if (is_limited)
+        most = lesser(b, most, int64(b, period * step_of(e)));
+    Ref reached =
+        (is_masked ? emit_masked_stretch : emit_stretch_and_tail)(e, kernel, stretches.index, most);
+    leave_stretch(e, loop);
+    close_range(b, &stretches, minus(b, reached, stretches.index));
+}
+
+/* There is at least one iteration. */
+static void emit_vector_iterations(Emitter *e, const Node *kernel, Ref first, Ref end) {
     Survey survey = survey_kernel(e, kernel);
     e->lanes = (Lanes){kernel, width_for(e, &survey), copies_for(e, kernel, &survey), {NULL}};
-    Branch runs = open_branch(b, compare(b, LLVMIntSLT, first, end), ODDS_EVEN);
     Partials partials = open_partials(e, kernel);
-    if (is_always_masked(e, &survey)) {
-        emit_pass(e, kernel, first, end, PASS_MASKED);
-    } else {
-        int64_t step = (int64_t)e->lanes.width * e->lanes.copies;
-        Ref tail = minus(b, end, both(b, minus(b, end, first), int64(b, step - 1)));
-        emit_pass(e, kernel, first, tail, PASS_WHOLE);
-        e->lanes.copies = 1;
-        emit_pass(e, kernel, tail, end, PASS_TAIL);
-    }
+    emit_stretches(e, kernel, first, end, is_always_masked(e, &survey), flush_period(&partials));
     e->lanes = (Lanes){0};
     for (size_t i = 0; i < partials.count; i++)
         hand_on(e, partials.items[i], partial_chain(e, partials.items[i]));
-    close_branch(b, &runs);
+}
+
+static void emit_scalar_iterations(Emitter *e, const Node *kernel, Ref first, Ref end) {
+    Feeding feeding = open_feeding(e);
+    Range range = open_filled_range(e->b, first, end);
+    emit_body(e, kernel, range.index);
+    flush_when_due(e, &feeding);
+    close_range(e->b, &range, int64(e->b, 1));
+    close_feeding(e, &feeding);
 }
 
 void emit_iterations(Emitter *e, const Node *kernel, Ref first, Ref end) {
     if (is_kernel_with(kernel, SCHEDULE_VECTOR))
         emit_vector_iterations(e, kernel, first, end);
     else
-        emit_pass(e, kernel, first, end, PASS_WHOLE);
+        emit_scalar_iterations(e, kernel, first, end);
 }
 
 static bool is_in_scalar_loop(const Node *node) {
@@ -150,8 +198,10 @@ void emit_kernel(Emitter *e, const Node *kernel) {
     Ref count = scalar_of(e, kernel->operands[0]);
     if (is_in_scalar_loop(kernel))
         spend_patience(e, greater(e->b, count, int64(e->b, 0)));
+    Branch runs = open_branch(e->b, compare(e->b, LLVMIntSGT, count, int64(e->b, 0)), ODDS_EVEN);
     if (is_kernel_with(kernel, SCHEDULE_THREADS))
         emit_in_blocks(e, kernel);
     else
         emit_iterations(e, kernel, int64(e->b, 0), count);
+    close_branch(e->b, &runs);
 }

@@ -104,7 +104,7 @@ EachLane open_each_lane(Emitter *e) {
     Builder *b = e->b;
     if (!is_masked(e)) {
         int64_t count = (int64_t)e->lanes.width * e->lanes.copies;
-        Range range = open_range(b, int64(b, 0), int64(b, count), 1);
+        Range range = open_filled_range(b, int64(b, 0), int64(b, count));
         return (EachLane){.lane = range.index, .range = range};
     }
     Ref remaining = variable(b, b->i64, lane_bits(e, e->lanes.mask));
@@ -118,7 +118,7 @@ EachLane open_each_lane(Emitter *e) {
 void close_each_lane(Emitter *e, EachLane *each) {
     Builder *b = e->b;
     if (!each->remaining) {
-        close_range(b, &each->range);
+        close_range(b, &each->range, int64(b, 1));
         return;
     }
     Ref bits = get(b, each->remaining);

@@ -20,12 +20,16 @@ Ref emit_mul_add(Builder *b, Ref x, Ref y, Ref z) {
     return b->target.has_fma ? INTRINSIC(b, "llvm.fma", x, y, z) : plus(b, times(b, x, y), z);
 }
 
-/* Rounds to half the digits. Done on the bits, it cannot overflow as Veltkamp's product can. */
+/* Rounds to half the digits. Done on the bits, and held finite, it serves where Veltkamp's
+ * product would overflow. */
 static Ref high_half(Builder *b, Ref x) {
     int64_t unit = INT64_C(1) << ((format_of(x).fraction_bits + 2) / 2);
-    Ref bits = bits_of(b, x);
-    Ref rounded = both(b, plus(b, bits, whole_like(bits, unit / 2)), whole_like(bits, -unit));
-    return bits_as(b, rounded, LLVMTypeOf(x));
+    Ref bits = bits_of(b, x), kept = whole_like(bits, -unit);
+    Ref rounded =
+        bits_as(b, both(b, plus(b, bits, whole_like(bits, unit / 2)), kept), LLVMTypeOf(x));
+    Ref most =
+        bits_as(b, both(b, bits_of(b, real_like(x, format_of(x).largest)), kept), LLVMTypeOf(x));
+    return greater(b, lesser(b, rounded, most), negated(b, most));
 }
 
 Ref emit_product_error(Builder *b, Ref x, Ref y) {

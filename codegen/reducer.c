@@ -128,7 +128,7 @@ Words reducer_join(Builder *b, const Reducer *reducer, Words chain, Words other)
     if (reducer->op == OP_SUM_WIDE)
         return add_wide(b, chain, other);
     /* The new term goes first, where a minimum's test for NaN does not wait for the chain. */
-    Ref operands[] = {other.word[0], chain.word[0]};
+    Ref operands[MAX_ARITY] = {other.word[0], chain.word[0]};
     return (Words){{emit_arithmetic(b, STEPS[reducer->op], reducer->word, operands)}};
 }
 

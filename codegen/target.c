@@ -1,9 +1,8 @@
 #include "codegen/target.h"
 
-#include <llvm-c/Analysis.h>
 #include <llvm-c/Target.h>
-#include <llvm-c/Transforms/PassBuilder.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -167,47 +166,45 @@ Target target_named(Arena *arena, const char *triple, const char *cpu) {
          text_string(&known));
 }
 
-static LLVMTargetMachineRef create_machine(Arena *arena, const Target *target) {
+typedef struct {
+    LLVMTargetMachineRef machine;
+    char description[]; /* of its target */
+} Machine;
+
+/* A machine builds large tables on its first use, so the last one is kept. It serves one
+ * compilation at a time. */
+static Machine *_Atomic spare_machine;
+
+static void destroy_machine(Machine *machine) {
+    if (machine && machine->machine)
+        LLVMDisposeTargetMachine(machine->machine);
+    free(machine);
+}
+
+static void keep_machine(void *machine) {
+    destroy_machine(atomic_exchange(&spare_machine, machine));
+}
+
+LLVMTargetMachineRef target_machine(Arena *arena, const Target *target) {
+    const char *description =
+        arena_printf(arena, "%s %s %s", target->triple, target->cpu, target->features);
     LLVMTargetRef backend = NULL;
     char *message = NULL;
     if (LLVMGetTargetFromTriple(target->triple, &backend, &message))
         fail(SUFFICE_ERROR_VALUE, NOWHERE, "unknown target '%s': %s", target->triple,
              llvm_take_message(arena, message));
-    LLVMTargetMachineRef machine =
-        LLVMCreateTargetMachine(backend, target->triple, target->cpu, target->features,
-                                LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault);
-    arena_defer(arena, (void (*)(void *))LLVMDisposeTargetMachine, machine);
-    return machine;
-}
 
-void target_prepare(Arena *arena, const Target *target, LLVMModuleRef module, const char *passes) {
-    LLVMTargetMachineRef machine = create_machine(arena, target);
-    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
-    LLVMSetModuleDataLayout(module, layout);
-    LLVMDisposeTargetData(layout);
-    LLVMSetTarget(module, target->triple);
-
-    /* A bad module would end the process in the code generator. */
-    char *message = NULL;
-    bool broken = LLVMVerifyModule(module, LLVMReturnStatusAction, &message);
-    const char *complaint = llvm_take_message(arena, message);
-    if (!broken) {
-        LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-        LLVMErrorRef error = LLVMRunPasses(module, passes, NULL, options);
-        LLVMDisposePassBuilderOptions(options);
-        complaint = llvm_error_text(arena, error);
+    Machine *machine = atomic_exchange(&spare_machine, NULL);
+    if (!machine || strcmp(machine->description, description) != 0) {
+        destroy_machine(machine);
+        machine = malloc(sizeof(Machine) + strlen(description) + 1);
+        if (!machine)
+            fail_out_of_memory();
+        memcpy(machine->description, description, strlen(description) + 1);
+        machine->machine =
+            LLVMCreateTargetMachine(backend, target->triple, target->cpu, target->features,
+                                    LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault);
     }
-    if (broken || complaint)
-        fail(SUFFICE_ERROR_INTERNAL, NOWHERE, "LLVM refused the generated code: %s", complaint);
-}
-
-Image target_emit(Arena *arena, const Target *target, LLVMModuleRef module,
-                  LLVMCodeGenFileType kind) {
-    LLVMMemoryBufferRef buffer = NULL;
-    char *message = NULL;
-    if (LLVMTargetMachineEmitToMemoryBuffer(create_machine(arena, target), module, kind, &message,
-                                            &buffer))
-        fail(SUFFICE_ERROR_INTERNAL, NOWHERE, "LLVM could not write code for %s: %s",
-             target->triple, llvm_take_message(arena, message));
-    return llvm_take_buffer(arena, buffer);
+    arena_defer(arena, keep_machine, machine);
+    return machine->machine;
 }

@@ -1,4 +1,4 @@
-/* The machines that code is made for, and turning a module into their code. */
+/* The machines that code is made for. */
 #ifndef CODEGEN_TARGET_H
 #define CODEGEN_TARGET_H
 
@@ -27,11 +27,8 @@ Target target_at_level(const Target *x86, int level);
 /* Moves a buffer into the arena. */
 Image llvm_take_buffer(Arena *arena, LLVMMemoryBufferRef buffer);
 
-/* Prepares a module for the target's code generator. */
-void target_prepare(Arena *arena, const Target *target, LLVMModuleRef module, const char *passes);
-/* An object file or assembly, in the arena. */
-Image target_emit(Arena *arena, const Target *target, LLVMModuleRef module,
-                  LLVMCodeGenFileType kind);
+/* Lent until the arena goes. */
+LLVMTargetMachineRef target_machine(Arena *arena, const Target *target);
 
 static inline bool target_has_avx512(const Target *target) { return target->vector_bits == 512; }
 

@@ -40,15 +40,16 @@ static void store_total(Emitter *e, const Totals *totals, Ref offset, Words tota
                           mask);
 }
 
-static Range open_plane(Emitter *e, const Totals *totals, int width) {
-    return open_range(e->b, int64(e->b, 0), totals->plane, width ? width : 1);
+static Range open_plane(Emitter *e, const Totals *totals) {
+    e->frame.has_loop = true;
+    return open_range(e->b, int64(e->b, 0), totals->plane);
 }
 
 void totals_clear(Emitter *e, const Totals *totals) {
-    Range range = open_plane(e, totals, plane_width(e));
+    Range range = open_plane(e, totals);
     store_total(e, totals, range.index, reducer_empty(e->b, &totals->reducer, plane_width(e)),
                 NULL);
-    close_range(e->b, &range);
+    close_range(e->b, &range, int64(e->b, plane_width(e)));
 }
 
 Ref totals_create(Emitter *e, const Node *accumulator) {
@@ -70,10 +71,10 @@ void totals_add(Emitter *e, const Totals *totals, Ref offset, Words chain, Ref m
 
 void totals_merge(Emitter *e, const Totals *totals, Ref other_memory) {
     Totals other = {totals->reducer, other_memory, totals->plane};
-    Range range = open_plane(e, totals, plane_width(e));
+    Range range = open_plane(e, totals);
     Words added = load_total(e, &other, range.index, plane_width(e), NULL);
     totals_add(e, totals, range.index, reducer_settle(e->b, &totals->reducer, added), NULL);
-    close_range(e->b, &range);
+    close_range(e->b, &range, int64(e->b, plane_width(e)));
 }
 
 Ref totals_finish(Emitter *e, const Totals *totals) {
@@ -87,13 +88,13 @@ Ref totals_finish(Emitter *e, const Totals *totals) {
     int width = is_wide || is_sum_of_logs(reducer->op) ? 0 : plane_width(e);
     LLVMTypeRef type = memory_type(b, reducer->dtype, 0);
 
-    Range range = open_plane(e, totals, width);
+    Range range = open_plane(e, totals);
     Words chain = reducer_settle(b, reducer, load_total(e, totals, range.index, width, NULL));
     Words result = reducer_finish(b, reducer, chain);
     Ref at = element_address(b, type, results, times(b, range.index, int64(b, 1 + is_wide)));
     store(b, at, result.word[0]);
     if (is_wide)
         store(b, element_address(b, type, at, int64(b, 1)), result.word[1]);
-    close_range(b, &range);
+    close_range(b, &range, int64(b, width ? width : 1));
     return results;
 }

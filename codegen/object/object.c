@@ -27,7 +27,8 @@ static Versions emit_versions(Builder *b, const Prototype *prototype, bool for_e
             b->target = target_at_level(&base, level);
         versions.programs[level] =
             emit_program(b, prototype->entry->graph, &prototype->plan,
-                         arena_printf(b->arena, "%s.%s", prototype->entry->name, b->target.cpu));
+                         arena_printf(b->arena, "%s.%s", prototype->entry->name, b->target.cpu))
+                .function;
     }
     b->target = base;
     return versions;
@@ -35,9 +36,8 @@ static Versions emit_versions(Builder *b, const Prototype *prototype, bool for_e
 
 static void prepare(Builder *b, bool has_scalar_loop) {
     const char *passes = emit_passes(&(Plan){.has_scalar_loop = has_scalar_loop});
-    target_prepare(
-        b->arena, &b->target, b->module,
-        arena_printf(b->arena, "%s,always-inline,function(early-cse,sroa,simplifycfg)", passes));
+    builder_optimize(
+        b, arena_printf(b->arena, "%s,always-inline,function(early-cse,sroa,simplifycfg)", passes));
 }
 
 static Image write_form(Builder *b, ObjectForm form) {
@@ -47,8 +47,7 @@ static Image write_form(Builder *b, ObjectForm form) {
     }
     if (form == OBJECT_BITCODE)
         return llvm_take_buffer(b->arena, LLVMWriteBitcodeToMemoryBuffer(b->module));
-    return target_emit(b->arena, &b->target, b->module,
-                       form == OBJECT_CODE ? LLVMObjectFile : LLVMAssemblyFile);
+    return builder_compile(b, form == OBJECT_CODE ? LLVMObjectFile : LLVMAssemblyFile);
 }
 
 Object object_build(Arena *arena, const ObjectRequest *request) {

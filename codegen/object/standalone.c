@@ -73,13 +73,13 @@ static void define_release(Builder *b, Ref *arguments) {
 }
 
 static void define_blocks(Builder *b, Ref *arguments) {
-    Range blocks = open_range(b, int64(b, 0), arguments[3], 1);
+    Range blocks = open_range(b, int64(b, 0), arguments[3]);
     Ref status =
         call_pointer(b, arguments[1], b->i32, REFS(arguments[0], arguments[2], blocks.index));
     Branch failed = open_branch(b, compare(b, LLVMIntNE, status, int32(b, STATUS_DONE)), ODDS_RARE);
     LLVMBuildRet(b->at, status);
     close_branch(b, &failed);
-    close_range(b, &blocks);
+    close_range(b, &blocks, int64(b, 1));
     LLVMBuildRet(b->at, int32(b, STATUS_DONE));
 }
 
@@ -89,12 +89,12 @@ static void define_output(Builder *b, Ref *arguments) {
     Ref rank = load(b, b->i64, FIELD(b, to, Destination, rank));
 
     Ref count = variable(b, b->f64, LLVMConstReal(b->f64, 1)); /* a float cannot wrap */
-    Range axes = open_range(b, int64(b, 0), rank, 1);
+    Range axes = open_range(b, int64(b, 0), rank);
     Ref extent = load(b, b->i64, element_address(b, b->i64, arguments[2], axes.index));
     Ref shape = load(b, b->pointer, FIELD(b, to, Destination, shape));
     store(b, element_address(b, b->i64, shape, axes.index), extent);
     set(b, count, times(b, get(b, count), LLVMBuildSIToFP(b->at, extent, b->f64, "")));
-    close_range(b, &axes);
+    close_range(b, &axes, int64(b, 1));
 
     Branch checked = open_branch(b, compare(b, LLVMIntSGT, rank, int64(b, 0)), ODDS_EVEN);
     Ref capacity = load(b, b->i64, FIELD(b, to, Destination, capacity));

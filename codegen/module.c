@@ -1,0 +1,57 @@
+/* The start and the end of a builder's module. */
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+
+#include "codegen/builder.h"
+
+Builder *builder_create(Arena *arena, Target target) {
+    Builder *b = NEW(arena, Builder);
+    b->arena = arena;
+    b->target = target;
+    b->machine = target_machine(arena, &target);
+    b->context = LLVMContextCreate();
+    arena_defer(arena, (void (*)(void *))LLVMContextDispose, b->context);
+    b->module = LLVMModuleCreateWithNameInContext("suffice", b->context);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(b->machine);
+    LLVMSetModuleDataLayout(b->module, layout);
+    LLVMDisposeTargetData(layout);
+    LLVMSetTarget(b->module, target.triple);
+    b->at = LLVMCreateBuilderInContext(b->context);
+    arena_defer(arena, (void (*)(void *))LLVMDisposeBuilder, b->at);
+    b->prologue = LLVMCreateBuilderInContext(b->context);
+    arena_defer(arena, (void (*)(void *))LLVMDisposeBuilder, b->prologue);
+
+    b->i1 = LLVMInt1TypeInContext(b->context);
+    b->i8 = LLVMInt8TypeInContext(b->context);
+    b->i32 = LLVMInt32TypeInContext(b->context);
+    b->i64 = LLVMInt64TypeInContext(b->context);
+    b->f32 = LLVMFloatTypeInContext(b->context);
+    b->f64 = LLVMDoubleTypeInContext(b->context);
+    b->pointer = LLVMPointerTypeInContext(b->context, 0);
+    b->nothing = LLVMVoidTypeInContext(b->context);
+    return b;
+}
+
+void builder_optimize(Builder *b, const char *passes) {
+    /* A bad module would end the process in the code generator. */
+    char *message = NULL;
+    bool broken = LLVMVerifyModule(b->module, LLVMReturnStatusAction, &message);
+    const char *complaint = llvm_take_message(b->arena, message);
+    if (!broken) {
+        LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+        LLVMErrorRef error = LLVMRunPasses(b->module, passes, NULL, options);
+        LLVMDisposePassBuilderOptions(options);
+        complaint = llvm_error_text(b->arena, error);
+    }
+    if (broken || complaint)
+        fail(SUFFICE_ERROR_INTERNAL, NOWHERE, "LLVM refused the generated code: %s", complaint);
+}
+
+Image builder_compile(Builder *b, LLVMCodeGenFileType kind) {
+    LLVMMemoryBufferRef buffer = NULL;
+    char *message = NULL;
+    if (LLVMTargetMachineEmitToMemoryBuffer(b->machine, b->module, kind, &message, &buffer))
+        fail(SUFFICE_ERROR_INTERNAL, NOWHERE, "LLVM could not write code for %s: %s",
+             b->target.triple, llvm_take_message(b->arena, message));
+    return llvm_take_buffer(b->arena, buffer);
+}
