@@ -21,6 +21,7 @@
  * exponentials, broadcasts, slices, takes and widening casts, and neither multiplies anything out:
  * the log of exp(u) is the atom u. Only mul and add do that, wrapping the outermost node of each
  * product, whole power and sum. A reader that must keep (x - mu)**2 whole takes their written side.
+ * mul also wraps sum(one_hot(k) * p), as p[k].
  *
  * Rewriting ends because only written nodes are wrapped, each at most once, and no rule adds one.
  */

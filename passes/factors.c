@@ -65,8 +65,10 @@ static void take_whole(Split *split, Part part) {
 /* (x*y)**a is x**a * y**a, and (x/y)**a is x**a * y**-a: for whole a, or x and y >= 0. */
 static void split_product(Split *split, Part part) {
     bool divides = part.node->op == OP_DIV;
+    bool is_reciprocal = divides && node_is_constant(part.node->operands[0], 1);
     for (size_t side = 0; side < 2; side++) {
-        fire(split, divides ? "log_of_quotient" : "log_of_product", "power_of_product");
+        fire(split, divides ? "log_of_quotient" : "log_of_product",
+             is_reciprocal ? "as_power" : "power_of_product");
         part.exponent.coefficient *= divides && side == 1 ? -1 : 1;
         split_part(split, with_operand(part, side));
     }

@@ -150,16 +150,17 @@ static void write_tape(Reverse *reverse, const Node *loop, Tape *tape) {
 static const Node *count_iterations(Reverse *reverse, const Node *loop) {
     Graph *graph = reverse->graph;
     Nodes initial = initial_values(reverse, loop);
-    PUSH(reverse->arena, &initial, build_i64(graph, 0));
     Nodes parameters = {0}, results = {0};
     graph_open_region(graph);
     for (size_t i = 0; i < initial.count; i++)
         PUSH(reverse->arena, &parameters, build_parameter(graph, initial.items[i]->type));
+    const Node *counter = build_parameter(graph, scalar_type(SUFFICE_I64));
+    PUSH(reverse->arena, &initial, build_i64(graph, 0));
     Nodes carried = run_body_plainly(reverse, loop, parameters.items);
     PUSH(reverse->arena, &results, value_of(reverse, loop->regions[0]->results.items[0]));
     for (size_t i = 0; i < carried.count; i++)
         PUSH(reverse->arena, &results, carried.items[i]);
-    PUSH(reverse->arena, &results, FORMULA(graph, "n: n + 1", parameters.items[carried.count]));
+    PUSH(reverse->arena, &results, FORMULA(graph, "n: n + 1", counter));
     Region *body = graph_close_region(graph, results.items, results.count);
     return build_loop(graph, OP_WHILE, value_of(reverse, loop->operands[0]), body, initial.items,
                       initial.count);

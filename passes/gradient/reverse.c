@@ -64,10 +64,11 @@ static void find_active_results(Reverse *reverse, const Node *owner) {
         return;
     for (size_t i = 0; i < node_result_count(owner); i++) {
         const Node *result = region_result(owner->regions[0], i);
+        const Region *otherwise = owner->regions[1];
         entry->results[i].is_active =
-            owner->op == OP_IF ? is_active(reverse, result) ||
-                                     is_active(reverse, region_result(owner->regions[1], i))
-                               : node_is_float(result);
+            otherwise
+                ? is_active(reverse, result) || is_active(reverse, region_result(otherwise, i))
+                : node_is_float(result);
         entry->is_active |= entry->results[i].is_active;
     }
 }

@@ -18,7 +18,8 @@ NEGATIVE_BINOMIAL = """
 def f(X, y, w, alpha):
     r, mu = 1 / alpha, exp(X @ w)
     return np.sum(
-        gammaln(y + r) - gammaln(r) - gammaln(y + 1) + r * log(r / (r + mu)) + y * log(mu / (r + mu))
+        gammaln(y + r) - gammaln(r) - gammaln(y + 1) + r * log(r / (r + mu))
+        + y * log(mu / (r + mu))
     )
 """
 

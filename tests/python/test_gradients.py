@@ -12,8 +12,9 @@ from oracle import interpret
 import suffice
 
 UNARY = """
-    sqrt cbrt abs exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh
-    arctanh arcsinh expit log_expit logit gamma gammaln digamma erf erfc erfcx ndtr log_ndtr i0 i0e i1e
+    sqrt cbrt abs exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh
+    tanh arctanh arcsinh expit log_expit logit gamma gammaln digamma erf erfc erfcx ndtr log_ndtr
+    i0 i0e i1e
 """.split()
 BINARY = """
     power hypot arctan2 logaddexp xlogy xlog1py betaln minimum maximum remainder fmod divide
@@ -258,3 +259,28 @@ def test_value_and_gradient_share_one_pass(text):
 def test_refusals(text, wrt, words):
     with pytest.raises(suffice.Error, match=words):
         suffice.jit(text).value_and_grad(x=np.ones(2), k=np.arange(2), wrt=wrt)
+
+
+STEPS = [
+    *("{a} + {b}", "{a} - {b}", "{a} * {b}", "{a} / (2 + sin({b}))", "-{a}", "2.5 * sin({a})"),
+    *("where({a} > 0.5, {b}, {c})", "where({a} > {b}, sqrt({a} - {b}), {c})", "mean({a} * x)"),
+    *("({a} * y)[::-1]", "({a} + x)[1]", "({a} * {b} if s > 0.5 else {a} - {b})"),
+]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_random_programs(seed):
+    """Masks, scalar factors and holes meet in every order."""
+    rng = np.random.default_rng(seed)
+    names, lines = ["x", "y", "s", "A[0, 0]"], []
+    for i in range(12):
+        a, b, c = rng.choice(names[-6:], 3)
+        lines.append(f"v{i} = {rng.choice(STEPS).format(a=a, b=b, c=c)}")
+        names.append(f"v{i}")
+    source = function_of("\n".join([*lines, "return sum(v9 * v10 + v11 * x)"]))
+    flat = rng.uniform(0.1, 0.9, 21)
+    gradients = suffice.jit(source).value_and_grad(*unpack(flat), wrt="x,y,A,s")[1]
+    written = interpret(source)
+    with np.errstate(invalid="ignore"):
+        expected = differences(lambda at: written(*unpack(at)), flat, 1e-6)
+    np.testing.assert_allclose(flatten(gradients), expected, rtol=1e-6, atol=1e-7)
