@@ -21,6 +21,8 @@ Graph *graph_create(Arena *parent) {
 void graph_destroy(Graph *graph) { arena_destroy(graph->arena); }
 
 bool region_contains(const Region *outer, const Region *inner) {
+    if (!outer)
+        return false;
     while (inner->depth > outer->depth)
         inner = inner->parent;
     return inner == outer;
@@ -277,13 +279,14 @@ static void keep_live(Graph *graph, Region *region, const bool *live) {
     size_t kept = 0;
     for (size_t i = 0; i < region->nodes.count; i++) {
         Node *node = (Node *)region->nodes.items[i];
-        if (!live[node->id])
+        if (!live[node->id]) {
+            node->region = NULL; /* which hides it from interning */
             continue;
+        }
         for (size_t k = 0; k < COUNT_OF(node->regions) && node->regions[k]; k++)
             keep_live(graph, node->regions[k], live);
         node->id = graph->node_count++;
         region->nodes.items[kept++] = node;
-        intern(graph, node);
     }
     region->nodes.count = kept;
 }
@@ -295,8 +298,7 @@ void graph_finish(Graph *graph) {
         live[graph->outputs.items[i].node->id] = true;
     mark_live(graph->root, live);
 
-    memset((void *)graph->table, 0, graph->table_capacity * sizeof(const Node *));
-    graph->table_count = graph->node_count = 0;
+    graph->node_count = 0;
     keep_live(graph, graph->root, live);
     arena_destroy(scratch);
 }

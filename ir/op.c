@@ -16,6 +16,15 @@ static const OpInfo OPS[OP_COUNT] = {
 
 const OpInfo *op_info(Op op) { return &OPS[op]; }
 
+bool op_is_math(Op op) {
+    static const bool MATH[OP_COUNT] = {
+#define ELEMENTWISE(NAME, ...) [OP_##NAME] = true,
+#include "ir/math_ops.def"
+#undef ELEMENTWISE
+    };
+    return MATH[op];
+}
+
 bool op_from_name(const char *name, size_t length, Op *op) {
     for (int i = 0; length > 0 && i < OP_COUNT; i++) {
         if (OPS[i].name[0] == name[0] && strlen(OPS[i].name) == length &&

@@ -79,6 +79,8 @@ typedef struct {
 } OpInfo;
 
 const OpInfo *op_info(Op op);
+/* Whether it is one of math_ops.def's functions. */
+bool op_is_math(Op op);
 bool op_from_name(const char *name, size_t length, Op *op);
 
 static inline const char *op_name(Op op) { return op_info(op)->name; }

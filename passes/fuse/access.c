@@ -13,15 +13,6 @@ enum {
 
 static int larger(int a, int b) { return a > b ? a : b; }
 
-static bool is_math(Op op) {
-    static const bool MATH[OP_COUNT] = {
-#define ELEMENTWISE(NAME, ...) [OP_##NAME] = true,
-#include "ir/math_ops.def"
-#undef ELEMENTWISE
-    };
-    return MATH[op];
-}
-
 static Access memory_access(const Node *node) {
     unsigned flags = node->op == OP_INPUT ? (unsigned)node->number : 0;
     int rank = node_rank(node);
@@ -206,7 +197,7 @@ static Access lazy_access(const Plan *plan, const Node *node) {
         return plan_access(plan, node->operands[0]);
     Access access = plan_joint_access(plan, node->operands, node->operand_count);
     if (op_family(node->op) == FAMILY_ELEMENTWISE) {
-        int own = is_math(node->op) ? MATH_WEIGHT : 1;
+        int own = op_is_math(node->op) ? MATH_WEIGHT : 1;
         access.weight += own;
         access.code += (float)own;
     } else {
@@ -223,7 +214,7 @@ static int own_weight(const Plan *plan, const Node *node) {
         for (size_t i = 1; i < node->operand_count; i++)
             if (plan_access(plan, node->operands[i]).weight > plan_access(plan, heaviest).weight)
                 heaviest = node->operands[i];
-        weight += is_math(node->op) ? MATH_WEIGHT : 1;
+        weight += op_is_math(node->op) ? MATH_WEIGHT : 1;
         if (plan_of(plan, heaviest)->users > 1 || plan_access(plan, heaviest).weight == 0)
             break;
         node = heaviest;

@@ -447,5 +447,7 @@ const Graph *pass_loops(const PassContext *context, const Graph *graph) {
         return graph;
     Arena *arena = context->scratch;
     Loops loops = {arena, {.arena = arena}, NEW_ARRAY(arena, const Node **, graph->node_count)};
-    return graph_rewrite(context->arena, graph, convert_node, &loops);
+    /* A loop that was refused may have left nodes outside that are equal to some in its body. */
+    return graph_rewrite(context->arena, graph_rewrite(arena, graph, convert_node, &loops),
+                         rewrite_copy, NULL);
 }
