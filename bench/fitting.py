@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 import report
+import suffice
 from scipy import special, stats
 from statsmodels.discrete import discrete_model
-
-import suffice
 
 COLUMNS = 10
 

@@ -6,9 +6,8 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
-
 import suffice
+from scipy import stats
 
 NORMAL = "sum(-0.5 * ((y - mu) / sigma) ** 2 - log(sigma))"
 GAMMA = "sum(shape * log(rate) - gammaln(shape) + (shape - 1) * log(x) - rate * x)"

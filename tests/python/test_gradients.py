@@ -7,9 +7,8 @@ import textwrap
 import numpy as np
 import pytest
 import scipy.special
-from oracle import interpret
-
 import suffice
+from oracle import interpret
 
 UNARY = """
     sqrt cbrt abs exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh

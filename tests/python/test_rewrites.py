@@ -3,9 +3,8 @@
 import mpmath
 import numpy as np
 import pytest
-from oracle import agree
-
 import suffice
+from oracle import agree
 
 TINY = [s * 10.0**k for k in (-300, -40, -17, -9, -3) for s in (1, -1)]
 ANY = [*TINY, 0.3, -0.3, -0.7, 0.99, 1 + 1e-9, 2.5, -2.5, 37.0, -37.0, 700.0, -700.0, 1e5, 1e200]
