@@ -99,12 +99,14 @@ const Node *record_node(Rewrite *rewrite, const Node *old) {
     Entry *entry = &reverse->entries[old->id];
     if (reverse->is_replay && op_family(old->op) == FAMILY_EFFECT)
         return NULL;
+    if (entry->exported.count > 0)
+        return record_exporting(reverse, old);
     if (old->regions[0] && (reverse->is_plain || !entry->is_active))
         return record_plainly(reverse, old);
     if (old->regions[0])
         return old->op == OP_IF ? record_branch(reverse, old) : record_loop(reverse, old);
     if (entry->from_tape)
-        return entry->from_tape;
+        return taped_value(reverse, old);
     /* Read before the put, which may then work in place. */
     if (entry->is_undone)
         entry->overwritten = build_at(reverse, (Node){.op = OP_TAKE}, old,

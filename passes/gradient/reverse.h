@@ -17,7 +17,10 @@ typedef struct Entry {
     struct Tape *tape;       /* a loop's */
     bool is_undone;          /* a put whose loop is taping what it overwrites */
     const Node *overwritten; /* those elements, in the new graph */
-    const Node *from_tape;   /* a take's value, while its loop runs backwards */
+    Nodes exported;          /* the takes inside an owner that a loop around it is taping */
+    /* While that loop runs backwards: a take's row of the tape, and the loop's body. */
+    const Node *from_tape;
+    const Region *taped_body;
 } Entry;
 
 typedef struct {
@@ -79,10 +82,13 @@ const Shape *index_shape(const Node *old);
 const Node *build_at(Reverse *reverse, Node prototype, const Node *old, const Node *const *head,
                      size_t head_count);
 
-/* branches.c and loops.c */
+/* branches.c, tape.c and loops.c */
 const Node *record_branch(Reverse *reverse, const Node *old);
 void pull_branch(Reverse *reverse, const Node *old);
 const Node *record_loop(Reverse *reverse, const Node *old);
+/* Copies an owner, with the values of its exported takes as further results. */
+const Node *record_exporting(Reverse *reverse, const Node *old);
+const Node *taped_value(Reverse *reverse, const Node *take);
 void pull_loop(Reverse *reverse, const Node *old);
 
 #endif

@@ -70,6 +70,19 @@ BODIES = {
             h[t] = y[0] + y[1] * x[t - 1] ** 2 + y[2] * h[t - 1] ** 2
         return sum(log(h) + x / h)
         """,
+    "array filled in branches and inner loops": """
+        h = ones((len(x), len(y)))
+        for t in range(1, len(x)):
+            if x[t] > 0.4:
+                for k in range(len(y)):
+                    if y[k] > 0.3:
+                        h[t, k] = sin(h[t - 1, k] * h[t, k - 1] * y[k])
+            else:
+                h[t] = h[t - 1] ** 2 * s
+            for k in range(t):
+                h[t, k] += h[k, t] * h[t, 0] * x[k]
+        return sum(h * h)
+        """,
     "overwritten array": """
         u = x * 1.0
         for t in range(7):
@@ -224,11 +237,20 @@ def test_effects_happen_once(capfd):
     assert capfd.readouterr().out.split() == ["2.0", "4.0"]
 
 
-def test_a_filled_array_has_a_linear_tape():
+@pytest.mark.parametrize(
+    "step",
+    [
+        "h[t] *= h[t - 1]",
+        "if x[t] > 0: h[t] *= h[t - 1]",
+        "for _ in range(count): h[t] *= h[t - 1]",
+    ],
+)
+def test_a_filled_array_has_a_linear_tape(step):
     """A copy of the array for each iteration would take 320 GB."""
     x = np.ones(200_000)
+    body = f"h = 1 * x\nfor t in range(1, len(x)):\n {step}\nreturn sum(h)"
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    (d_x,) = suffice.jit("sum(cumprod(x))").value_and_grad(x, wrt="x")[1]
+    (d_x,) = suffice.jit(function_of(body, "x, count")).value_and_grad(x, 1, wrt="x")[1]
     np.testing.assert_array_equal(d_x, np.arange(len(x), 0, -1))
     assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 200_000
 
