@@ -7,6 +7,7 @@
 
 #include "io/csv_piece.h"
 #include "io/csv_scan.h"
+#include "io/names.h"
 #include "io/reader.h"
 #include "runtime/threads.h"
 #include "support/tensor.h"
@@ -129,8 +130,8 @@ static void renumber_labels(CsvReader *reader, Piece *piece, size_t column) {
     const Labels *own = &piece->labels[column];
     double *numbers = NEW_ARRAY(piece->arena, double, own->texts.count);
     for (size_t i = 0; i < own->texts.count; i++) {
-        Bytes text = {own->texts.items[i], strlen(own->texts.items[i])};
-        numbers[i] = (double)labels_number(&reader->labels[column], text);
+        const char *label = label_normalise(piece->arena, own->texts.items[i]);
+        numbers[i] = (double)labels_number(&reader->labels[column], (Bytes){label, strlen(label)});
     }
     for (size_t row = 0; row < piece->rows; row++) {
         double *value = &piece->values[row * reader->layout.columns.count + column];

@@ -27,6 +27,21 @@ const char *name_fold(Arena *arena, const char *name) {
     return folded;
 }
 
+static utf8proc_int32_t plain_space(utf8proc_int32_t code, void *unused) {
+    (void)unused;
+    return utf8proc_category(code) == UTF8PROC_CATEGORY_ZS ? ' ' : code;
+}
+
+const char *label_normalise(Arena *arena, const char *label) {
+    utf8proc_uint8_t *normal;
+    if (utf8proc_map_custom((const utf8proc_uint8_t *)label, 0, &normal,
+                            UTF8PROC_NULLTERM | UTF8PROC_STABLE | UTF8PROC_COMPOSE, plain_space,
+                            NULL) < 0)
+        fail_out_of_memory();
+    arena_defer(arena, free, normal);
+    return (const char *)normal;
+}
+
 const char *names_join(Arena *arena, const char *const *names, size_t count) {
     enum { SHOWN = 20 };
     Text text = {.arena = arena};

@@ -8,6 +8,9 @@
  * words for one underscore. Text that is not UTF-8 stays as it is. */
 const char *name_fold(Arena *arena, const char *name);
 
+/* One spelling for UTF-8 labels that look the same: composed, and with plain spaces. */
+const char *label_normalise(Arena *arena, const char *label);
+
 /* "a, b, c", cut short if there are many. */
 const char *names_join(Arena *arena, const char *const *names, size_t count);
 

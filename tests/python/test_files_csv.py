@@ -122,6 +122,7 @@ def test_labels_index_in_sorted_order(run):
         return run(content, "x=t.csv:x", "p=[0, 10, 20]", *options, expression="p[x]")
 
     assert positions("x\npear\nnone\napple\npear\n") == [20, 10, 0, 20]
+    assert positions("x\nSan Jos\u00e9\nSan\u00a0Jose\u0301\nZ\n") == [0, 0, 10]
     assert positions("x\nyes\nno\nmaybe\n") == [20, 10, 0]
     assert positions("x\n9\n10\nNA\n", "--labels", "x") == [10, 0, 20]
 
