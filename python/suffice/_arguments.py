@@ -1,33 +1,48 @@
 """From whatever users pass to the flat list of plain values that the extension takes."""
 
 import dataclasses
+import functools
+import itertools
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from types import SimpleNamespace
+from types import FunctionType, ModuleType
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
 from . import _errors
-from ._columns import DTYPES, Column, column_names, read_column, read_only, to_plain
+from ._columns import DTYPES, Column, column_names, is_array, read_column, read_only, to_plain
 from ._types import Type
 
 Missing: TypeAlias = Literal["error", "nan", "drop"]
 Pairs: TypeAlias = tuple[tuple[str | None, object], ...]
 
 
-def fields_of(value: Any) -> dict[str, Any] | None:
-    """The fields of a dict, named tuple, dataclass or namespace, and None for anything else."""
-    if isinstance(value, Type | Column):
-        return None
+@functools.lru_cache(maxsize=16)
+def _words_in(source: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"\w+", source)))
+
+
+def is_record(value: object) -> bool:
+    """Whether a value is nothing but its attributes: a dataclass, a namespace or the like."""
+    has_attributes = hasattr(value, "__dict__") or dataclasses.is_dataclass(value)
+    is_other = isinstance(value, Type | Column | type | FunctionType | ModuleType | np.ufunc)
+    is_other |= isinstance(value, int | float | str | Sequence) or is_array(value)
+    return has_attributes and not is_other and column_names(value) is None
+
+
+def _fields_of(value: Any, source: str) -> dict[str, Any] | None:
+    """The fields of a dict or named tuple, or those of a record that the source mentions."""
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return dict(zip(value._fields, value, strict=True))
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return dict(vars(value)) if isinstance(value, SimpleNamespace) else None
+    if not is_record(value):
+        return None
+    names = _words_in(source) if source else list(getattr(value, "__dict__", ()))
+    fields = {name: getattr(value, name) for name in names if hasattr(value, name)}
+    return {name: field for name, field in fields.items() if not callable(field)}
 
 
 def _holds_numbers(items: Sequence[Any]) -> bool:
@@ -38,23 +53,34 @@ def _holds_numbers(items: Sequence[Any]) -> bool:
     return all(issubclass(kind, scalars) for kind in set(map(type, items)))
 
 
-def _parts(name: str, value: Any, source: str) -> dict[str, Any] | None:
-    """A composite argument's fields. A frame is one if the source picks columns by name."""
-    if (fields := fields_of(value)) is not None:
-        for key in fields:
-            if not isinstance(key, str) or "." in key:
-                raise _errors.TypeError(f"{name} has the key {key!r}; keys are strings with no dot")
-        return fields
-    if isinstance(value, list | tuple) and not _holds_numbers(value):
-        return {str(position): item for position, item in enumerate(value)}
+def _picked_columns(name: str, frame: Any, source: str) -> dict[str, Any]:
+    """The columns of a frame that the source picks by name."""
     owner = re.escape(name.rpartition(".")[2])
-    picked = {
-        column: value[column]
-        for column in column_names(value) or ()
-        if isinstance(column, str)
-        and re.search(rf"""(['"]){(key := re.escape(column))}\1|\b{owner}\.{key}\b""", source)
-    }
-    return picked or None
+    picked = {}
+    for column in column_names(frame) or ():
+        key = re.escape(str(column))
+        if isinstance(column, str) and re.search(rf"""(['"]){key}\1|\b{owner}\.{key}\b""", source):
+            picked[column] = frame[column]
+            # A record's length would count its columns.
+            for counted in re.findall(r"\blen\((\w+)\)", source):
+                if counted == owner or re.search(rf"""\b{counted}(\.|\[['"]){key}\b""", source):
+                    raise _errors.UnsupportedError(
+                        f"{counted} is a frame; for its length use len({counted}[{column!r}])"
+                    )
+    return picked
+
+
+def _parts(name: str, value: Any, source: str) -> dict[str, Any] | None:
+    """A composite argument's fields."""
+    if isinstance(value, list | tuple) and not hasattr(value, "_fields"):
+        return None if _holds_numbers(value) else {str(i): item for i, item in enumerate(value)}
+    fields = _fields_of(value, source) or _picked_columns(name, value, source)
+    for key in fields:
+        if not isinstance(key, str) or "." in key:
+            raise _errors.TypeError(f"{name} has the key {key!r}; keys are strings with no dot")
+    if name.count(".") > 16:
+        raise _errors.LimitError(f"{name} is nested more than 16 deep")
+    return fields or None
 
 
 def _flatten(name: str, value: Any, source: str) -> Iterator[tuple[str, Any]]:
@@ -80,6 +106,10 @@ def _read(name: str, value: Any) -> object:
         if not -(2**63) <= value < 2**63:
             raise _errors.ValueError(f"{name} does not fit in 64 bits; pass it as a float")
         return int(value)
+    if callable(value):
+        raise _errors.TypeError(
+            f"{name} is a function; let a closure or a global supply it instead"
+        )
     try:
         column = read_column(value)
     except (TypeError, ValueError, BufferError) as error:
@@ -91,15 +121,18 @@ def _read(name: str, value: Any) -> object:
 
 def _check_indexes(columns: Mapping[str, Column]) -> None:
     """Refuses columns that pandas would align where arrays would pair them by position."""
-    first_of_length: dict[int, tuple[str, Any]] = {}
-    for name, column in columns.items():
-        if column.index is None:
-            continue
-        other, index = first_of_length.setdefault(len(column.index), (name, column.index))
-        if not index.equals(column.index):
+    indexed = [(name, column) for name, column in columns.items() if column.index is not None]
+    for (one, first), (other, second) in itertools.permutations(indexed, 2):
+        pair_up = len(first.index) == len(second.index) or len(second.index) == 1
+        is_reordered = (
+            first.header is not None
+            and len(first.header) == len(second.index)
+            and (set(first.header) == set(second.index) and not first.header.equals(second.index))
+        )
+        if is_reordered or (pair_up and not first.index.equals(second.index)):
             raise _errors.ValueError(
-                f"{other} and {name} have different indexes, on which pandas would align them; "
-                "align them first, or pass .to_numpy() to pair their rows by position"
+                f"{one} and {other} have different indexes, on which pandas would align them; "
+                "align them first, or pass .to_numpy() to pair them by position"
             )
 
 

@@ -23,7 +23,8 @@ class Column:
 
     values: NDArray[Any]
     missing: NDArray[np.bool_] | None = None
-    index: Any = None  # what pandas would align on
+    index: Any = None  # what pandas would align the rows on
+    header: Any = None  # and the columns
 
 
 @functools.lru_cache(maxsize=256)
@@ -35,6 +36,13 @@ def is_from(value: object, package: str) -> bool:
     """Whether a value's class, or a base of it, is the package's."""
     kind: type = type(value)
     return package in _packages(kind)
+
+
+def is_array(value: object) -> bool:
+    """Whether a value offers itself as an array."""
+    return not isinstance(value, type) and (
+        hasattr(value, "__array__") or hasattr(value, "__dlpack__")
+    )
 
 
 def column_names(value: Any) -> list[Any] | None:
@@ -57,7 +65,9 @@ def read_column(value: Any) -> Column:
     if isinstance(value, np.ndarray):
         return _read_objects(value) if value.dtype == object else Column(np.asarray(value))
     if (names := column_names(value)) is not None:
-        return _read_frame(value, names)
+        matrix = _read_frame(value, names)
+        matrix.header = value.columns if is_from(value, "pandas") else None
+        return matrix
     if is_from(value, "pandas"):
         return _read_pandas(value)
     if is_from(value, "polars"):

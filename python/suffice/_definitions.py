@@ -44,6 +44,7 @@ class Definition:
     # The dotted names that start with a name that is not local. For a method, `self` is not.
     uses: tuple[tuple[Span, ...], ...]
     assigned_globals: frozenset[str]
+    assigned_attributes: frozenset[int]  # where each `a.b` that is assigned ends
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
@@ -215,6 +216,11 @@ def _analyse(function: FunctionType, is_method: bool) -> Definition:
         _parameters(text, node.args),
         tuple(text.dotted(start) for start in sorted(_free_reads(text, origins))),
         frozenset(declared),
+        frozenset(
+            text.span(part).end
+            for part in ast.walk(node)
+            if isinstance(part, ast.Attribute) and not isinstance(part.ctx, ast.Load)
+        ),
     )
 
 

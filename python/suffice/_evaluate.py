@@ -3,7 +3,6 @@
 import functools
 import re
 import sys
-from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -37,21 +36,24 @@ def evaluate(
     the caller's variables. `out` receives the result, and may overlap an input.
     """
     function, names, constants = _compile(ex)
-    caller = sys._getframe(1)
-    scope = ChainMap(
+    scopes = (
         variables,
-        caller.f_locals if local_dict is None else local_dict,  # type: ignore[arg-type]
-        caller.f_globals if global_dict is None else global_dict,  # type: ignore[arg-type]
+        sys._getframe(1).f_locals if local_dict is None else local_dict,
+        sys._getframe(1).f_globals if global_dict is None else global_dict,
     )
-    for name in names:
-        if name not in scope:
-            raise _errors.NameError(f"name {name!r} is not defined, in {ex!r}")
-    values = [scope[name] for name in names]
-    named = {name: scope[name] for name in constants if name in scope}
+    named = {}
+    for name in names + constants:
+        for scope in scopes:
+            if name in scope:
+                named[name] = scope[name]
+                break
+        else:
+            if name in names:
+                raise _errors.NameError(f"name {name!r} is not defined, in {ex!r}")
     if out is None:
-        result = function(*values, **named)
+        result = function(**named)
         return np.asfortranarray(result) if order == "F" and result.ndim > 1 else result
     if casting == "same_kind" and "out" not in names:
-        return function(*values, out=out, **named)
-    np.copyto(out, function(*values, **named), casting)
+        return function(out=out, **named)
+    np.copyto(out, function(**named), casting)
     return out

@@ -16,13 +16,13 @@ import re
 import sys
 from collections.abc import Callable, Collection
 from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from . import _core, _errors
-from ._arguments import fields_of
-from ._columns import is_from
+from ._arguments import is_record
+from ._columns import DTYPES, is_array, is_from
 from ._definitions import Definition, Parameter, Span, definition_of
 from ._program import MODULE, Origin, Program, Source
 from ._types import SCALAR_TYPES, Type
@@ -35,6 +35,16 @@ MODULES = (
     *("functools", "logging", "warnings"),
 )
 UNBOUND = object()
+# The attributes that hold the parameters of SciPy's frozen multivariate distributions.
+FROZEN = {
+    "dirichlet_frozen": ("alpha",),
+    "multinomial_frozen": ("n", "p"),
+    "multivariate_normal_frozen": ("mean", "cov"),
+    "wishart_frozen": ("df", "scale"),
+}
+
+# Lines of the module, with the origin of each that has one.
+Block: TypeAlias = tuple[str, tuple[Origin | None, ...]]
 
 
 def unwrap(value: Any) -> Any:
@@ -64,18 +74,12 @@ def _library_name(value: Any) -> tuple[str, str] | None:
     return None
 
 
-def _is_data(value: object) -> bool:
-    return not isinstance(value, type) and (
-        hasattr(value, "__array__") or hasattr(value, "__dlpack__")
-    )
-
-
 def _is_namespace(value: object) -> bool:
     """Whether a value's attributes are looked up now, and not by the compiled code."""
     is_value = isinstance(value, int | float | str | list | dict | Type) or type(value) is tuple
     return not (
         is_value
-        or _is_data(value)
+        or is_array(value)
         or _is_library_module(value)
         or _library_name(value)
         or is_from(value, "scipy")
@@ -97,6 +101,25 @@ def _method_of(owner: object, name: str) -> object:
     return getattr(method, "__func__", method)
 
 
+def _lay_out(
+    path: str, functions: list[Block], blocks: list[Block]
+) -> tuple[str, tuple[tuple[int, Origin], ...]]:
+    """The functions of the entry's file keep their line numbers, which dumps and reports show."""
+
+    def wanted_line(function: Block) -> int:
+        first = function[1][0]
+        return first.line if first and first.path == path else sys.maxsize
+
+    lines: list[str] = []
+    origins: list[tuple[int, Origin]] = []
+    for position, block in enumerate([*sorted(functions, key=wanted_line), *blocks]):
+        if position < len(functions) and wanted_line(block) < sys.maxsize:
+            lines += [""] * (wanted_line(block) - 1 - len(lines))
+        origins += [(line, place) for line, place in enumerate(block[1], len(lines) + 1) if place]
+        lines += block[0].split("\n")
+    return "\n".join([*lines, ""]), tuple(origins)
+
+
 class Translation:
     """One module in the writing."""
 
@@ -109,9 +132,9 @@ class Translation:
         self.varying = varying  # numbers to pass as arguments, as they have been seen to change
         self.known = known
         self.names: dict[object, str] = {}  # by what the name stands for
-        self.statements = ["import numpy as _numpy"]
-        self.functions: list[tuple[str, tuple[Origin, ...]]] = []
-        self.classes: list[tuple[str, tuple[Origin | None, ...]]] = []
+        self.taken: set[str] = set()
+        self.functions: list[Block] = []  # those that need nothing to be defined before them
+        self.blocks: list[Block] = [("import numpy as _numpy", ())]  # each after what it needs
         self.numbers: dict[str, object] = {}
         self.hidden: dict[str, object] = {}
         self.refusals: dict[str, str] = {}
@@ -123,25 +146,18 @@ class Translation:
             self._write_state(name, home)
 
     def translate(self, entry: FunctionType | MethodType) -> Program:
-        """Writes the module. The entry's file keeps its line numbers where it can."""
+        """Writes the module."""
         name = self._define(
             entry, re.sub(r"\W", "", entry.__name__.replace("<lambda>", "function"))
         )
         path = entry.__code__.co_filename
-        lines: list[str] = []
-        origins: list[tuple[int, Origin]] = []
-        for text, places in sorted(self.functions, key=lambda f: (f[1][0].path != path, f[1][0])):
-            if places[0].path == path:
-                lines += [""] * (places[0].line - 1 - len(lines))
-            origins += enumerate(places, len(lines) + 1)
-            lines += text.split("\n")
-        for text, some in self.classes:
-            origins += [(line, place) for line, place in enumerate(some, len(lines) + 1) if place]
-            lines += text.split("\n")
-        text = "\n".join([*lines, *self.statements, ""])
-        source = Source(MODULE, text, path, name, tuple(origins), tuple(self.refusals.items()))
+        text, origins = _lay_out(path, self.functions, self.blocks)
+        source = Source(MODULE, text, path, name, origins, tuple(self.refusals.items()))
         hidden = tuple((f"global.{key}", value) for key, value in self.hidden.items())
         return Program(source, hidden, tuple(self.guards.values()), self.homes)
+
+    def _add_statement(self, text: str) -> None:
+        self.blocks.append((text, ()))
 
     def _read(self, read: Callable[[Any, Any], Any], owner: object, key: object) -> Any:
         value = read(owner, key)
@@ -170,7 +186,7 @@ class Translation:
     def _unused_name(self, wanted: str, nearby: str = "") -> str:
         name, count = wanted, 1
         while (
-            name in self.names.values()
+            name in self.taken
             or name in self.homes
             or hasattr(builtins, name)
             or re.search(rf"(?<![\w.]){name}\b", nearby)
@@ -178,6 +194,10 @@ class Translation:
             count += 1
             name = f"{wanted}_{count}"
         return name
+
+    def _claim(self, key: object, name: str) -> str:
+        self.taken.add(self.names.setdefault(key, name))
+        return self.names[key]
 
     def _define(self, value: Any, wanted: str, nearby: str = "", written: str = "") -> str:
         """Gives a module-level name for a value: as `written`, or else one not used `nearby`."""
@@ -190,7 +210,7 @@ class Translation:
         if key in self.names:
             return self.names[key]
         is_kept = wanted == written and self._unused_name(wanted) == wanted
-        name = self.names[key] = wanted if is_kept else self._unused_name(wanted, nearby)
+        name = self._claim(key, wanted if is_kept else self._unused_name(wanted, nearby))
         self.kept_alive.append(value)
         self.depth += 1
         try:
@@ -200,31 +220,39 @@ class Translation:
         except (_errors.UnsupportedError, _errors.FileError) as error:
             if self.depth == 1:
                 raise
-            self.refusals[name] = f"cannot use {written or wanted}: {error}"
+            self.refusals[name] = f"cannot use {written or wanted}: {error.message or error}"
         finally:
             self.depth -= 1
         return name
 
     def _write(self, name: str, value: Any) -> None:
         if _is_library_module(value):
-            self.statements.append(f"import {value.__name__} as {name}")
+            parent, _, child = value.__name__.rpartition(".")
+            self._add_statement(f"{f'from {parent} ' if parent else ''}import {child} as {name}")
         elif found := _library_name(value):
-            self.statements.append(f"from {found[0]} import {found[1]} as {name}")
+            self._add_statement(f"from {found[0]} import {found[1]} as {name}")
+        elif isinstance(value, MethodType) and is_from(value.__self__, "scipy"):
+            owner = self._define(value.__self__, f"{name}_owner")
+            self._add_statement(f"{name} = {owner}.{value.__name__}")
         elif isinstance(value, FunctionType | MethodType):
-            self.functions.append(self._function_text(name, value))
+            block = self._function_text(name, value)
+            has_named_default = re.search(r"_default(_\d+)?\b", block[0])
+            (self.blocks if has_named_default else self.functions).append(block)
         elif isinstance(value, type) and value.__module__.partition(".")[0] not in (
             *PACKAGES,
             "builtins",
         ):
             self._write_class(name, value)
-        elif _is_data(value) or (isinstance(value, int | float) and name in self.varying):
+        elif is_array(value) or (isinstance(value, int | float) and name in self.varying):
             self.hidden[name] = value
         else:
             if isinstance(value, int | float):
                 self.numbers[name] = value
-            self.statements.append(f"{name} = {self._spell(value, name)}")
+            self._add_statement(f"{name} = {self._spell(value, name)}")
 
     def _expression(self, value: Any, wanted: str, nearby: str = "") -> str:
+        if isinstance(value, np.generic) and value.dtype in DTYPES:
+            return f"_numpy.{value.dtype.name}({self._spell(value.item(), wanted)})"
         is_literal = value is None or type(value) in (bool, int, float, str)
         return self._spell(value, wanted) if is_literal else self._define(value, wanted, nearby)
 
@@ -245,6 +273,10 @@ class Translation:
             family = getattr(sys.modules["scipy.stats"], value.dist.name, value.dist)
             given = self._given(value.args, value.kwds, name)
             return f"{self._define(family, f'{name}_family')}({given})"
+        if is_from(value, "scipy") and (frozen := type(value).__name__) in FROZEN:
+            family = getattr(sys.modules["scipy.stats"], frozen.removesuffix("_frozen"))
+            given = self._given((), {key: getattr(value, key) for key in FROZEN[frozen]}, name)
+            return f"{self._define(family, f'{name}_family')}({given})"
         if isinstance(value, functools.partial):
             given = self._given((value.func, *value.args), value.keywords, name)
             return f"{self._define(functools.partial, '_partial')}({given})"
@@ -260,8 +292,8 @@ class Translation:
     def _spell_type(self, value: Type) -> str:
         key = (id(SCALAR_TYPES[value.name]), "import")
         if key not in self.names:
-            self.names[key] = self._unused_name(f"_{value.name}")
-            self.statements.append(f"from suffice import {value.name} as {self.names[key]}")
+            self._claim(key, self._unused_name(f"_{value.name}"))
+            self._add_statement(f"from suffice import {value.name} as {self.names[key]}")
         return self.names[key] + repr(value).removeprefix(value.name)
 
     def _spell_container(self, value: Any, name: str) -> str:
@@ -290,7 +322,7 @@ class Translation:
         head = f"class {name}({', '.join(bases)}):" if bases else f"class {name}:"
         text = "\n ".join([head, *(line for line, _ in lines)])
         origins = (origin and origin._replace(shift=origin.shift - 1) for _, origin in lines)
-        self.classes.append((text, (None, *origins)))
+        self.blocks.append((text, (None, *origins)))
 
     def _member_lines(self, key: str, member: Any) -> list[tuple[str, Origin | None]]:
         inner = member.fget if type(member) is property else getattr(member, "__func__", member)
@@ -303,9 +335,7 @@ class Translation:
         decorator = [(f"@{type(member).__name__}", None)] if is_decorated else []
         return [*decorator, *zip(text.split("\n"), origins, strict=True)]
 
-    def _function_text(
-        self, name: str, callee: FunctionType | MethodType
-    ) -> tuple[str, tuple[Origin, ...]]:
+    def _function_text(self, name: str, callee: FunctionType | MethodType) -> Block:
         function = callee.__func__ if isinstance(callee, MethodType) else callee
         if not isinstance(function, FunctionType):
             raise _errors.UnsupportedError("it is not written in Python")
@@ -360,23 +390,40 @@ class Translation:
             value = self._look_up(function, words[0])
         if value is UNBOUND:
             # No other function's global may take a name that is unbound here.
-            name = self.names.setdefault((UNBOUND, words[0]), self._unused_name(words[0]))
+            name = self._claim((UNBOUND, words[0]), self._unused_name(words[0]))
             return {} if hasattr(builtins, words[0]) else {use[0]: name}
-        count = 1
-        while count < len(words) and _is_namespace(value) and hasattr(value, words[count]):
-            value = self._attribute(value, words[count])
-            count += 1
-        if not _is_namespace(value) or callable(value) or fields_of(value) is None:
-            name = self._define(
-                value, "_".join(words[:count]), definition.text, ".".join(words[:count])
-            )
+        value, count = self._follow(value, function, definition, use)
+        flat, written = "_".join(words[:count]), ".".join(words[:count])
+        if _is_namespace(value) and _is_passed_whole(value):
+            name = self._define_record(value, flat, definition.text)
         else:
-            name = self._define_record(value, "_".join(words[:count]), definition.text)
+            name = self._define(value, flat, definition.text, written)
         return {Span(use[0].start, use[count - 1].end): name}
 
+    def _follow(
+        self, value: Any, function: FunctionType, definition: Definition, use: tuple[Span, ...]
+    ) -> tuple[Any, int]:
+        """Looks up a dotted name as far as it runs through the user's own objects."""
+        text, count = definition.text, 1
+        while count < len(use) and _is_namespace(value):
+            start, end = use[count]
+            if end in definition.assigned_attributes:
+                origin = definition.origins[text.count("\n", 0, start)]
+                column = use[0].start - text.rfind("\n", 0, start)
+                cause = f"compiled code cannot assign {text[use[0].start : end]}"
+                raise origin.error(_errors.UnsupportedError, cause, column)
+            attribute = _mangled(text[start:end], function)
+            if not hasattr(value, attribute):
+                break
+            value, count = self._attribute(value, attribute), count + 1
+        is_called = text.startswith("(", use[count - 1].end)
+        if is_called and _is_namespace(value) and _is_passed_whole(value) and callable(value):
+            value = self._attribute(value, "__call__")
+        return value, count
+
     def _define_record(self, record: object, wanted: str, nearby: str) -> str:
-        """A dataclass or named tuple that is used whole is an argument, read at each call."""
-        name = self.names.setdefault((id(record), wanted), self._unused_name(f"{wanted}_", nearby))
+        """An object that is used whole is an argument, read at each call."""
+        name = self._claim((id(record), wanted), self._unused_name(f"{wanted}_", nearby))
         self.hidden[name] = record
         return name
 
@@ -397,7 +444,7 @@ class Translation:
             zero = repr(type(value)())
         else:
             raise _errors.UnsupportedError(f"the state variable {name} is not a number or an array")
-        self.statements.append(f"{name} = {zero}")
+        self._add_statement(f"{name} = {zero}")
 
 
 def _is_spelled(value: object, text: str) -> bool:
@@ -408,6 +455,21 @@ def _is_spelled(value: object, text: str) -> bool:
     except (ValueError, TypeError, SyntaxError):
         return False
     return repr(literal) == repr(value)
+
+
+def _mangled(attribute: str, function: FunctionType) -> str:
+    """Inside a class, `__x` stands for `_Class__x`."""
+    if not attribute.startswith("__") or attribute.endswith("__"):
+        return attribute
+    scopes = re.sub(r"\w+\.<locals>\.", "", function.__qualname__).split(".")
+    return f"_{scopes[-2].lstrip('_')}{attribute}" if len(scopes) > 1 else attribute
+
+
+def _is_passed_whole(value: object) -> bool:
+    return (isinstance(value, tuple) and hasattr(value, "_fields")) or (
+        is_record(value)
+        and not isinstance(unwrap(value), FunctionType | MethodType | functools.partial)
+    )
 
 
 def _name_of(value: object) -> str:

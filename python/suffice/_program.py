@@ -21,6 +21,14 @@ class Origin(NamedTuple):
     shift: int  # to add to a column
     text: str
 
+    def error(self, kind: type[_errors.Error], message: str, column: int) -> _errors.Error:
+        """The exception for a column of the generated line."""
+        column = max(column + self.shift, 1)
+        margin = re.sub(r"\S", " ", self.text[: column - 1])
+        report = f"{self.path}:{self.line}:{column}: {message}\n    {self.text}\n    {margin}^"
+        number = _errors.KINDS.index(kind)
+        return _errors.explain(number, message, report, self.path, self.line, column)
+
 
 @dataclass(frozen=True)
 class Source:
@@ -47,11 +55,8 @@ class Source:
         word = re.match(r"\w*", self.text.split("\n")[line - 1][max(column - 1, 0) :])
         reason = dict(self.refusals).get(word.group() if word else "")
         if reason and _errors.KINDS[kind] is _errors.NameError:
-            kind, message = _errors.KINDS.index(_errors.UnsupportedError), reason
-        column = max(column + origin.shift, 1)
-        margin = re.sub(r"\S", " ", origin.text[: column - 1])
-        report = f"{origin.path}:{origin.line}:{column}: {message}\n{origin.text}\n{margin}^"
-        return _errors.explain(kind, message, report, origin.path, origin.line, column)
+            return origin.error(_errors.UnsupportedError, reason, column)
+        return origin.error(_errors.KINDS[kind], message, column)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import suffice
-from oracle import IMPORTS, all_agree
+from oracle import IMPORTS, all_agree, interpret
 
 EDGES = [0.0, 1.0, -1.0, 0.5, 0.5 + 1e-12, 1e-20, 30.0, -30.0, np.inf, -np.inf, np.nan]
 
@@ -107,6 +107,25 @@ def test_scipy_linalg(rng):
 def test_what_scipy_raises_for_is_an_error(expression, message):
     with pytest.raises(ValueError, match=message):
         suffice.jit(f"{IMPORTS}\ndef f(a): return {expression}")(np.array([[1.0, 2], [2, 4]]))
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "np.linalg.solve(a, a[0]) @ a[1] + np.linalg.slogdet(a)[1] + np.linalg.det(a)",
+        "stats.multivariate_normal.logpdf(a, a[0], a @ a.T).sum()",
+        "np.sum(np.cumsum(a, 1) ** 2) + np.sort(a[0]) @ a[1] + a.std() + special.logit(a / 9).sum()",
+        "stats.t.logpdf(a[0], a[1], a[2]).sum() + stats.cauchy.logpdf(a).sum()",
+        "stats.invgauss.logsf(a[0], a[1]).sum() + stats.weibull_min.logcdf(a[0], a[1]).sum()",
+    ],
+)
+def test_gradients_pass_through_the_library(expression, rng):
+    source = f"{IMPORTS}\ndef f(a): return {expression}"
+    a, direction = rng.uniform(0.5, 1, (3, 3)) + 2 * np.eye(3)[::-1], rng.normal(size=(3, 3))
+    _, (gradient,) = suffice.jit(source).value_and_grad(a, wrt="a")
+    f, step = interpret(source), 1e-5
+    slope = (f(a + step * direction) - f(a - step * direction)) / (2 * step)
+    assert np.sum(gradient * direction) == pytest.approx(slope, rel=1e-6)
 
 
 TAILS = ["cdf", "sf", "logcdf", "logsf"]

@@ -163,6 +163,38 @@ def test_methods_read_their_instance():
     assert pickle.loads(pickle.dumps(one)).total(1) == 15
 
 
+class Scaler:
+    """A plain class, with a private attribute."""
+
+    def __init__(self, factor):
+        self.__factor = self.factor = factor
+
+    def __call__(self, x, link=np.exp, offsets=[np.float32(1), 2.0]):  # noqa: B006, B008
+        return link(x) * self.__factor + sum(offsets)
+
+    def remember(self, x):
+        self.factor = x
+        return x
+
+
+def test_plain_objects():
+    scaler = Scaler(3.0)
+    assert suffice.jit(scaler)(0.0) == suffice.jit(lambda x: scaler(x))(0.0) == 6
+    assert suffice.jit(lambda p: p.factor * 2)(scaler) == 6
+    with pytest.raises(suffice.UnsupportedError, match="cannot assign self.factor") as caught:
+        suffice.jit(scaler.remember)(1.0)
+    assert (caught.value.path, caught.value.column) == (__file__, 9)
+
+
+def test_objects_of_scipys():
+    normal, logpdf = stats.multivariate_normal([0, 1], [[2, 1], [1, 2]]), stats.norm(1, 2).logpdf
+
+    def f(x):
+        return normal.logpdf(x) + logpdf(x)
+
+    np.testing.assert_allclose(suffice.jit(f)(np.ones(2)), f(np.ones(2)), rtol=1e-14)
+
+
 def test_a_record_passed_whole():
     line = Line(np.arange(3.0), 2.0)
 

@@ -73,6 +73,10 @@ def test_columns_that_pandas_would_align_are_refused():
     assert suffice.evaluate("a - b", {"a": a, "b": a.copy()}).tolist() == [0, 0]
     with pytest.raises(ValueError, match="a and b have different indexes"):
         suffice.evaluate("a - b", {"a": a, "b": a[::-1]})
+    with pytest.raises(ValueError, match="different indexes"):
+        suffice.evaluate("a - b", {"a": a, "b": a[:1]})
+    with pytest.raises(ValueError, match="different indexes"):
+        suffice.evaluate("X @ a", {"a": a, "X": pd.DataFrame(np.eye(3, 2), columns=["q", "p"])})
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])
@@ -81,6 +85,8 @@ def test_a_frame_is_a_matrix_or_a_record(library):
     assert suffice.jit("X @ w")(make({"a": [1, 2], "b": [0.5, 1]}), [1, 2]).tolist() == [2, 4]
     frame = make({"a": [1, 2], "b": [0.5, 1], "note": ["unused", None]})
     assert suffice.jit("def f(d):\n    return d['a'] * d['b']")(frame).tolist() == [0.5, 2]
+    with pytest.raises(NotImplementedError, match=r"use len\(d\['a'\]\)"):
+        suffice.jit("def f(d):\n    return d['a'] / len(d)")(frame)
     with pytest.raises(TypeError, match="'note' does not hold numbers"):
         suffice.jit("X * 2")(frame)
 
