@@ -49,9 +49,11 @@ def with_suffice(workload: Workload, arguments: Arguments, expected: Any) -> Cal
     f = suffice.jit(re.sub(r"\bsum\(", "np.sum(", workload.source(workload.array)))
     if workload.parameters:
         data = {name: x for name, x in arguments.items() if name not in workload.parameters}
+        shapes = {name: np.shape(arguments[name]) for name in workload.parameters}
+        model = f.bind(**data, **{name: suffice.f64[s] for name, s in shapes.items() if s})
         if workload.by_hand:
-            return lambda: f.bind(**data)
-        evaluate = f.bind(**data).value_and_grad
+            return lambda: (model.update(**data), model)[1]  # the same pass, already compiled
+        evaluate = model.value_and_grad
         point = [arguments[name] for name in workload.parameters]
         return lambda: evaluate(*point)
     values = list(arguments.values())

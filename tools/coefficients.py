@@ -34,15 +34,15 @@ class Format:
         with mp.workprec(self.bits):
             return +mpf(x)
 
-    def words(self, x: mpf, count: int) -> list[mpf]:
-        """Floats whose sum is ever closer to x."""
+    def words(self, x: mpf, count: int, rounding: str = "n") -> list[mpf]:
+        """Floats whose sum is ever closer to x. Rounded down ("d"), they all have its sign."""
         words: list[mpf] = []
         for _ in range(count):
-            words.append(self.round(x - sum(words)))
+            words.append(mp.fsub(x, sum(words), prec=self.bits, rounding=rounding))
         return words
 
     def define(self, name: str, numbers: Iterable[mpf], pieces: int = 1) -> None:
-        texts = [repr(float(self.round(x))) for x in numbers]
+        texts = [repr(x if isinstance(x, float) else float(self.round(x))) for x in numbers]
         shape = f"{len(texts) // pieces}, {pieces}"
         entry = f"DEFINE_NUMBERS({name}, {self.name}, {shape}, {', '.join(texts)})"
         self.lines += textwrap.wrap(entry, 100, subsequent_indent="    ", break_on_hyphens=False)
@@ -64,8 +64,10 @@ class Format:
         fit = shortest(sample(function, grid(*interval), weight), tolerance * self.unit)
         self.define(name, fit.numerator)
 
-    def rational(self, name: str, function: Function, points: Sequence[mpf]) -> None:
-        fit = shortest(sample(function, points, None), 0.4 * self.unit, rational=True)
+    def rational(
+        self, name: str, function: Function, points: Sequence[mpf], weight: Function | None = None
+    ) -> None:
+        fit = shortest(sample(function, points, weight), 0.4 * self.unit, rational=True)
         self.define(f"{name}_top", fit.numerator)
         self.define(f"{name}_bottom", fit.denominator)
 
@@ -101,8 +103,8 @@ def general(f: Format) -> None:
     f.constant("smallest", mpf(2) ** f.pick(-149, -1074))
     f.constant("ln2_high", f.short(mp.ln2))
     f.constant("ln2_low", mp.ln2 - f.short(mp.ln2))
-    f.constant("log2_e", *f.words(1 / mp.ln2, 2))
-    f.constant("log10_e", *f.words(1 / mp.ln10, 2))
+    f.constant("log10_2_high", f.short(mp.log10(2)))
+    f.constant("log10_2_low", mp.log10(2) - f.short(mp.log10(2)))
     f.constant("half_pi", *f.words(mp.pi / 2, 2))
 
 
@@ -171,6 +173,15 @@ def logarithms(f: Format) -> None:
     f.table("log_low", (-mp.log(c) - high for c, high in zip(inverses, highs)))
     reach = 0.501 / (PIECES - 1)
     f.polynomial("log_series", lambda r: (mp.log1p(r) - r) / r**2, (-reach, reach), 0.4, abs)
+    for base in 2, 10:
+
+        def series(r: mpf, base: int = base) -> mpf:
+            return mp.log(1 + r, base) / r - f.round(1 / mp.log(base))
+
+        logs = [mp.log(1 / c) / mp.log(base) for c in inverses]
+        f.table(f"log{base}_high", map(f.short, logs))
+        f.table(f"log{base}_low", (x - f.short(x) for x in logs))
+        f.polynomial(f"log{base}_series", series, (-reach, reach), 0.3 / mp.log(base), lambda _: 1)
     f.polynomial(
         "wide_log_series",
         lambda r: (mp.log1p(r) - r + r * r / 2) / r**3,
@@ -187,13 +198,13 @@ def roots(f: Format) -> None:
 
 def trigonometry(f: Format) -> None:
     f.constant("turn_limit", 2 ** f.pick(14, 30))
-    step, *rest = f.words(2 * mp.pi / PIECES, 3)
+    step, *rest = f.words(2 * mp.pi / PIECES, 3, "d")
     f.constant("turn_step", step)
     f.constant("turn_step_rest", *rest)
     angles = [mpf(2) * j / PIECES for j in range(PIECES)]
-    for name, function in ("sin", mp.sinpi), ("cos", mp.cospi):
-        f.table(f"{name}_table", map(function, angles))
-        f.table(f"{name}_table_low", (f.words(function(a), 2)[1] for a in angles))
+    for name, function, start in ("sin", mp.sinpi, -0.0), ("cos", mp.cospi, 1.0):
+        f.table(f"{name}_table", [start, *map(function, angles[1:])])
+        f.table(f"{name}_table_low", [-0.0, *(f.words(function(a), 2)[1] for a in angles[1:])])
     reach = 1.005 * mp.pi / PIECES
     f.odd_series("sin_series", mp.sin, reach, 0.2)
     f.polynomial("cos_series", lambda u: (mp.cos(mp.sqrt(u)) - 1) / u, (0, reach**2), 0.1, abs)
@@ -239,8 +250,12 @@ def error_functions(f: Format) -> None:
         0.3,
         lambda _: mpf(1.2),
     )
-    half_line = [3 * t / (1 - t) for t in grid(0, 1)]
-    f.rational("erfcx", lambda x: mp.exp(x * x) * mp.erfc(x), half_line)
+
+    def erfcx(x: mpf) -> mpf:
+        return mp.exp(x * x) * mp.erfc(x)
+
+    f.rational("erfcx", erfcx, [3 * t / (1 - t) for t in grid(0, 1)])
+    f.rational("erf_tail", erfcx, grid(1, f.pick(4, 6)), lambda x: mp.exp(-x * x))
 
 
 def bessel_functions(f: Format) -> None:

@@ -16,6 +16,11 @@ EDGES = [0.0, -0.0, 1.0, -1.0, 2.0, -2.0, 3.0, -3.0, 0.5, -0.5, np.inf, -np.inf,
 def reference(name, dtype):
     case = CASES[name]
     arguments = sample(case, 100 if case.special else 1000, dtype)
+    if not case.special:
+        info = np.finfo(dtype)
+        ends = [info.max, info.tiny, info.smallest_subnormal, 1 - info.epsneg, 1 + info.eps]
+        corners = itertools.product([*ends, *np.negative(ends)], repeat=len(arguments))
+        arguments = np.hstack([arguments, np.array(list(corners), dtype).T])
     return arguments, exact_values(case, arguments)
 
 
