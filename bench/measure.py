@@ -21,9 +21,19 @@ from contenders import (
 )
 from workload import Arguments, Workload
 
+import suffice
+
 TURN = 0.02  # seconds for which one contender runs
 PAUSE = 0.02  # lets the last contender's threads stop spinning
 HOPELESS = 4  # a peer this many times slower than the best gets no more turns
+
+# Each is one step of a long program, and the operations in it.
+PROGRAM_SHAPES = {
+    "chain": ("a = a * {c} + x", 2),
+    "chain of functions": ("a = sin(a * {c}) + x", 3),
+    "wide sum": ("a = a + {c} * (x - {c}) ** 2", 4),
+    "deep sharing": ("a, b = (a + b) * {c}, (a - b) * {c}", 4),
+}
 
 
 @dataclass(frozen=True)
@@ -107,6 +117,19 @@ def compile_seconds(workload: Workload) -> dict[str, float]:
             call()
             best[name] = min(best.get(name, np.inf), time.perf_counter() - start)
     return best
+
+
+def machine_written(shape: str, operations: int) -> str:
+    step, size = PROGRAM_SHAPES[shape]
+    steps = (step.format(c=0.5 + k / 1e6) for k in range(operations // size))
+    return "\n    ".join(["def f(x):", "a, b = x, x * x", *steps, "return a"])
+
+
+def scaling_seconds(shape: str, operations: int) -> float:
+    source = machine_written(shape, operations)
+    start = time.perf_counter()
+    suffice.jit(source)(np.ones(100))
+    return time.perf_counter() - start
 
 
 def megabytes_added(workload: Workload, rows: int) -> float:

@@ -198,9 +198,7 @@ def roots(f: Format) -> None:
 
 def trigonometry(f: Format) -> None:
     f.constant("turn_limit", 2 ** f.pick(14, 30))
-    step, *rest = f.words(2 * mp.pi / PIECES, 3, "d")
-    f.constant("turn_step", step)
-    f.constant("turn_step_rest", *rest)
+    f.constant("turn_step", *f.words(2 * mp.pi / PIECES, 3, "d"))
     angles = [mpf(2) * j / PIECES for j in range(PIECES)]
     for name, function, start in ("sin", mp.sinpi, -0.0), ("cos", mp.cospi, 1.0):
         f.table(f"{name}_table", [start, *map(function, angles[1:])])
@@ -213,7 +211,6 @@ def trigonometry(f: Format) -> None:
     for name, function in ("rise", mp.sinpi), ("run", mp.cospi):
         sides = [function(a) / max(abs(mp.sinpi(a)), abs(mp.cospi(a))) for a in angles]
         f.table(f"tan_{name}", sides)
-        f.table(f"tan_{name}_low", (f.words(side, 2)[1] for side in sides))
     f.odd_series("tan_series", mp.tan, reach, 0.1)
 
 
