@@ -4,7 +4,7 @@ import gc
 import re
 import tempfile
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ import suffice
 
 TURN = 0.02  # seconds for which one contender runs
 PAUSE = 0.02  # lets the last contender's threads stop spinning
+SLOWEST_COMPILE = 2  # seconds
 HOPELESS = 4  # a peer this many times slower than the best gets no more turns
 
 # Each is one step of a long program, and the operations in it.
@@ -79,7 +80,8 @@ def check(who: str, results: Any, expected: Any) -> None:
     np.testing.assert_allclose(found, wanted, tolerance, margin, err_msg=f"{who} is wrong")
 
 
-def race(workload: Workload, size: int, peers: Collection[str], rounds: int) -> Result:
+def race(workload: Workload, size: int, peers: Collection[str], rounds: int) -> Result | None:
+    """None if none of these peers can do the job."""
     arguments = workload.arguments(size)
     expected = expected_results(workload, arguments)
     calls = {"Suffice": with_suffice(workload, arguments, expected)}
@@ -90,6 +92,8 @@ def race(workload: Workload, size: int, peers: Collection[str], rounds: int) -> 
         else:
             check(f"{name} on {workload.name}", call(), expected)
     rivals = [name for name in calls if name in PEERS]
+    if not rivals:
+        return None
     calls["limit"] = at_the_limit(workload, arguments, expected)
 
     best = dict.fromkeys(calls, np.inf)
@@ -125,11 +129,17 @@ def machine_written(shape: str, operations: int) -> str:
     return "\n    ".join(["def f(x):", "a, b = x, x * x", *steps, "return a"])
 
 
-def scaling_seconds(shape: str, operations: int) -> float:
-    source = machine_written(shape, operations)
-    start = time.perf_counter()
-    suffice.jit(source)(np.ones(100))
-    return time.perf_counter() - start
+def scaling_seconds(shape: str, lengths: Iterable[int]) -> Iterator[float | None]:
+    """From source text to the first result. After one that is too slow, the rest are left out."""
+    seconds = 0.0
+    for operations in lengths:
+        if seconds > SLOWEST_COMPILE:
+            yield None
+            continue
+        source = machine_written(shape, operations)
+        start = time.perf_counter()
+        suffice.jit(source)(np.ones(100))
+        yield (seconds := time.perf_counter() - start)
 
 
 def megabytes_added(workload: Workload, rows: int) -> float:

@@ -2,14 +2,10 @@
 
 import argparse
 import os
-import re
-from collections.abc import Iterator
-from importlib.metadata import version
 from pathlib import Path
 
 DOCS = Path(__file__).parent.parent / "docs"
 MARK = "<!-- bench/run.py --write replaces all that follows. -->\n"
-MAPPED_ROWS = 100_000_000
 
 AVX2_ONLY = {
     "SUFFICE_CPU": "avx2",
@@ -27,7 +23,7 @@ def parse_options() -> argparse.Namespace:
         "parts",
         nargs="*",
         default=["core", "compile", "memory"],
-        help="families from workloads.py, compile, memory, or all (default: %(default)s)",
+        help="families from workloads.py, compile, scaling, memory or all (default: %(default)s)",
     )
     parser.add_argument("-k", default="", metavar="PATTERN", help="only workloads that match")
     parser.add_argument("--sizes", type=float, nargs="+", help="in place of each family's own")
@@ -39,56 +35,7 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def machine() -> str:
-    model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    packages = ", ".join(f"{p} {version(p)}" for p in ("numpy", "numexpr", "jax", "numba"))
-    threads = len(os.sched_getaffinity(0))
-    return f"Measured on {threads} threads of {(model or ['this machine'])[0]}, with {packages}."
-
-
-def sections(options: argparse.Namespace) -> Iterator[str]:
-    # The libraries read their settings as they load, so they load only now.
-    import measure
-    import report
-    from contenders import PEERS
-    from workloads import CORE, FAMILIES
-
-    known = [*FAMILIES, "compile", "memory"]
-    parts = known if "all" in options.parts else options.parts
-    if unknown := set(parts) - set(known) or set(options.peers or []) - set(PEERS):
-        raise SystemExit(f"unknown: {', '.join(unknown)}; there are {', '.join([*known, *PEERS])}")
-
-    yield machine()
-    results: dict[str, list[measure.Result]] = {}
-    for family in (part for part in parts if part in FAMILIES):
-        workloads, sizes = FAMILIES[family]
-        idle = "numexpr" if workloads[0].parameters else "PyTensor"
-        peers = options.peers or [peer for peer in PEERS if peer != idle]
-        yield f"\n### {family.capitalize()}\n\n{report.speed_header(peers)}"
-        for workload in (w for w in workloads if re.search(options.k, w.name)):
-            for size in map(int, options.sizes or sizes):
-                result = measure.race(workload, size, peers, options.rounds)
-                results.setdefault(family, []).append(result)
-                yield report.speed_row(result, peers)
-        yield f"\n{report.summary(results.get(family, []))}"
-
-    if "compile" in parts:
-        titles = "workload", "JAX", "Numba", "Suffice", "speed-up"
-        yield f"\n### Source text to first result\n\n{report.header(*titles)}"
-        for workload in (w for w in CORE if re.search(options.k, w.name)):
-            seconds = measure.compile_seconds(workload)
-            speedup = min(seconds["JAX"], seconds["Numba"]) / seconds["Suffice"]
-            times = (report.duration(seconds[name]) for name in titles[1:4])
-            yield report.row([workload.name, *times, f"{report.figure(speedup)}x"])
-    if "memory" in parts:
-        added = measure.megabytes_added(CORE[4], MAPPED_ROWS)
-        yield f"\n### Memory\n\nThe {CORE[4].name} over 1e8 mapped rows adds {added:.1f} MB."
-    if options.write and results:
-        report.draw(results, DOCS / "benchmarks.svg")
-
-
-def main() -> None:
-    options = parse_options()
+def hold_to(options: argparse.Namespace) -> None:
     os.environ["SUFFICE_CACHE"] = "off"
     if options.threads:
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
@@ -96,12 +43,25 @@ def main() -> None:
             os.environ[f"{library}_THREADS"] = str(options.threads)
     if options.avx2:
         os.environ.update(AVX2_ONLY)
+
+
+def main() -> None:
+    options = parse_options()
+    hold_to(options)
+    # The libraries read their settings as they load.
+    from report import draw
+    from sections import Run
+
+    run = Run(options)
     lines = []
-    for line in sections(options):
+    for line in run.lines():
         print(line, flush=True)
         lines.append(line)
     if options.write:
         page = DOCS / "benchmarks.md"
+        if run.results:
+            draw(run.results, DOCS / "benchmarks.svg")
+            lines.insert(0, "![Speed-ups over the fastest peer, by family](benchmarks.svg)\n")
         page.write_text("\n".join([page.read_text().partition(MARK)[0] + MARK, *lines, ""]))
 
 

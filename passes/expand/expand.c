@@ -19,16 +19,18 @@ static const Definition DEFINITIONS[] = {
 #include "passes/expand/coefficients.def"
 };
 
-static const Library FOR_KERNELS = {DEFINITIONS, COUNT_OF(DEFINITIONS)};
+static const Library EVERYTHING = {DEFINITIONS, COUNT_OF(DEFINITIONS)};
 
-static const bool IS_MATH[OP_COUNT] = {
-#define ELEMENTWISE(NAME, ...) [OP_##NAME] = true,
-#include "ir/math_ops.def"
-#undef ELEMENTWISE
-};
+/* A program with more functions than this calls the C library in its kernels too. Expansions run
+ * ten times faster than calls, but each takes about a millisecond to compile. */
+enum { MOST_EXPANSIONS = 400 };
+
+typedef struct {
+    Library in_kernels, outside;
+} Libraries;
 
 /* The same definitions, without those of the C library's functions. */
-static Library library_for_scalars(Arena *arena) {
+static Library library_with_calls(Arena *arena) {
     Definition *kept = NEW_ARRAY(arena, Definition, COUNT_OF(DEFINITIONS));
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(DEFINITIONS); i++) {
@@ -62,15 +64,30 @@ static const Node *expand_operation(Graph *graph, const Library *library, Op op,
 
 static const Node *expand_node(Rewrite *rewrite, const Node *old) {
     /* Tensors are seen only when fusion was skipped. */
-    if (!IS_MATH[old->op] || !node_is_scalar(old))
+    if (!op_is_math(old->op) || !node_is_scalar(old))
         return rewrite_copy(rewrite, old);
-    const Node *expanded = expand_operation(
-        rewrite->to, is_in_kernel(old) ? &FOR_KERNELS : rewrite->state, old->op,
-        rewrite_all(rewrite, old->operands, old->operand_count), old->operand_count);
+    const Libraries *libraries = rewrite->state;
+    const Library *library = is_in_kernel(old) ? &libraries->in_kernels : &libraries->outside;
+    const Node *expanded = expand_operation(rewrite->to, library, old->op,
+                                            rewrite_all(rewrite, old->operands, old->operand_count),
+                                            old->operand_count);
     return expanded ? expanded : rewrite_copy(rewrite, old);
 }
 
+static size_t count_functions(const Region *region) {
+    size_t count = 0;
+    for (size_t i = 0; i < region->nodes.count; i++) {
+        const Node *node = region->nodes.items[i];
+        count += op_is_math(node->op) && is_in_kernel(node);
+        for (size_t k = 0; k < COUNT_OF(node->regions) && node->regions[k]; k++)
+            count += count_functions(node->regions[k]);
+    }
+    return count;
+}
+
 const Graph *pass_expand(const PassContext *context, const Graph *graph) {
-    Library for_scalars = library_for_scalars(context->scratch);
-    return graph_rewrite(context->arena, graph, expand_node, &for_scalars);
+    Library calls = library_with_calls(context->scratch);
+    Libraries libraries = {count_functions(graph->root) > MOST_EXPANSIONS ? calls : EVERYTHING,
+                           calls};
+    return graph_rewrite(context->arena, graph, expand_node, &libraries);
 }
