@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import suffice
 from contenders import (
     PEERS,
     Call,
@@ -21,12 +22,10 @@ from contenders import (
 )
 from workload import Arguments, Workload
 
-import suffice
-
 TURN = 0.02  # seconds for which one contender runs
 PAUSE = 0.02  # lets the last contender's threads stop spinning
 SLOWEST_COMPILE = 2  # seconds
-HOPELESS = 4  # a peer this many times slower than the best gets no more turns
+HOPELESS = 4  # a peer this many times slower than the best gets only two turns
 
 # Each is one step of a long program, and the operations in it.
 PROGRAM_SHAPES = {
@@ -97,10 +96,10 @@ def race(workload: Workload, size: int, peers: Collection[str], rounds: int) -> 
     calls["limit"] = at_the_limit(workload, arguments, expected)
 
     best = dict.fromkeys(calls, np.inf)
-    for _ in range(rounds):
+    for turn in range(rounds):
         cutoff = HOPELESS * min(best[name] for name in rivals)
         for name, call in calls.items():
-            if name not in rivals or best[name] <= cutoff:
+            if turn < 2 or name not in rivals or best[name] <= cutoff:
                 best[name] = min(best[name], seconds_per_call(call))
     return Result(workload, size, best.pop("Suffice"), best.pop("limit"), best)
 

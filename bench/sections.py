@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
@@ -38,12 +39,12 @@ class Run:
 
     def lines(self) -> Iterator[str]:
         yield machine()
-        yield f"The command was `python bench/run.py {' '.join(sys.argv[1:])}`."
+        yield f"The command was `python bench/run.py {shlex.join(sys.argv[1:])}`."
         for part in self.parts:
             yield from self.speed(part) if part in FAMILIES else self.others[part]()
-        if len(self.results) > 1:
-            everything = [result for family in self.results.values() for result in family]
-            apart = [result for result in everything if not result.workload.parameters]
+        everything = [result for family in self.results.values() for result in family]
+        apart = [result for result in everything if not result.workload.parameters]
+        if apart and len(self.results) > 1:
             yield f"\n### In all\n\nThis leaves out the models and their passes. {report.summary(apart)}"
 
     def chosen(self, workloads: Iterable[Workload]) -> list[Workload]:
