@@ -114,7 +114,8 @@ def test_what_scipy_raises_for_is_an_error(expression, message):
     [
         "np.linalg.solve(a, a[0]) @ a[1] + np.linalg.slogdet(a)[1] + np.linalg.det(a)",
         "stats.multivariate_normal.logpdf(a, a[0], a @ a.T).sum()",
-        "np.sum(np.cumsum(a, 1) ** 2) + np.sort(a[0]) @ a[1] + a.std() + special.logit(a / 9).sum()",
+        "np.sum(np.cumsum(a, 1) ** 2) + np.sort(a[0]) @ a[1] + a.std()",
+        "special.logit(a / 5).sum() + special.i0(a).sum()",
         "stats.t.logpdf(a[0], a[1], a[2]).sum() + stats.cauchy.logpdf(a).sum()",
         "stats.invgauss.logsf(a[0], a[1]).sum() + stats.weibull_min.logcdf(a[0], a[1]).sum()",
     ],
