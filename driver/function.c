@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "driver/arguments.h"
+#include "driver/model_programs.h"
 #include "driver/specialisation.h"
 #include "driver/state.h"
 #include "ir/dump.h"
@@ -78,6 +79,7 @@ void suffice_function_free(suffice_function *function) {
     if (!function || atomic_fetch_sub(&function->references, 1) > 1)
         return;
     specialisations_free(function);
+    function_free_plans(function);
     arena_destroy(function->arena);
 }
 

@@ -45,6 +45,7 @@ struct suffice_function {
     State *state; /* NULL when there are no variables */
     /* A list that only grows, at its head, so that calls need no lock; and its latest hit. */
     Specialisation *_Atomic specialisations, *_Atomic recent;
+    struct Plan *_Atomic plans; /* likewise, of the models that were bound from it */
 };
 
 #endif

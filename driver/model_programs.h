@@ -19,4 +19,7 @@ size_t model_separate_programs(Arena *arena, const Graph *canonical, const char 
 /* The same programs, of a bound model. They live as long as both it and the arena. */
 size_t model_programs(Arena *arena, const suffice_model *model, NamedGraph **programs);
 
+/* Frees the separations that binding has left with a function. */
+void function_free_plans(suffice_function *function);
+
 #endif

@@ -29,6 +29,11 @@ static bool is_trivial(const Graph *graph) {
 
 Program *program_compile(Arena *arena, const Graph *graph, const char *const *gradients,
                          size_t gradient_count) {
+    return program_compile_scheduled(arena, graph, gradients, gradient_count, NULL, NULL);
+}
+
+Program *program_compile_scheduled(Arena *arena, const Graph *graph, const char *const *gradients,
+                                   size_t gradient_count, RewriteRule schedule, void *state) {
     /* "fused" evaluates the final graph, and any other word but "0" the one before fusion. */
     const char *setting = getenv("SUFFICE_EVALUATE");
     bool evaluates = setting && *setting && strcmp(setting, "0") != 0;
@@ -44,8 +49,9 @@ Program *program_compile(Arena *arena, const Graph *graph, const char *const *gr
         dump_folder_attach(&pipeline, graph);
         program->graph = pipeline_run(&pipeline, graph, STAGE_PREPARE, last);
     }
-    if (program->graph == graph)
-        program->graph = graph_rewrite(arena, graph, rewrite_copy, NULL);
+    if (schedule || program->graph == graph)
+        program->graph =
+            graph_rewrite(arena, program->graph, schedule ? schedule : rewrite_copy, state);
     if (!evaluates && !is_trivial(program->graph))
         program->code = code_load(arena, program->graph);
     return program;

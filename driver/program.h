@@ -3,6 +3,7 @@
 #define DRIVER_PROGRAM_H
 
 #include "codegen/codegen.h"
+#include "ir/rewrite.h"
 
 typedef struct Program Program;
 
@@ -11,6 +12,10 @@ typedef struct Program Program;
  * become further outputs. The sources behind the graph's positions must outlive the program. */
 Program *program_compile(Arena *arena, const Graph *graph, const char *const *gradients,
                          size_t gradient_count);
+
+/* The same, with a rule that may change the schedules of the fused graph's kernels. */
+Program *program_compile_scheduled(Arena *arena, const Graph *graph, const char *const *gradients,
+                                   size_t gradient_count, RewriteRule schedule, void *state);
 
 /* The final graph, for its inputs and outputs. */
 const Graph *program_graph(const Program *program);

@@ -6,6 +6,7 @@
 #include "driver/function.h"
 #include "driver/labels.h"
 #include "driver/model/model.h"
+#include "driver/model_programs.h"
 #include "ir/inputs.h"
 #include "ir/verify.h"
 #include "passes/pipeline.h"
@@ -13,7 +14,7 @@
 /* A function lowered for some data. */
 typedef struct {
     Arena *arena;
-    suffice_argument *arguments; /* all named */
+    const suffice_argument *arguments; /* all named */
     size_t argument_count;
     Arena *lowering; /* holds the call sites that positions point to */
     Lowered lowered;
@@ -23,16 +24,30 @@ typedef struct {
     size_t data_count;
 } Binder;
 
+/* Checks the request, and gives a copy whose arguments all have names. */
+static suffice_request with_names(Arena *arena, const suffice_function *function,
+                                  const suffice_request *data) {
+    REQUIRE_POINTER(function);
+    request_check(data);
+    suffice_request named = *data;
+    suffice_argument *arguments =
+        arena_copy(arena, data->arguments, data->argument_count, sizeof *arguments);
+    for (size_t i = 0; i < data->argument_count; i++) {
+        if (!arguments[i].name)
+            arguments[i].name = suffice_function_parameter(function, i);
+        if (!arguments[i].name)
+            fail(SUFFICE_ERROR_TYPE, NOWHERE, "too many arguments: no parameter takes number %zu",
+                 i + 1);
+    }
+    named.arguments = arguments;
+    return named;
+}
+
 static void lower(Binder *binder, suffice_function *function) {
     LIST(const char *) arrays = {0};
     bool has_one_row = true;
     for (size_t i = 0; i < binder->argument_count; i++) {
-        suffice_argument *argument = &binder->arguments[i];
-        if (!argument->name)
-            argument->name = suffice_function_parameter(function, i);
-        if (!argument->name)
-            fail(SUFFICE_ERROR_TYPE, NOWHERE, "too many arguments: no parameter takes number %zu",
-                 i + 1);
+        const suffice_argument *argument = &binder->arguments[i];
         if (argument_has_tensor(argument) && argument->tensor.rank > 0 &&
             argument->tensor.shape[0] == 1)
             PUSH(binder->arena, &arrays, argument->name);
@@ -108,11 +123,9 @@ static void require_bound_fit(const Binder *binder) {
 
 static Binder binder_start(Arena *arena, suffice_function *function, const suffice_request *data,
                            const char *const *data_names, size_t data_count) {
-    REQUIRE_POINTER(function);
-    request_check(data);
-    Binder binder = {
-        arena, arena_copy(arena, data->arguments, data->argument_count, sizeof(suffice_argument)),
-        .argument_count = data->argument_count, .data_names = data_names, .data_count = data_count};
+    const suffice_argument *arguments = with_names(arena, function, data).arguments;
+    Binder binder = {arena, arguments, data->argument_count, .data_names = data_names,
+                     .data_count = data_count};
     lower(&binder, function);
     binder.graph = pipeline_run(&(Pipeline){.arena = arena}, binder.lowered.graph, STAGE_PREPARE,
                                 STAGE_CANONICAL);
@@ -145,35 +158,34 @@ const char *hash_argument(Arena *arena, const suffice_argument *argument) {
     return hash_text(arena, hash.high64, hash.low64);
 }
 
-static void note_constants(suffice_model *model, const Binder *binder) {
-    Plan *plan = &model->plan;
+static void note_constants(Plan *plan, const Binder *binder) {
     for (size_t i = 0; i < binder->argument_count; i++) {
         const suffice_argument *argument = &binder->arguments[i];
         if (argument->kind == SUFFICE_ARGUMENT_TYPE ||
             graph_input_named(plan->separation.rows, argument->name) >= 0)
             continue;
-        PUSH(model->arena, &plan->constants,
-             (Constant){arena_string(model->arena, argument->name),
-                        hash_argument(model->arena, argument)});
+        PUSH(plan->arena, &plan->constants,
+             (Constant){arena_string(plan->arena, argument->name),
+                        hash_argument(plan->arena, argument)});
         plan->holds_data |= plan_rows(plan)->count == 0 && argument_has_tensor(argument) &&
                             argument->tensor.rank > 0;
     }
 }
 
-static void note_labelled_axes(suffice_model *model, const Binder *binder, const LabelMap *map,
+static void note_labelled_axes(Plan *plan, const Binder *binder, const LabelMap *map,
                                const Node *node, LabelledAxis labelled) {
     for (labelled.axis = 0; labelled.axis < node_rank(node); labelled.axis++) {
         int input = labels_of_axis(map, node, labelled.axis);
         if (input >= 0)
-            input = graph_input_named(model->plan.separation.rows,
+            input = graph_input_named(plan->separation.rows,
                                       binder->lowered.graph->inputs.items[input]->text);
         labelled.input = (size_t)input;
         if (input >= 0)
-            PUSH(model->arena, &model->plan.labelled_axes, labelled);
+            PUSH(plan->arena, &plan->labelled_axes, labelled);
     }
 }
 
-static void trace_labels(suffice_model *model, const Binder *binder) {
+static void trace_labels(Plan *plan, const Binder *binder) {
     const Graph *graph = binder->lowered.graph;
     bool *is_labelled = NEW_ARRAY(binder->arena, bool, graph->inputs.count);
     for (size_t i = 0; i < graph->inputs.count; i++)
@@ -182,11 +194,11 @@ static void trace_labels(suffice_model *model, const Binder *binder) {
     const LabelMap *map = labels_trace(binder->arena, graph, is_labelled);
     for (size_t i = 0, parameter = 0; i < graph->inputs.count; i++)
         if (binder->bindings[i].kind == BOUND_NOT)
-            note_labelled_axes(model, binder, map, graph->inputs.items[i],
+            note_labelled_axes(plan, binder, map, graph->inputs.items[i],
                                (LabelledAxis){.index = parameter++});
     for (size_t i = 0, result = 0; i < graph->outputs.count; i++)
         if (graph->outputs.items[i].kind == OUTPUT_RESULT)
-            note_labelled_axes(model, binder, map, graph->outputs.items[i].node,
+            note_labelled_axes(plan, binder, map, graph->outputs.items[i].node,
                                (LabelledAxis){.is_result = true, .index = result++});
 }
 
@@ -198,37 +210,113 @@ suffice_labels labels_of(const suffice_argument *argument) {
     return (suffice_labels){argument->labels, argument->labels ? argument->label_count : 0};
 }
 
-static void add_first_rows(suffice_model *model, const Binder *binder,
-                           const suffice_run_options *options) {
-    Tensor *rows = NEW_ARRAY(binder->arena, Tensor, plan_rows(&model->plan)->count);
-    for (size_t i = 0, next = 0; i < binder->graph->inputs.count; i++) {
-        if (binder->bindings[i].kind != BOUND_ROWS)
-            continue;
-        suffice_labels labels = labels_of(&binder->arguments[binder->lowered.input_arguments[i]]);
+static Plan *make_plan(Arena *arena, suffice_function *function, const suffice_request *data,
+                       const char *const *data_names, size_t count) {
+    Plan *plan = plan_create(arena);
+    Binder binder = binder_start(arena_create(arena), function, data, data_names, count);
+    arena_move(binder.lowering, plan->arena);
+    plan->name = arena_string(plan->arena, suffice_function_name(function));
+    plan->fingerprint = function_fingerprint_text(plan->arena, function);
+    plan->separation = separate(plan->arena, binder.graph, binder.bindings);
+    note_constants(plan, &binder);
+    trace_labels(plan, &binder);
+    plan_complete(plan);
+    arena_destroy(binder.arena);
+    return plan;
+}
+
+Plan *plan_from_types(Arena *arena, suffice_function *function, const suffice_request *types,
+                      const char *const *data_names, size_t count) {
+    Plan *plan = make_plan(arena, function, types, data_names, count);
+    function_retain(arena, function);
+    return plan;
+}
+
+/* All that lowering may depend on, but for the values and the numbers of rows. */
+static const char *signature_of(Arena *arena, const suffice_request *data) {
+    Text text = {.arena = arena};
+    for (size_t i = 0; i < data->argument_count; i++) {
+        const suffice_argument *argument = &data->arguments[i];
+        text_printf(&text, "%s %d ", argument->name, (int)argument->kind);
+        if (argument->kind == SUFFICE_ARGUMENT_TYPE)
+            text_printf(&text, "%s", argument->text);
+        if (argument_has_tensor(argument)) {
+            Tensor type = argument->tensor;
+            type.shape[0] = type.shape[0] < 2 ? type.shape[0] : 2;
+            text_printf(&text, "%s %lld", tensor_type_name(arena, &type),
+                        argument->labels ? (long long)argument->label_count : -1);
+        }
+        text_printf(&text, "\n");
+    }
+    return text_string(&text);
+}
+
+static const suffice_argument *argument_named(const suffice_request *data, const char *name) {
+    const suffice_argument *argument = data->arguments;
+    while (strcmp(argument->name, name) != 0)
+        argument++;
+    return argument;
+}
+
+static bool plan_serves(Arena *arena, const Plan *plan, const suffice_request *data) {
+    for (size_t i = 0; i < plan->sets.count; i++) {
+        const RowSet *set = &plan->sets.items[i];
+        int64_t rows = -1;
+        for (size_t k = 0; k < set->inputs.count; k++) {
+            int64_t own = argument_named(data, plan_rows(plan)->items[set->inputs.items[k]]->text)
+                              ->tensor.shape[0];
+            if (rows >= 0 && own != rows)
+                return false;
+            rows = own;
+        }
+    }
+    for (size_t i = 0; i < plan->constants.count; i++) {
+        const Constant *constant = &plan->constants.items[i];
+        if (strcmp(constant->hash, hash_argument(arena, argument_named(data, constant->name))) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* A function keeps its first few plans, so that binding it again compiles nothing. */
+static Plan *find_plan(Arena *arena, Arena *scratch, suffice_function *function,
+                       const suffice_request *data) {
+    enum { MOST_KEPT = 16 };
+    const char *signature = signature_of(scratch, data);
+    size_t kept = 0;
+    for (Plan *plan = function->plans; plan; plan = plan->next, kept++)
+        if (strcmp(plan->signature, signature) == 0 && plan_serves(scratch, plan, data))
+            return plan;
+    Plan *plan = make_plan(arena, function, data, NULL, 0);
+    if (kept >= MOST_KEPT || plan->holds_data)
+        return plan;
+    plan->signature = arena_string(plan->arena, signature);
+    arena_move(plan->arena, NULL);
+    plan->next = function->plans;
+    while (!atomic_compare_exchange_weak(&function->plans, &plan->next, plan))
+        continue;
+    return plan;
+}
+
+void function_free_plans(suffice_function *function) {
+    for (Plan *plan = function->plans, *next; plan; plan = next) {
+        next = plan->next;
+        arena_destroy(plan->arena);
+    }
+}
+
+static void add_first_rows(Arena *scratch, suffice_model *model, const suffice_request *data) {
+    const Nodes *inputs = plan_rows(model->plan);
+    Tensor *rows = NEW_ARRAY(scratch, Tensor, inputs->count);
+    for (size_t i = 0; i < inputs->count; i++) {
+        const suffice_argument *argument = argument_named(data, inputs->items[i]->text);
+        suffice_labels labels = labels_of(argument);
         if (labels.items)
-            model->labels[next] = labels_union(model->label_storage, labels, (suffice_labels){0});
-        rows[next++] = *binder->bindings[i].value;
+            model->labels[i] = labels_union(model->label_storage, labels, (suffice_labels){0});
+        rows[i] = rows_for(scratch, inputs->items[i], argument);
     }
     arena_destroy(model->summary.arena);
-    model->summary = summary_of_rows(model->arena, &model->plan, rows, options);
-}
-
-static void make_plan(suffice_model *model, suffice_function *function, const Binder *binder) {
-    function_retain(model->arena, function);
-    arena_move(binder->lowering, model->arena);
-    model->plan.name = arena_string(model->arena, suffice_function_name(function));
-    model->plan.fingerprint = function_fingerprint_text(model->arena, function);
-    model->plan.separation = separate(model->arena, binder->graph, binder->bindings);
-    note_constants(model, binder);
-    trace_labels(model, binder);
-    model_start(model);
-}
-
-void model_bind_types(suffice_model *model, suffice_function *function,
-                      const suffice_request *types, const char *const *data_names, size_t count) {
-    Binder binder = binder_start(arena_create(model->arena), function, types, data_names, count);
-    make_plan(model, function, &binder);
-    arena_destroy(binder.arena);
+    model->summary = summary_of_rows(model->arena, model->plan, rows, &data->options);
 }
 
 suffice_error *suffice_bind(suffice_function *function, const suffice_request *data,
@@ -238,12 +326,13 @@ suffice_error *suffice_bind(suffice_function *function, const suffice_request *d
         return guard.error;
     REQUIRE_POINTER(model);
     *model = NULL;
-    suffice_model *made = model_create(guard_arena(&guard));
-    Binder binder = binder_start(arena_create(made->arena), function, data, NULL, 0);
-    make_plan(made, function, &binder);
-    add_first_rows(made, &binder, &data->options);
+    Arena *arena = guard_arena(&guard), *scratch = arena_create(arena);
+    suffice_request named = with_names(scratch, function, data);
+    function_retain(arena, function);
+    suffice_model *made = model_create(arena, find_plan(arena, scratch, function, &named));
+    add_first_rows(scratch, made, &named);
     model_refresh(made);
-    arena_destroy(binder.arena);
+    arena_destroy(scratch);
     guard_keep_arena(&guard);
     *model = made;
     return guard_leave(&guard);

@@ -6,6 +6,7 @@
 #include "driver/arguments.h"
 #include "driver/model/model.h"
 #include "driver/results.h"
+#include "driver/shortcut.h"
 #include "ir/build.h"
 #include "ir/inputs.h"
 #include "ir/rewrite.h"
@@ -77,7 +78,7 @@ Graph *evaluate_specialised(Arena *arena, const Graph *evaluate, bool careful, u
 }
 
 static size_t parameter_named(Arena *arena, const suffice_model *model, const char *name) {
-    size_t count = model->plan.parameters.count;
+    size_t count = model->plan->parameters.count;
     for (size_t i = 0; i < count; i++)
         if (strcmp(suffice_model_parameter(model, i), name) == 0)
             return i;
@@ -96,7 +97,7 @@ static Variant *compile_variant(Arena *scratch, Arena *arena, const suffice_mode
         names[i] =
             suffice_model_parameter(model, parameter_named(scratch, model, manner.gradients[i]));
     manner.gradients = names;
-    const Graph *evaluate = model->plan.separation.evaluate;
+    const Graph *evaluate = model->plan->separation.evaluate;
     const Graph *graph =
         evaluate_specialised(scratch, evaluate, manner.careful, manner.one_cell, manner.no_repeats);
     size_t *sources = NEW_ARRAY(arena, size_t, graph->inputs.count);
@@ -110,13 +111,14 @@ static Variant *compile_variant(Arena *scratch, Arena *arena, const suffice_mode
         graph = graph_hessian_product(&context,
                                       pipeline_run(&pipeline, graph, STAGE_PREPARE, STAGE_LOWER));
     }
-    variant->program =
-        program_compile(arena, graph, names, manner.hessian ? 0 : manner.gradient_count);
+    variant->program = compile_with(
+        arena, graph, names, manner.hessian ? 0 : manner.gradient_count,
+        (Schedules){SCHEDULE_THREADS | SCHEDULE_VECTOR, manner.careful ? 0 : SCHEDULE_VECTOR});
     return variant;
 }
 
 static const Variant *find_variant(const suffice_model *model, const Manner *manner) {
-    for (const Variant *variant = model->variants; variant; variant = variant->next) {
+    for (const Variant *variant = model->plan->variants; variant; variant = variant->next) {
         const Manner *own = &variant->manner;
         bool is_same = own->careful == manner->careful && own->hessian == manner->hessian &&
                        own->one_cell == manner->one_cell && own->no_repeats == manner->no_repeats &&
@@ -133,13 +135,13 @@ static const Variant *variant_for(Arena *arena, suffice_model *model, const Mann
     const Variant *variant = find_variant(model, manner);
     if (variant)
         return variant;
-    Arena *holder = lock_hold(arena, model->lock);
+    Arena *holder = lock_hold(arena, model->plan->lock);
     if (!find_variant(model, manner)) {
         Arena *home = arena_create(holder);
         Variant *made = compile_variant(holder, home, model, *manner);
-        arena_move(home, model->arena);
-        made->next = model->variants;
-        model->variants = made;
+        arena_move(home, model->plan->arena);
+        made->next = model->plan->variants;
+        model->plan->variants = made;
     }
     arena_destroy(holder);
     return find_variant(model, manner);
@@ -158,10 +160,11 @@ static Tensor parameter_value(Arena *arena, const suffice_argument *argument, co
     return argument_as_input(arena, &loose, input);
 }
 
-/* Fills in the variant's inputs, and leaves the rest of the array alone. */
-static void bind_inputs(Arena *arena, const suffice_model *model, const Variant *variant,
-                        const suffice_request *request, Tensor *inputs) {
-    size_t count = model->plan.parameters.count;
+/* Fills in the variant's inputs, and gives each parameter's argument. */
+static const suffice_argument **bind_inputs(Arena *arena, const suffice_model *model,
+                                            const Variant *variant, const suffice_request *request,
+                                            Tensor *inputs) {
+    size_t count = model->plan->parameters.count;
     const suffice_argument **given = NEW_ARRAY(arena, const suffice_argument *, count);
     for (size_t i = 0, next = 0; i < request->argument_count; i++) {
         const suffice_argument *argument = &request->arguments[i];
@@ -174,10 +177,10 @@ static void bind_inputs(Arena *arena, const suffice_model *model, const Variant 
                  suffice_model_parameter(model, index));
         given[index] = argument;
     }
-    const Nodes *nodes = &model->plan.separation.evaluate->inputs;
+    const Nodes *nodes = &model->plan->separation.evaluate->inputs;
     for (size_t i = 0, next = 0; i < variant->input_count; i++) {
         size_t source = variant->sources[i];
-        if (next == count || source != model->plan.parameters.items[next]) {
+        if (next == count || source != model->plan->parameters.items[next]) {
             inputs[i] = model->inputs[source];
             continue;
         }
@@ -186,12 +189,13 @@ static void bind_inputs(Arena *arena, const suffice_model *model, const Variant 
                  nodes->items[source]->text);
         inputs[i] = parameter_value(arena, given[next++], nodes->items[source]);
     }
+    return given;
 }
 
 static void label_results(Arena *arena, const suffice_model *model, const suffice_request *request,
                           suffice_results *results) {
-    for (size_t i = 0; i < model->plan.labelled_axes.count; i++) {
-        LabelledAxis axis = model->plan.labelled_axes.items[i];
+    for (size_t i = 0; i < model->plan->labelled_axes.count; i++) {
+        LabelledAxis axis = model->plan->labelled_axes.items[i];
         suffice_labels labels = model->labels[axis.input];
         for (size_t k = 0; k < results->output_count + results->gradient_count; k++) {
             bool is_it = k < results->output_count
@@ -210,7 +214,7 @@ static void label_results(Arena *arena, const suffice_model *model, const suffic
 static suffice_results *run_plain(Guard *guard, const suffice_model *model, const Variant *variant,
                                   const suffice_request *request) {
     enum { FEW_INPUTS = 24 };
-    const Graph *evaluate = model->plan.separation.evaluate;
+    const Graph *evaluate = model->plan->separation.evaluate;
     Arena *arena = guard_arena(guard);
     suffice_results *results =
         results_create(guard, evaluate->outputs.count, request->gradient_count);
@@ -285,6 +289,16 @@ static suffice_results *run_hessian(Guard *guard, const suffice_model *model,
     return results;
 }
 
+static Manner manner_of(const suffice_model *model, const suffice_request *request, bool hessian,
+                        bool careful) {
+    return (Manner){careful,
+                    hessian,
+                    careful ? 0 : model->one_cell,
+                    model->no_repeats,
+                    request->gradients,
+                    request->gradient_count};
+}
+
 static suffice_error *attempt(suffice_model *model, const suffice_request *request, bool hessian,
                               bool careful, suffice_results **results) {
     Guard guard;
@@ -294,12 +308,7 @@ static suffice_error *attempt(suffice_model *model, const suffice_request *reque
     *results = NULL;
     model_require_usable(model);
     request_check(request);
-    Manner manner = {careful,
-                     hessian,
-                     careful ? 0 : model->one_cell,
-                     model->no_repeats,
-                     request->gradients,
-                     request->gradient_count};
+    Manner manner = manner_of(model, request, hessian, careful);
     const Variant *variant = variant_for(guard_arena(&guard), model, &manner);
     suffice_results *made = (hessian ? run_hessian : run_plain)(&guard, model, variant, request);
     label_results(made->arena, model, request, made);
@@ -314,6 +323,32 @@ static suffice_error *call(suffice_model *model, const suffice_request *request,
         return error;
     suffice_error_free(error);
     return attempt(model, request, hessian, true, results);
+}
+
+suffice_error *suffice_model_shortcut(suffice_model *model, const suffice_request *parameters,
+                                      suffice_shortcut **shortcut) {
+    Guard guard;
+    if (GUARD_FAILED(&guard))
+        return guard.error;
+    REQUIRE_POINTER(shortcut);
+    *shortcut = NULL;
+    model_require_usable(model);
+    request_check(parameters);
+    Arena *arena = guard_arena(&guard);
+    Manner manner = manner_of(model, parameters, false, model->has_odd_rows);
+    const Variant *variant = variant_for(arena, model, &manner);
+    Tensor *inputs = NEW_ARRAY(arena, Tensor, variant->input_count);
+    const suffice_argument **given = bind_inputs(arena, model, variant, parameters, inputs);
+    int *arguments = NEW_ARRAY(arena, int, variant->input_count);
+    const Nodes *nodes = &model->plan->separation.evaluate->inputs;
+    for (size_t i = 0; i < variant->input_count; i++)
+        arguments[i] = is_held_input(nodes->items[variant->sources[i]])
+                           ? -1
+                           : (int)(*given++ - parameters->arguments);
+    *shortcut = shortcut_create(arena, variant->program, inputs, arguments, parameters);
+    if (*shortcut)
+        guard_keep_arena(&guard);
+    return guard_leave(&guard);
 }
 
 suffice_error *suffice_model_call(suffice_model *model, const suffice_request *parameters,

@@ -8,8 +8,9 @@
 
 enum {
     CHUNK_BYTES = 2 << 20,
-    MOST_CHUNK_ROWS = 1 << 15,
+    MOST_CHUNK_ROWS = 1 << 16,
     FEWEST_CHUNK_ROWS = 512,
+    LARGE_CELL = 64,
     RUNS_IN_A_ROUND = 16,
     MOST_CHUNKS_IN_A_RUN = 64,
 };
@@ -127,32 +128,90 @@ typedef struct {
     Run runs[RUNS_IN_A_ROUND];
 } Pass;
 
+/* A copy of the rows in the order of their cells. `starts` has where each cell begins. */
+static Tensor sorted_by_cell(Arena *arena, const Tensor *rows, const int64_t *cell_of_row,
+                             const int64_t *starts, int64_t cells) {
+    Tensor sorted = tensor_allocate(arena, rows->dtype, rows->rank, rows->shape);
+    size_t bytes = row_bytes(rows);
+    char **next = NEW_ARRAY(arena, char *, (size_t)cells);
+    for (int64_t cell = 0; cell < cells; cell++)
+        next[cell] = (char *)sorted.data + ((size_t)starts[cell] * bytes);
+    const char *row = rows->data;
+    for (int64_t i = 0, count = rows->shape[0]; i < count; i++, row += bytes) {
+        char *place = next[cell_of_row[i]];
+        next[cell_of_row[i]] = place + bytes;
+        copy_row(place, row, bytes);
+    }
+    return sorted;
+}
+
+/* Large cells are quicker to sort out and take one at a time, in vectors, than to scatter into. */
+static const Tensor *accumulate_sorted(Arena *arena, const Pass *pass, const Tensor *rows,
+                                       const int64_t *cell_of_row, int64_t cells) {
+    PartCode *code = pass->code;
+    size_t inputs = input_count(code);
+    int64_t *starts = NEW_ARRAY(arena, int64_t, (size_t)cells + 1);
+    for (int64_t i = 0, count = rows[0].shape[0]; i < count; i++)
+        starts[cell_of_row[i] + 1]++;
+    for (int64_t cell = 0; cell < cells; cell++)
+        starts[cell + 1] += starts[cell];
+    Tensor *sorted = NEW_ARRAY(arena, Tensor, 2 * inputs), *own = sorted + inputs;
+    for (size_t i = 0; i < inputs; i++)
+        sorted[i] = code->accumulates[i]
+                        ? sorted_by_cell(arena, &rows[i], cell_of_row, starts, cells)
+                        : rows[i];
+    Table all = cell_table_start(arena, code);
+    table_reserve(&all, cells);
+    table_truncate(&all, cells);
+    const Tensor *statistics = all.columns + all.key_count;
+    for (int64_t cell = 0; cell < cells; cell++) {
+        Arena *scratch = arena_create(arena);
+        for (size_t i = 0; i < inputs; i++)
+            own[i] = rows_between(&sorted[i], starts[cell], starts[cell + 1]);
+        const Tensor *one =
+            step_run(scratch, &code->steps[PROGRAM_ACCUMULATE], pass->work, own, inputs);
+        for (size_t i = 0; i < statistic_count(code); i++)
+            rows_move(&statistics[i], &cell, &one[i], NULL, 1);
+        arena_destroy(scratch);
+    }
+    return statistics;
+}
+
+/* Sets `keys` to those of the cells, and gives their statistics. */
+static const Tensor *accumulate_by_key(Arena *arena, const Pass *pass, Tensor *rows, Step *step,
+                                       Tensor *keys) {
+    PartCode *code = pass->code;
+    size_t inputs = input_count(code), count = step->graph->outputs.count;
+    const Tensor *of_rows = step_run(arena, step, pass->work, rows, inputs);
+    Table distinct = table_start(arena, of_rows, count, count);
+    Tensor cell_of_row = tensor_allocate(arena, SUFFICE_I64, 1, of_rows[0].shape);
+    table_locate(&distinct, of_rows, cell_of_row.data);
+    memcpy(keys, distinct.columns, count * sizeof(Tensor));
+    /* With a lag there are more rows than terms, and they have to stay in order. */
+    if (cell_of_row.shape[0] == rows[0].shape[0] &&
+        distinct.rows * LARGE_CELL <=
+            (pass->count < pass->chunk_rows ? pass->count : pass->chunk_rows))
+        return accumulate_sorted(arena, pass, rows, cell_of_row.data, distinct.rows);
+    rows[inputs] = cell_of_row;
+    rows[inputs + 1] = distinct.columns[0];
+    return step_run(arena, &code->steps[PROGRAM_ACCUMULATE_CELLS], pass->work, rows, inputs + 2);
+}
+
 /* A chunk's cells, as the columns of a table of cells. Without classes, all rows are taken for
  * ordinary. */
 static Tensor *accumulate_chunk(Arena *arena, const Pass *pass, Tensor *rows, bool has_classes) {
     PartCode *code = pass->code;
-    size_t inputs = input_count(code), keys = code->key_count + has_classes;
-    Tensor *columns = NEW_ARRAY(arena, Tensor, code->key_count + 1 + statistic_count(code));
-    const Tensor *statistics;
-    int64_t cells = 1;
-    if (keys == 0) {
-        statistics = step_run(arena, &code->steps[PROGRAM_ACCUMULATE], pass->work, rows, inputs);
-    } else {
-        Step *step = has_classes ? &code->steps[PROGRAM_KEYS] : &code->plain_keys;
-        const Tensor *of_rows = step_run(arena, step, pass->work, rows, inputs);
-        Table distinct = table_start(arena, of_rows, keys, keys);
-        rows[inputs] = tensor_allocate(arena, SUFFICE_I64, 1, of_rows[0].shape);
-        table_locate(&distinct, of_rows, rows[inputs].data);
-        memcpy(columns, distinct.columns, keys * sizeof(Tensor));
-        rows[inputs + 1] = distinct.columns[0];
-        cells = distinct.rows;
-        statistics =
-            step_run(arena, &code->steps[PROGRAM_ACCUMULATE_CELLS], pass->work, rows, inputs + 2);
-    }
+    size_t keys = code->key_count;
+    Tensor *columns = NEW_ARRAY(arena, Tensor, keys + 1 + statistic_count(code));
+    Step *step = has_classes ? &code->steps[PROGRAM_KEYS] : &code->plain_keys;
+    const Tensor *statistics = step->graph ? accumulate_by_key(arena, pass, rows, step, columns)
+                                           : step_run(arena, &code->steps[PROGRAM_ACCUMULATE],
+                                                      pass->work, rows, input_count(code));
+    int64_t cells = keys ? columns[0].shape[0] : 1;
     if (!has_classes)
         columns[keys] =
             suffice_tensor_view(NEW_ARRAY(arena, int64_t, (size_t)cells), SUFFICE_I64, 1, &cells);
-    memcpy(columns + code->key_count + 1, statistics, statistic_count(code) * sizeof(Tensor));
+    memcpy(columns + keys + 1, statistics, statistic_count(code) * sizeof(Tensor));
     return columns;
 }
 

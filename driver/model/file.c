@@ -93,7 +93,7 @@ static bool is_well_formed(const Part *part) {
         }
     }
     return !keys ||
-           (keys->outputs.count > 0 &&
+           (keys->outputs.count > 0 && keys->inputs.count == accumulate->inputs.count &&
             programs[PROGRAM_ACCUMULATE_CELLS]->outputs.count == accumulate->outputs.count &&
             programs[PROGRAM_MERGE]->outputs.count == accumulate->outputs.count);
 }
@@ -209,7 +209,7 @@ static void label_entries(File *file, const char *key, Arena *storage, suffice_l
 }
 
 static void summary_entries(File *file, const suffice_model *model) {
-    const Plan *plan = &model->plan;
+    const Plan *plan = model->plan;
     for (size_t i = 0; i < plan->separation.parts.count; i++) {
         PartData *data = &model->summary.parts[i];
         table_entries(file, KEY(file, "part.%zu.cells", i), &data->cells);
@@ -263,11 +263,12 @@ static Archive archive_of(Arena *arena, const suffice_model *model, bool keep_ro
         fail(SUFFICE_ERROR_VALUE, NOWHERE,
              "'%s' is not reduced, so its file would hold the data's rows; to save it even so, use "
              "--keep-rows (keep_rows=True)",
-             model->plan.name);
-    File file = {arena, .path = model->plan.name};
+             model->plan->name);
+    File file = {arena, .path = model->plan->name};
     text_entry(&file, "format", &(const char *){FORMAT});
     number_entry(&file, "version", VERSION, VERSION);
-    Plan plan = model->plan;
+    Plan plan = {0};
+    memcpy(&plan, model->plan, offsetof(Plan, sets)); /* what threads do not change */
     plan_entries(&file, &plan);
     summary_entries(&file, model);
     text_entry(&file, "checksum", &(const char *){checksum(&file)});
@@ -300,19 +301,21 @@ static suffice_error *load(suffice_function *function, const char *path, const B
     REQUIRE_POINTER(path);
     if (bytes)
         REQUIRE_POINTER(bytes->start);
-    suffice_model *made = model_create(guard_arena(&guard));
-    File file = {arena_create(made->arena), made->arena, .path = path};
+    Arena *arena = guard_arena(&guard);
+    Plan *plan = plan_create(arena);
+    File file = {arena_create(arena), plan->arena, .path = path};
     file.archive = bytes ? safetensors_decode(file.scratch, *bytes, path)
                          : safetensors_read(file.scratch, path);
     require_readable(&file);
-    plan_entries(&file, &made->plan);
+    plan_entries(&file, plan);
     if (function &&
-        strcmp(made->plan.fingerprint, function_fingerprint_text(file.scratch, function)) != 0)
+        strcmp(plan->fingerprint, function_fingerprint_text(file.scratch, function)) != 0)
         fail(SUFFICE_ERROR_VALUE, NOWHERE,
              "%s holds the statistics of a different model: they were made for '%s', whose code is "
              "not that of this '%s'",
-             path, made->plan.name, suffice_function_name(function));
-    model_start(made);
+             path, plan->name, suffice_function_name(function));
+    plan_complete(plan);
+    suffice_model *made = model_create(arena, plan);
     summary_entries(&file, made);
     model_refresh(made);
     arena_destroy(file.scratch);

@@ -20,8 +20,9 @@ typedef struct {
     const Part *part;
     size_t set;
     Step steps[PROGRAM_COUNT];
-    Step plain_keys;  /* without the classes */
-    size_t key_count; /* likewise */
+    Step plain_keys;         /* without the classes */
+    size_t key_count;        /* likewise */
+    const bool *accumulates; /* for each row input, whether the statistics read it */
 } PartCode;
 
 /* A bound argument that is not rows. */
@@ -37,20 +38,28 @@ typedef struct {
     size_t input;
 } LabelledAxis;
 
-/* What a model is, apart from its data. */
-typedef struct {
+typedef struct Variant Variant;
+
+/* What a model is, apart from its data. Models of one function may share it. */
+typedef struct Plan {
+    Arena *arena;
     const char *name, *fingerprint;
     Separation separation;
     LIST(Constant) constants;
     LIST(LabelledAxis) labelled_axes;
     bool holds_data; /* no array is rows, so the data is in the programs */
 
-    /* Set by model_start. */
+    /* Set by plan_complete. */
     LIST(RowSet) sets;
     PartCode *parts;
     LIST(size_t) parameters; /* among evaluate's inputs */
     suffice_leftover *leftovers;
     bool *labels_move; /* for each row input, labels_can_move */
+
+    pthread_mutex_t *lock; /* guards the arena, and adding to the variants */
+    const Variant *_Atomic variants;
+    const char *signature; /* of the arguments that it was made for, if its function keeps it */
+    struct Plan *next;     /* that the function keeps */
 } Plan;
 
 typedef struct {
@@ -72,11 +81,9 @@ typedef struct {
     SetData *sets;
 } Summary;
 
-typedef struct Variant Variant;
-
 struct suffice_model {
     Arena *arena;
-    Plan plan;
+    Plan *plan;
     Summary summary;
     suffice_labels *labels; /* for each row input; `items` is NULL if it has none */
     Arena *label_storage;
@@ -91,16 +98,17 @@ struct suffice_model {
     const suffice_statistic *statistics; /* on first need */
     size_t statistic_count;
 
-    pthread_mutex_t *lock; /* guards what is made on first need */
-    const Variant *_Atomic variants;
+    pthread_mutex_t *lock; /* guards making the statistics */
 };
 
 /* plan.c */
 
-/* A model with an empty plan. Freeing it destroys the arena. */
-suffice_model *model_create(Arena *arena);
-/* Works out the rest of the plan, and starts the model with no rows. */
-void model_start(suffice_model *model);
+/* An empty plan, in an arena of its own. */
+Plan *plan_create(Arena *parent);
+/* Works out the rest from the separation. */
+void plan_complete(Plan *plan);
+/* A model of no rows. Freeing it destroys the arena. */
+suffice_model *model_create(Arena *arena, Plan *plan);
 /* To be called after every change to the summary. */
 void model_refresh(suffice_model *model);
 void model_require_usable(const suffice_model *model);
@@ -110,15 +118,17 @@ static inline const Nodes *plan_rows(const Plan *plan) { return &plan->separatio
 
 /* bind.c */
 
-/* Gives a new model its plan and no rows, from types alone. */
-void model_bind_types(suffice_model *model, suffice_function *function,
-                      const suffice_request *types, const char *const *data_names, size_t count);
+/* The arena owns the plan, and keeps the function. */
+Plan *plan_from_types(Arena *arena, suffice_function *function, const suffice_request *types,
+                      const char *const *data_names, size_t count);
 /* Marks the inputs of these names as rows. */
 void bind_names(const Graph *graph, Binding *bindings, const char *const *names, size_t count);
 /* Of its values, so that 2 and 2.0 agree. */
 const char *hash_argument(Arena *arena, const suffice_argument *argument);
 /* Fails unless they are sorted. */
 suffice_labels labels_of(const suffice_argument *argument);
+/* The argument in the row input's dtype, if no value changes. */
+Tensor rows_for(Arena *arena, const Node *input, const suffice_argument *argument);
 /* Fails unless the values, in any layout, fit the inputs and each other. */
 void require_fit(Arena *arena, const Nodes *inputs, const Tensor *values);
 

@@ -19,7 +19,8 @@ static const Node *substitute(Rewrite *rewrite, const Node *old) {
     for (size_t i = 0; i < inputs->count && op_family(old->op) == FAMILY_LEAF; i++) {
         if (inputs->items[i] == old && arguments[i])
             return arguments[i];
-        for (int axis = 0; old->op == OP_SIZE && arguments[i] && axis < node_rank(arguments[i]); axis++)
+        for (int axis = 0; old->op == OP_SIZE && arguments[i] && axis < node_rank(arguments[i]);
+             axis++)
             if (node_extent(inputs->items[i], axis) == old)
                 return node_extent(arguments[i], axis);
     }
@@ -46,7 +47,7 @@ typedef struct {
 } Maker;
 
 static const Part *only_part(const suffice_model *model) {
-    const Plan *plan = &model->plan;
+    const Plan *plan = model->plan;
     const Separation *separation = &plan->separation;
     if (separation->leftovers.count)
         fail(SUFFICE_ERROR_UNSUPPORTED, separation->leftovers.items[0].position,
@@ -69,7 +70,7 @@ static const Part *only_part(const suffice_model *model) {
 static Maker maker_start(Arena *arena, const suffice_model *model) {
     const Graph *const *programs = only_part(model)->programs;
     const Graph *by_cell = programs[PROGRAM_ACCUMULATE_CELLS];
-    Maker maker = {arena, &model->plan.separation, programs, .count = by_cell->outputs.count};
+    Maker maker = {arena, &model->plan->separation, programs, .count = by_cell->outputs.count};
     static const int64_t NO_ROWS[CELLS] = {0, 1};
     Tensor *inputs = NEW_ARRAY(arena, Tensor, by_cell->inputs.count);
     for (size_t i = 0; i < by_cell->inputs.count; i++) {
@@ -209,8 +210,8 @@ static const Graph *evaluate_graph(const Maker *maker) {
 
 PlainModel model_plain(Arena *arena, suffice_function *function, const suffice_request *types,
                        const char *const *data_names, size_t count) {
-    suffice_model *model = model_create(arena_create(arena));
-    model_bind_types(model, function, types, data_names, count);
+    const suffice_model *model =
+        model_create(arena, plan_from_types(arena, function, types, data_names, count));
     Maker maker = maker_start(arena, model);
     return (PlainModel){update_graph(&maker), merge_graph(&maker), evaluate_graph(&maker),
                         maker.state, maker.count};
@@ -248,8 +249,9 @@ suffice_error *suffice_model_from_struct(suffice_function *function, const suffi
     REQUIRE_POINTER(model);
     *model = NULL;
     REQUIRE_POINTER(bytes);
-    suffice_model *made = model_create(guard_arena(&guard));
-    model_bind_types(made, function, types, data_names, data_count);
+    Arena *arena = guard_arena(&guard);
+    suffice_model *made =
+        model_create(arena, plan_from_types(arena, function, types, data_names, data_count));
     Maker maker = maker_start(arena_create(made->arena), made);
     const Tensor *columns = read_struct(&maker, bytes, length);
     Tensor *cell = NEW_ARRAY(maker.arena, Tensor, maker.count + 1);

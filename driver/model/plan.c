@@ -17,11 +17,23 @@ const char *function_fingerprint_text(Arena *arena, const suffice_function *func
     return hash_text(arena, words[1], words[0]);
 }
 
-suffice_model *model_create(Arena *arena) {
+Plan *plan_create(Arena *parent) {
+    Arena *arena = arena_create(parent);
+    Plan *plan = NEW(arena, Plan);
+    plan->arena = arena;
+    plan->lock = lock_create(arena);
+    atomic_init(&plan->variants, NULL);
+    return plan;
+}
+
+suffice_model *model_create(Arena *arena, Plan *plan) {
     suffice_model *model = NEW(arena, suffice_model);
-    model->arena = arena;
-    model->lock = lock_create(model->arena);
-    atomic_init(&model->variants, NULL);
+    *model = (suffice_model){arena,
+                             plan,
+                             summary_start(arena, plan),
+                             NEW_ARRAY(arena, suffice_labels, plan_rows(plan)->count),
+                             arena_create(arena),
+                             .lock = lock_create(arena)};
     return model;
 }
 
@@ -68,17 +80,25 @@ static void start_part(Arena *arena, const Plan *plan, const Part *part, PartCod
     if (code->set == plan->sets.count)
         fail(SUFFICE_ERROR_VALUE, NOWHERE, "no rows have the size '%s'", part->size);
     for (int i = 0; i < PROGRAM_COUNT; i++)
-        step_start(arena, &code->steps[i], part->programs[i]);
+        step_start(arena, &code->steps[i], part->programs[i],
+                   i != PROGRAM_MERGE && i != PROGRAM_REPORT);
     const Graph *keys = part->programs[PROGRAM_KEYS];
     code->key_count = keys ? keys->outputs.count - 1 : 0;
+    const Graph *accumulate = part->programs[PROGRAM_ACCUMULATE];
+    if (accumulate) {
+        const bool *used = graph_uses(arena, accumulate);
+        bool *accumulates = NEW_ARRAY(arena, bool, accumulate->inputs.count);
+        for (size_t i = 0; i < accumulate->inputs.count; i++)
+            accumulates[i] = used[accumulate->inputs.items[i]->id];
+        code->accumulates = accumulates;
+    }
     if (code->key_count)
         step_start(arena, &code->plain_keys,
-                   graph_with_outputs(arena, keys, code->key_count, false));
+                   graph_with_outputs(arena, keys, code->key_count, false), true);
 }
 
-void model_start(suffice_model *model) {
-    Arena *arena = model->arena;
-    Plan *plan = &model->plan;
+void plan_complete(Plan *plan) {
+    Arena *arena = plan->arena;
     const Separation *separation = &plan->separation;
     find_sets(arena, plan);
     plan->parts = NEW_ARRAY(arena, PartCode, separation->parts.count);
@@ -99,13 +119,10 @@ void model_start(suffice_model *model) {
     for (size_t i = 0; i < plan_rows(plan)->count; i++)
         plan->labels_move[i] =
             plan_rows(plan)->items[i]->type.dtype == SUFFICE_I64 && labels_can_move(arena, plan, i);
-    model->summary = summary_start(arena, plan);
-    model->labels = NEW_ARRAY(arena, suffice_labels, plan_rows(plan)->count);
-    model->label_storage = arena_create(arena);
 }
 
 static void hold(suffice_model *model, const char *prefix, const char *name, Tensor tensor) {
-    int index = held_input(model->views, &model->plan, prefix, name);
+    int index = held_input(model->views, model->plan, prefix, name);
     if (index >= 0)
         model->inputs[index] = tensor;
 }
@@ -116,7 +133,7 @@ static void hold_outputs(suffice_model *model, const Graph *program, const Tenso
 }
 
 static void refresh_part(suffice_model *model, size_t index) {
-    const PartCode *code = &model->plan.parts[index];
+    const PartCode *code = &model->plan->parts[index];
     const PartData *data = &model->summary.parts[index];
     const Graph *const *programs = code->part->programs;
     uint64_t bit = index < 64 ? UINT64_C(1) << index : 0;
@@ -137,7 +154,7 @@ static void refresh_part(suffice_model *model, size_t index) {
 }
 
 void model_refresh(suffice_model *model) {
-    const Plan *plan = &model->plan;
+    const Plan *plan = model->plan;
     Arena *views = arena_create(model->arena);
     arena_destroy(model->views);
     model->views = views;
@@ -161,17 +178,17 @@ void model_refresh(suffice_model *model) {
 }
 
 const char *suffice_model_name(const suffice_model *model) {
-    return model ? model->plan.name : NULL;
+    return model ? model->plan->name : NULL;
 }
 
 size_t suffice_model_parameter_count(const suffice_model *model) {
-    return model ? model->plan.parameters.count : 0;
+    return model ? model->plan->parameters.count : 0;
 }
 
 static const Node *parameter_at(const suffice_model *model, size_t index) {
     if (index >= suffice_model_parameter_count(model))
         return NULL;
-    return model->plan.separation.evaluate->inputs.items[model->plan.parameters.items[index]];
+    return model->plan->separation.evaluate->inputs.items[model->plan->parameters.items[index]];
 }
 
 const char *suffice_model_parameter(const suffice_model *model, size_t index) {
@@ -183,7 +200,7 @@ suffice_tensor suffice_model_parameter_type(const suffice_model *model, size_t i
 }
 
 static int row_input_named(const suffice_model *model, const char *name) {
-    return model && name ? graph_input_named(model->plan.separation.rows, name) : -1;
+    return model && name ? graph_input_named(model->plan->separation.rows, name) : -1;
 }
 
 suffice_labels suffice_model_labels(const suffice_model *model, const char *argument) {
@@ -192,8 +209,8 @@ suffice_labels suffice_model_labels(const suffice_model *model, const char *argu
 }
 
 suffice_labels suffice_model_parameter_labels(const suffice_model *model, size_t index, int axis) {
-    for (size_t i = 0; model && i < model->plan.labelled_axes.count; i++) {
-        LabelledAxis labelled = model->plan.labelled_axes.items[i];
+    for (size_t i = 0; model && i < model->plan->labelled_axes.count; i++) {
+        LabelledAxis labelled = model->plan->labelled_axes.items[i];
         if (!labelled.is_result && labelled.index == index && labelled.axis == axis)
             return model->labels[labelled.input];
     }
@@ -202,38 +219,38 @@ suffice_labels suffice_model_parameter_labels(const suffice_model *model, size_t
 
 bool suffice_model_streams(const suffice_model *model, const char *argument) {
     int input = row_input_named(model, argument);
-    return input >= 0 && (!model->labels[input].items || model->plan.labels_move[input]);
+    return input >= 0 && (!model->labels[input].items || model->plan->labels_move[input]);
 }
 
 int64_t suffice_model_rows(const suffice_model *model) {
     int64_t rows = 0;
-    for (size_t i = 0; model && i < model->plan.sets.count; i++)
+    for (size_t i = 0; model && i < model->plan->sets.count; i++)
         rows += model->summary.sets[i].rows;
     return rows;
 }
 
 bool suffice_model_reduced(const suffice_model *model) {
-    bool is_reduced = model && !model->plan.holds_data;
-    for (size_t i = 0; is_reduced && i < model->plan.sets.count; i++)
-        is_reduced = !model->plan.sets.items[i].is_kept;
-    for (size_t i = 0; is_reduced && i < model->plan.separation.parts.count; i++)
-        is_reduced = !model->plan.parts[i].part->programs[PROGRAM_RESIDUAL];
+    bool is_reduced = model && !model->plan->holds_data;
+    for (size_t i = 0; is_reduced && i < model->plan->sets.count; i++)
+        is_reduced = !model->plan->sets.items[i].is_kept;
+    for (size_t i = 0; is_reduced && i < model->plan->separation.parts.count; i++)
+        is_reduced = !model->plan->parts[i].part->programs[PROGRAM_RESIDUAL];
     return is_reduced;
 }
 
 int64_t suffice_model_kept_rows(const suffice_model *model) {
     int64_t rows = 0;
-    for (size_t i = 0; model && i < model->plan.sets.count; i++)
+    for (size_t i = 0; model && i < model->plan->sets.count; i++)
         rows += model->summary.sets[i].all.rows;
-    for (size_t i = 0; model && i < model->plan.separation.parts.count; i++)
+    for (size_t i = 0; model && i < model->plan->separation.parts.count; i++)
         rows += model->summary.parts[i].kept.rows;
     return rows;
 }
 
 size_t suffice_model_leftovers(const suffice_model *model, const suffice_leftover **leftovers) {
     if (leftovers)
-        *leftovers = model ? model->plan.leftovers : NULL;
-    return model ? model->plan.separation.leftovers.count : 0;
+        *leftovers = model ? model->plan->leftovers : NULL;
+    return model ? model->plan->separation.leftovers.count : 0;
 }
 
 static size_t name_programs(Arena *arena, const Separation *separation, NamedGraph **programs) {
@@ -262,7 +279,7 @@ static size_t name_programs(Arena *arena, const Separation *separation, NamedGra
 }
 
 size_t model_programs(Arena *arena, const suffice_model *model, NamedGraph **programs) {
-    return name_programs(arena, &model->plan.separation, programs);
+    return name_programs(arena, &model->plan->separation, programs);
 }
 
 size_t model_separate_programs(Arena *arena, const Graph *canonical, const char *const *data_names,

@@ -31,11 +31,11 @@ static int compare_cells(const void *a, const void *b, void *table) {
 }
 
 static const char *group_name(Arena *arena, const suffice_model *model, size_t part, int64_t cell) {
-    const Graph *keys = model->plan.parts[part].part->programs[PROGRAM_KEYS];
+    const Graph *keys = model->plan->parts[part].part->programs[PROGRAM_KEYS];
     Text name = {.arena = arena};
-    for (size_t key = 0; key < model->plan.parts[part].key_count; key++) {
+    for (size_t key = 0; key < model->plan->parts[part].key_count; key++) {
         int64_t value = key_of(&model->summary.parts[part].cells, key, cell);
-        int input = output_as_row_input(&model->plan, keys, key);
+        int input = output_as_row_input(model->plan, keys, key);
         const Node *node = keys->outputs.items[key].node;
         text_printf(&name, "%s", key ? ", " : "");
         if (input >= 0 && value >= 0 && value < model->labels[input].count)
@@ -64,14 +64,14 @@ static Groups find_groups(Arena *arena, suffice_model *model, size_t part) {
         }
         groups[order[i]] = group_count - 1;
     }
-    if (model->plan.parts[part].key_count == 0)
+    if (model->plan->parts[part].key_count == 0)
         group_count = 1;
     return (Groups){suffice_tensor_view(groups, SUFFICE_I64, 1, &cells->rows),
                     suffice_tensor_view(firsts, SUFFICE_I64, 1, &group_count), names};
 }
 
 static void report_part(Arena *arena, suffice_model *model, size_t part, Statistics *list) {
-    PartCode *code = &model->plan.parts[part];
+    PartCode *code = &model->plan->parts[part];
     const Table *cells = &model->summary.parts[part].cells;
     Groups groups = find_groups(arena, model, part);
     size_t count = cells->column_count - cells->key_count;
@@ -112,8 +112,8 @@ suffice_error *suffice_model_statistics(suffice_model *model, const suffice_stat
     lock_hold(guard_arena(&guard), model->lock);
     if (!model->statistics) {
         Statistics list = {0};
-        for (size_t i = 0; i < model->plan.separation.parts.count; i++)
-            if (model->plan.parts[i].part->programs[PROGRAM_REPORT])
+        for (size_t i = 0; i < model->plan->separation.parts.count; i++)
+            if (model->plan->parts[i].part->programs[PROGRAM_REPORT])
                 report_part(model->views, model, i, &list);
         model->statistics = list.items;
         model->statistic_count = list.count;

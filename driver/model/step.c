@@ -4,9 +4,15 @@
 #include "ir/inputs.h"
 #include "ir/rewrite.h"
 #include "ir/verify.h"
+#include "passes/separate/copy.h"
+#include "passes/separate/separate.h"
 
-/* The evaluator does this much in about the time that compiling takes. */
-enum { CREDIT = 4096, LEAST_WORK = 64 };
+enum {
+    SMALL_JOB =
+        1024,      /* elements of rows that the evaluator takes a fraction of a millisecond for */
+    CREDIT = 4096, /* elements of statistics, for which it takes about as long as compiling */
+    LEAST_WORK = 64,
+};
 
 static void destroy_lock(void *lock) { pthread_mutex_destroy(lock); }
 static void unlock(void *lock) { pthread_mutex_unlock(lock); }
@@ -43,8 +49,9 @@ Graph *graph_with_outputs(Arena *arena, const Graph *graph, size_t count, bool c
     return graph_rewrite(arena, &fewer, rewrite_copy, NULL);
 }
 
-void step_start(Arena *arena, Step *step, const Graph *graph) {
+void step_start(Arena *arena, Step *step, const Graph *graph, bool reads_rows) {
     step->graph = graph;
+    step->reads_rows = reads_rows;
     if (!graph)
         return;
     step->arena = arena_create(arena);
@@ -53,13 +60,38 @@ void step_start(Arena *arena, Step *step, const Graph *graph) {
     atomic_init(&step->credit, CREDIT);
 }
 
+static bool counts_rows(Arena *arena, const Node *count) {
+    Nodes cone = cone_of(arena, count, NULL, NULL);
+    for (size_t i = 0; i < cone.count; i++)
+        if (cone.items[i]->op == OP_SIZE && !is_size_of_statistics(cone.items[i]))
+            return true;
+    return count->op == OP_CONST && count->number > SMALL_JOB;
+}
+
+static const Node *restrict_schedule(Rewrite *rewrite, const Node *old) {
+    if (old->op != OP_KERNEL)
+        return rewrite_copy(rewrite, old);
+    const Schedules *schedules = rewrite->state;
+    Node kernel = *old;
+    kernel.number &= counts_rows(rewrite->to->arena, old->operands[0]) ? schedules->over_rows
+                                                                       : schedules->over_cells;
+    return rewrite_copy(rewrite, &kernel);
+}
+
+const Program *compile_with(Arena *arena, const Graph *graph, const char *const *gradients,
+                            size_t gradient_count, Schedules schedules) {
+    return program_compile_scheduled(arena, graph, gradients, gradient_count, restrict_schedule,
+                                     &schedules);
+}
+
 static const Program *compiled(Arena *scratch, Step *step) {
     Arena *holder = lock_hold(scratch, step->lock);
     if (!step->program) {
         Arena *arena = arena_create(holder);
         const Graph *graph =
             graph_with_outputs(holder, step->graph, step->graph->outputs.count, true);
-        const Program *program = program_compile(arena, graph, NULL, 0);
+        const Program *program =
+            compile_with(arena, graph, NULL, 0, (Schedules){SCHEDULE_VECTOR, 0});
         arena_move(arena, step->arena);
         step->program = program;
     }
@@ -67,9 +99,13 @@ static const Program *compiled(Arena *scratch, Step *step) {
     return step->program;
 }
 
-static bool takes_credit(Step *step, int64_t work) {
+/* The evaluator rounds sums and functions of rows in its own way, so the choice for those must not
+ * depend on what ran before. Statistics are merged to the same bits either way. */
+static bool is_for_evaluator(Step *step, int64_t work) {
+    if (step->reads_rows)
+        return work <= SMALL_JOB;
     work = work < LEAST_WORK ? LEAST_WORK : work;
-    return work <= CREDIT && atomic_fetch_sub(&step->credit, work) >= work;
+    return !step->program && work <= CREDIT && atomic_fetch_sub(&step->credit, work) >= work;
 }
 
 Tensor *step_run(Arena *arena, Step *step, int64_t work, const Tensor *inputs, size_t input_count) {
@@ -82,7 +118,7 @@ Tensor *step_run(Arena *arena, Step *step, int64_t work, const Tensor *inputs, s
     Tensor *outputs = NEW_ARRAY(arena, Tensor, count);
     const suffice_run_options alone = {.threads = 1};
     const Program *program = step->program;
-    if (computed && !program && takes_credit(step, work)) {
+    if (computed && is_for_evaluator(step, work)) {
         inputs_require(arena, graph, inputs);
         graph_evaluate(arena, graph, inputs, &alone, outputs);
         return outputs;

@@ -12,14 +12,24 @@ typedef struct {
     Arena *arena;
     pthread_mutex_t *lock;
     const Program *_Atomic program;
-    atomic_int_least64_t credit; /* how much more work may go to the evaluator */
+    atomic_int_least64_t credit; /* how much more work on statistics may go to the evaluator */
+    bool reads_rows;
 } Step;
 
 /* The arena owns it, and the graph must outlive it. */
-void step_start(Arena *arena, Step *step, const Graph *graph);
+void step_start(Arena *arena, Step *step, const Graph *graph, bool reads_rows);
 /* `work` counts the elements of the whole job that this run is a part of, and so does not depend on
  * the threads. The outputs are in `arena`, or are inputs. */
 Tensor *step_run(Arena *arena, Step *step, int64_t work, const Tensor *inputs, size_t input_count);
+
+/* What loops may use, as Schedule bits. Each of those makes a loop take longer to compile. */
+typedef struct {
+    int over_rows;
+    int over_cells; /* and over the columns of statistics */
+} Schedules;
+
+const Program *compile_with(Arena *arena, const Graph *graph, const char *const *gradients,
+                            size_t gradient_count, Schedules schedules);
 
 /* A mutex that lives as long as the arena. */
 pthread_mutex_t *lock_create(Arena *arena);

@@ -47,10 +47,7 @@ void rows_move(const Tensor *into, const int64_t *to, const Tensor *source, cons
     for (int64_t i = 0; i < count && bytes; i++) {
         char *target = (char *)into->data + ((size_t)(to ? to[i] : i) * bytes);
         const char *origin = (const char *)source->data + ((size_t)(from ? from[i] : i) * bytes);
-        if (bytes == sizeof(int64_t))
-            memcpy(target, origin, sizeof(int64_t));
-        else
-            memcpy(target, origin, bytes);
+        copy_row(target, origin, bytes);
     }
 }
 
@@ -130,14 +127,18 @@ static bool has_one_word(const Table *table) {
     return table->key_count == 1 && table->columns[0].strides[0] == sizeof(uint64_t);
 }
 
+/* Most keys are one number, which is quicker to read whole than to pass to a function. */
+static uint64_t digest(const Tensor *column, size_t bytes, int64_t row) {
+    if (bytes == sizeof(uint64_t))
+        return word_at(column, row);
+    const char *key = key_at(column, bytes, row);
+    return bytes == 1 ? (uint8_t)*key : XXH3_64bits(key, bytes);
+}
+
 static uint64_t hash_row(const Table *table, const Tensor *keys, int64_t row) {
     uint64_t hash = 0;
-    for (size_t i = 0; i < table->key_count; i++) {
-        size_t bytes = (size_t)table->columns[i].strides[0];
-        hash = bytes == sizeof hash
-                   ? hash_word(hash + word_at(&keys[i], row))
-                   : XXH3_64bits_withSeed(key_at(&keys[i], bytes, row), bytes, hash);
-    }
+    for (size_t i = 0; i < table->key_count; i++)
+        hash = hash_word(hash + digest(&keys[i], (size_t)table->columns[i].strides[0], row));
     return hash;
 }
 
@@ -145,8 +146,8 @@ static bool rows_equal(const Table *table, int64_t own, const Tensor *keys, int6
     for (size_t i = 0; i < table->key_count; i++) {
         const Tensor *column = &table->columns[i];
         size_t bytes = (size_t)column->strides[0];
-        if (bytes == sizeof(uint64_t)
-                ? word_at(column, own) != word_at(&keys[i], row)
+        if (bytes == sizeof(uint64_t) || bytes == 1
+                ? digest(column, bytes, own) != digest(&keys[i], bytes, row)
                 : memcmp(key_at(column, bytes, own), key_at(&keys[i], bytes, row), bytes) != 0)
             return false;
     }

@@ -3,6 +3,8 @@
 #ifndef DRIVER_MODEL_TABLE_H
 #define DRIVER_MODEL_TABLE_H
 
+#include <string.h>
+
 #include "support/tensor.h"
 
 typedef struct {
@@ -27,6 +29,14 @@ void table_append(Table *table, const Tensor *columns);
 void table_locate(Table *table, const Tensor *keys, int64_t *places);
 /* To be called after changing keys in place. */
 void table_forget_index(Table *table);
+
+/* Most rows are one number, which needs no call. */
+static inline void copy_row(void *to, const void *from, size_t bytes) {
+    if (bytes == sizeof(int64_t))
+        memcpy(to, from, sizeof(int64_t));
+    else
+        memcpy(to, from, bytes);
+}
 
 /* A view of consecutive rows. */
 Tensor rows_between(const Tensor *tensor, int64_t start, int64_t end);

@@ -39,7 +39,7 @@ static const suffice_argument **match_rows(Arena *arena, const Plan *plan,
     return matches;
 }
 
-static Tensor rows_for(Arena *arena, const Node *input, const suffice_argument *argument) {
+Tensor rows_for(Arena *arena, const Node *input, const suffice_argument *argument) {
     if (!argument_has_tensor(argument))
         fail(SUFFICE_ERROR_TYPE, NOWHERE, "'%s' needs an array", input->text);
     const Tensor *given = &argument->tensor;
@@ -56,7 +56,7 @@ static Tensor rows_for(Arena *arena, const Node *input, const suffice_argument *
 /* A set of rows that an update leaves out altogether gets none. */
 static Tensor *rows_of_update(Arena *arena, const suffice_model *model,
                               const suffice_argument **matches) {
-    const Plan *plan = &model->plan;
+    const Plan *plan = model->plan;
     Tensor *rows = NEW_ARRAY(arena, Tensor, plan_rows(plan)->count);
     bool has_any = false;
     for (size_t i = 0; i < plan->sets.count; i++) {
@@ -83,7 +83,7 @@ static Tensor *rows_of_update(Arena *arena, const suffice_model *model,
 /* The labels of the model and the others together, in an arena of their own. */
 static suffice_labels *join_labels(Arena *storage, const suffice_model *model,
                                    const suffice_labels *others, bool moves_others) {
-    const Nodes *inputs = plan_rows(&model->plan);
+    const Nodes *inputs = plan_rows(model->plan);
     suffice_labels *joint = NEW_ARRAY(storage, suffice_labels, inputs->count);
     for (size_t i = 0; i < inputs->count; i++) {
         const char *name = inputs->items[i]->text;
@@ -95,7 +95,7 @@ static suffice_labels *join_labels(Arena *storage, const suffice_model *model,
         joint[i] = labels_union(storage, model->labels[i], others[i]);
         bool moves = joint[i].count > model->labels[i].count ||
                      (moves_others && joint[i].count > others[i].count);
-        if (moves && !model->plan.labels_move[i])
+        if (moves && !model->plan->labels_move[i])
             fail(
                 SUFFICE_ERROR_VALUE, NOWHERE,
                 "the labels of '%s' differ, and the model depends on their positions; bind all the "
@@ -108,7 +108,7 @@ static suffice_labels *join_labels(Arena *storage, const suffice_model *model,
 /* Only a want of memory can stop this, since all the rows have been through the programs. */
 static void commit(Arena *scratch, suffice_model *model, const Summary *added, Arena *storage,
                    suffice_labels *labels) {
-    const Plan *plan = &model->plan;
+    const Plan *plan = model->plan;
     model->is_spoilt = true;
     for (size_t i = 0; i < plan_rows(plan)->count; i++) {
         if (labels[i].count > model->labels[i].count)
@@ -129,8 +129,8 @@ suffice_error *suffice_model_update(suffice_model *model, const suffice_request 
     model_require_usable(model);
     request_check(data);
     Arena *arena = guard_arena(&guard), *storage = arena_create(arena);
-    size_t count = plan_rows(&model->plan)->count;
-    const suffice_argument **matches = match_rows(arena, &model->plan, data);
+    size_t count = plan_rows(model->plan)->count;
+    const suffice_argument **matches = match_rows(arena, model->plan, data);
     Tensor *rows = rows_of_update(arena, model, matches);
     suffice_labels *given = NEW_ARRAY(arena, suffice_labels, count);
     for (size_t i = 0; i < count; i++)
@@ -142,7 +142,7 @@ suffice_error *suffice_model_update(suffice_model *model, const suffice_request 
         rows[i] = tensor_copy(arena, &rows[i], rows[i].dtype);
         relabel_positions(arena, &rows[i], given[i], joint[i]);
     }
-    Summary added = summary_of_rows(arena, &model->plan, rows, &data->options);
+    Summary added = summary_of_rows(arena, model->plan, rows, &data->options);
     commit(arena, model, &added, storage, joint);
     return guard_leave(&guard);
 }
@@ -168,6 +168,8 @@ static void require_same_constants(const Plan *own, const Plan *other) {
 }
 
 static void require_same_model(Arena *arena, const Plan *own, const Plan *other) {
+    if (own == other && !own->holds_data)
+        return;
     if (strcmp(own->fingerprint, other->fingerprint) != 0)
         fail(SUFFICE_ERROR_VALUE, NOWHERE,
              "cannot merge statistics of '%s' with those of a different model, '%s'", own->name,
@@ -207,8 +209,8 @@ suffice_error *suffice_model_merge(suffice_model *model, const suffice_model *ot
     model_require_usable(model);
     model_require_usable(other);
     Arena *arena = guard_arena(&guard), *storage = arena_create(arena);
-    const Plan *plan = &model->plan;
-    require_same_model(arena, plan, &other->plan);
+    const Plan *plan = model->plan;
+    require_same_model(arena, plan, other->plan);
     suffice_labels *joint = join_labels(storage, model, other->labels, true);
     Summary added = other == model ? summary_copy(arena, plan, &other->summary) : other->summary;
     for (size_t i = 0; i < plan_rows(plan)->count; i++) {

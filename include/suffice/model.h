@@ -40,6 +40,10 @@ SUFFICE_API suffice_labels suffice_model_parameter_labels(const suffice_model *m
 SUFFICE_API suffice_error *suffice_model_call(suffice_model *model,
                                               const suffice_request *parameters,
                                               suffice_results **results);
+/* As suffice_function_shortcut, but it is good only until the model changes or is freed. */
+SUFFICE_API suffice_error *suffice_model_shortcut(suffice_model *model,
+                                                  const suffice_request *parameters,
+                                                  suffice_shortcut **shortcut);
 /* The outputs are the value and its exact Hessian: a square f64 matrix over the elements of the
  * request's gradients, in that order. The gradients come as in a call. */
 SUFFICE_API suffice_error *suffice_model_hessian(suffice_model *model,

@@ -154,13 +154,16 @@ static const Node *measured(Reader *reader, const Block *block, size_t index) {
     Graph *graph = reader->graph;
     const Leaf *leaf = block->leaves.items[index];
     const Node *pivots = named_statistic(&reader->statistics, block->pivot);
-    const Node *scales = FORMULA(graph, "unit: stored(1 / unit)", named_statistic(&reader->statistics, block->unit));
+    const Node *scales =
+        FORMULA(graph, "unit: stored(1 / unit)", named_statistic(&reader->statistics, block->unit));
     const Node *column = column_of(reader, leaf);
     Wide parts = leaf->is_fine_log ? fine_log(graph, column->operands[0]) : (Wide){column, NULL};
-    column = BUILD(graph, OP_SUB, parts.high, for_each_row(reader, leaf_part(graph, pivots, block, index)));
+    column = BUILD(graph, OP_SUB, parts.high,
+                   for_each_row(reader, leaf_part(graph, pivots, block, index)));
     if (parts.low)
         column = BUILD(graph, OP_ADD, column, parts.low);
-    return BUILD(graph, OP_MUL, column, for_each_row(reader, leaf_part(graph, scales, block, index)));
+    return BUILD(graph, OP_MUL, column,
+                 for_each_row(reader, leaf_part(graph, scales, block, index)));
 }
 
 /* The distinct products of a block's columns, and which of them each moment is. */

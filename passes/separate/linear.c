@@ -105,8 +105,8 @@ static const Node *along_last(Graph *graph, const Node *vector, const Shape *sha
 }
 
 static const Node *leaf_basis(const Basis *basis, size_t index, int64_t first) {
- Graph *graph = basis->graph;
- const Leaf *leaf = basis->block->leaves.items[index];
+    Graph *graph = basis->graph;
+    const Leaf *leaf = basis->block->leaves.items[index];
     const Shape *own = leaf->unknown->type.shape;
     const Shape *shape = shape_appended(graph, own, basis->width);
     const Node *column = build_i64(graph, first);

@@ -9,7 +9,8 @@ static const Node *hide_width(Copy *copy, const Node *extent) {
     enum { WIDEST_UNROLLED = 3 };
     if (extent->op != OP_CONST || extent->number <= WIDEST_UNROLLED)
         return copy_node(copy, extent);
-    return build_size(copy->to, arena_printf(copy->done.arena, "width%" PRId64, extent->number));
+    return build_size(copy->to,
+                      arena_printf(copy->done.arena, "stats_width%" PRId64, extent->number));
 }
 
 Map take_statistics(Arena *arena, Graph *graph, const Graph *accumulate, const char *prefix) {
@@ -20,7 +21,7 @@ Map take_statistics(Arena *arena, Graph *graph, const Graph *accumulate, const c
         const Output *output = &accumulate->outputs.items[i];
         const Shape *shape = copy_shape(&copy, output->node->type.shape);
         Type type = {output->node->type.dtype,
-                     shape_with(graph, shape, 0, build_size(graph, "cells"))};
+                     shape_with(graph, shape, 0, build_size(graph, "stats_cells"))};
         map_put(&statistics, output->name, strlen(output->name),
                 build_input(graph, arena_printf(arena, "%s%s", prefix, output->name), type, 0));
     }
@@ -29,7 +30,7 @@ Map take_statistics(Arena *arena, Graph *graph, const Graph *accumulate, const c
 
 const Node *take_cells(Graph *graph, const Node **count) {
     const Node *sources = build_size(graph, "stats_sources");
-    *count = build_size(graph, "stats_cells");
+    *count = build_size(graph, "stats_groups");
     const Node *cell =
         build_input(graph, "stats.cell", (Type){SUFFICE_I64, graph_shape(graph, 1, &sources)}, 0);
     build_input(graph, "stats.cells", (Type){SUFFICE_I64, graph_shape(graph, 1, count)}, 0);
@@ -50,7 +51,8 @@ static void combine(Merger *merger, const Node *input, Op op) {
 /* The two sides' values of a statistic, one after the other, so that one loop can serve both. */
 static const Node *both_sides(const Merger *merger, const Node *input) {
     return build_with(merger->graph, OP_CONCATENATE, 0,
-                      NODES(named_statistic(&merger->sides[0], input), named_statistic(&merger->sides[1], input)));
+                      NODES(named_statistic(&merger->sides[0], input),
+                            named_statistic(&merger->sides[1], input)));
 }
 
 static Wide reframe_sides(Merger *merger, const Block *block) {
@@ -62,7 +64,8 @@ static Wide reframe_sides(Merger *merger, const Block *block) {
     Frame own = {both_sides(merger, block->pivot), both_sides(merger, block->unit)};
     joint = (Frame){build_with(graph, OP_CONCATENATE, 0, NODES(joint.pivot, joint.pivot)),
                     build_with(graph, OP_CONCATENATE, 0, NODES(joint.unit, joint.unit))};
-    return moments_reframe(graph, wide_split(graph, both_sides(merger, block->moments)), own, joint);
+    return moments_reframe(graph, wide_split(graph, both_sides(merger, block->moments)), own,
+                           joint);
 }
 
 static void merge_block(Merger *merger, const Block *block) {

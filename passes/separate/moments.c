@@ -72,9 +72,11 @@ static Wide reframe_axis(Graph *graph, Wide moments, const Node *ratio, const No
     const Shape *shape = moments.high->type.shape;
     unsigned others = all_axes(shape->rank) & ~2U;
     const Node *first = build_i64(graph, 0), *scale = spread(graph, ratio, shape);
-    Wide constant = {build_broadcast(graph, build_pick(graph, moments.high, 1, first), shape, others),
-                     build_broadcast(graph, build_pick(graph, moments.low, 1, first), shape, others)};
-    Wide own = {BUILD(graph, OP_MUL, moments.high, scale), BUILD(graph, OP_MUL, moments.low, scale)};
+    Wide constant = {
+        build_broadcast(graph, build_pick(graph, moments.high, 1, first), shape, others),
+        build_broadcast(graph, build_pick(graph, moments.low, 1, first), shape, others)};
+    Wide own = {BUILD(graph, OP_MUL, moments.high, scale),
+                BUILD(graph, OP_MUL, moments.low, scale)};
     return wide_sum(graph, own, wide_scaled(graph, constant, spread(graph, shift, shape)));
 }
 
@@ -90,8 +92,8 @@ Wide moments_reframe(Graph *graph, Wide moments, Frame from, Frame to) {
     Wide next = {build_parameter(graph, moments.high->type), NULL};
     next.low = build_parameter(graph, moments.low->type);
     next = reframe_axis(graph, next, ratio, shift);
-    Region *body = graph_close_region(
-        graph, NODES(move_axis(graph, next.high, 1, degree), move_axis(graph, next.low, 1, degree)));
+    Region *body = graph_close_region(graph, NODES(move_axis(graph, next.high, 1, degree),
+                                                   move_axis(graph, next.low, 1, degree)));
     const Node *loop =
         build_loop(graph, OP_FOR, build_i64(graph, degree), body, NODES(moments.high, moments.low));
     return (Wide){build_get(graph, loop, 0), build_get(graph, loop, 1)};
@@ -110,18 +112,21 @@ static const Node *block_ends(Graph *graph, const Block *block, const Map *stati
     const Node **ends = NEW_ARRAY(statistics->arena, const Node *, block->leaves.count + 1);
     for (size_t i = 0; i < block->leaves.count; i++) {
         const Leaf *leaf = block->leaves.items[i];
-        ends[i + 1] = as_columns(graph, named_statistic(statistics, high ? leaf->high : leaf->low), leaf_width(leaf));
+        ends[i + 1] = as_columns(graph, named_statistic(statistics, high ? leaf->high : leaf->low),
+                                 leaf_width(leaf));
     }
     ends[0] = build_full(graph, build_number(graph, SUFFICE_F64, high),
                          shape_with(graph, ends[1]->type.shape, 1, build_i64(graph, 1)));
-    return BUILD(graph, OP_STORED, build_with(graph, OP_CONCATENATE, 1, ends, block->leaves.count + 1));
+    return BUILD(graph, OP_STORED,
+                 build_with(graph, OP_CONCATENATE, 1, ends, block->leaves.count + 1));
 }
 
 Frame block_frame(Graph *graph, const Block *block, const Map *statistics, const Shape *shape) {
     const Node *low = block_ends(graph, block, statistics, false);
     const Node *high = block_ends(graph, block, statistics, true);
     shape = shape ? shape : low->type.shape;
-    return frame_of_range(graph, build_reshape(graph, low, shape), build_reshape(graph, high, shape));
+    return frame_of_range(graph, build_reshape(graph, low, shape),
+                          build_reshape(graph, high, shape));
 }
 
 const Node *leaf_part(Graph *graph, const Node *columns, const Block *block, size_t index) {

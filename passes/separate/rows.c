@@ -214,8 +214,12 @@ static bool may_make_rows(const Node *node, bool from_rows) {
     return from_rows || node->op == OP_BROADCAST;
 }
 
-/* A one-hot matrix is better seen as a function of its key than as so many columns. */
-static bool is_one_hot(const Node *node) {
+/* A one-hot matrix, or a row of a table, is better seen as a function of its key than as so many
+ * columns. */
+static bool is_one_hot(Separator *separator, const Node *node) {
+    if (node->op == OP_TAKE)
+        return node_rank(node) > 1 && !role_of(separator, node->operands[0]).span &&
+               node_rank(node->operands[1]) == 1;
     return node->op == OP_EQUAL && node_rank(node) > 1 && node->operands[0]->op == OP_BROADCAST &&
            node->operands[0]->type.dtype == SUFFICE_I64 && node->operands[1]->op == OP_BROADCAST;
 }
@@ -236,8 +240,7 @@ static Role infer_role(Separator *separator, const Node *node) {
         role.tangle = role.span && !role.has_data ? node : role.tangle;
         return role;
     }
-    role.varies |=
-        node->op == OP_SIZE || node->op == OP_PARAMETER || node->op == OP_GET || is_one_hot(node);
+    role.varies |= node->op == OP_SIZE || node->op == OP_PARAMETER || node->op == OP_GET;
     bool from_rows = false;
     for (size_t i = 0; i < operands_that_count(node, role); i++) {
         Role from = *(Role *)node_map_get(&separator->roles, node->operands[i]);
@@ -252,6 +255,7 @@ static Role infer_role(Separator *separator, const Node *node) {
         else if (!role.tangle && from.span && !keeps_rows(separator, node, role, i, from))
             role.tangle = node;
     }
+    role.varies |= role.has_data && is_one_hot(separator, node);
     if (role.span && !role.tangle && !may_make_rows(node, from_rows))
         role.tangle = node;
     return role;

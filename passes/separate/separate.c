@@ -10,6 +10,10 @@ const char *part_program_name(PartProgram program) {
     return NAMES[program];
 }
 
+bool is_size_of_statistics(const Node *size) {
+    return strncmp(size->text, "stats_", strlen("stats_")) == 0;
+}
+
 bool is_held_input(const Node *input) {
     static const char *const PREFIXES[] = {CAREFUL_INPUT, SIZE_PREFIX, ALL_PREFIX,
                                            HEAD_PREFIX,   TAIL_PREFIX, "stats.part"};

@@ -77,7 +77,7 @@ typedef struct {
 #define TAIL_PREFIX "stats.tail."
 /* For the part of that number: how often each kept row occurs, and the size of its cells. */
 #define REPEATS_FORMAT "stats.part%zu.repeats"
-#define CELLS_FORMAT "part%zu_cells"
+#define CELLS_FORMAT "stats_cells%zu"
 #define CLASS_OUTPUT "stats.class"
 /* In the name of a bool statistic that ordinary rows make true. */
 #define VALID_MARK ".valid"
@@ -87,6 +87,8 @@ typedef struct {
 /* `graph` has been through the canonical stage. There is a binding for each of its inputs. */
 Separation separate(Arena *arena, const Graph *graph, const Binding *bindings);
 
+/* Whether a named size counts cells or the columns of a statistic. */
+bool is_size_of_statistics(const Node *size);
 /* Whether one of evaluate's inputs is not a parameter. */
 bool is_held_input(const Node *input);
 /* For each node by id, whether another node or an output reads it. */

@@ -64,7 +64,7 @@ def test_nist_regression(data, rng, name, degree, certified):
     y = table[:, 0]
     x = np.vander(table[:, 1], degree + 1) if degree else np.c_[np.ones(len(y)), table[:, 1:]]
     with mpmath.workdps(80):
-        solution, _ = mpmath.qr_solve(mpmath.matrix(x), mpmath.matrix(y))
+        solution = mpmath.lu_solve(mpmath.matrix(x), mpmath.matrix(y))
     best = np.array(solution.tolist(), float).ravel()
     model = check_least_squares(x, y, [best, best * (1 + 1e-9), np.zeros_like(best)], rng)
     assert model(best) == pytest.approx(certified, rel=1e-10, abs=1e-15)
