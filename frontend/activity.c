@@ -101,21 +101,28 @@ static Scope *open_scope(Analysis *analysis, ScopeKind kind, const char *title,
     return analysis->scope = scope;
 }
 
-/* What a function leaves free, the scope around it reads. */
+/* What the scope around a function sees of a name that the function leaves free. */
+static unsigned flags_outside(unsigned flags) {
+    bool assigns = (flags & NAME_GLOBAL) && (flags & NAME_MODIFIED);
+    return NAME_READ | (flags & (NAME_STATE | NAME_CHANGED_BY_CALL)) | (assigns ? NAME_STATE : 0) |
+           (flags & NAME_CHANGED ? NAME_CHANGED_BY_CALL : 0);
+}
+
 static void close_scope(Analysis *analysis, Syntax *owner) {
     const Scope *scope = analysis->scope;
     analysis->scope = scope->parent;
+    analysis->scope->changes_arguments |= scope->changes_arguments;
     if (owner && !analysis->describing)
         owner->scope = scope;
     for (size_t i = 0; scope_has_frame(scope) && i < scope->symbols.count; i++) {
         const Symbol *symbol = scope->symbols.items[i];
+        unsigned flags = symbol->flags;
+        analysis->scope->changes_arguments |=
+            (flags & NAME_PARAMETER) && (flags & (NAME_CHANGED | NAME_CHANGED_BY_CALL));
         bool hides = symbol_is_local(symbol) && scope->kind != SCOPE_CLASS;
-        if (hides || (symbol->flags & NAME_COMPOSITE) ||
-            !(symbol->flags & (NAME_READ | NAME_GLOBAL | NAME_NONLOCAL)))
-            continue;
-        bool assigns = (symbol->flags & NAME_GLOBAL) && (symbol->flags & NAME_MODIFIED);
-        note(analysis, symbol->name,
-             NAME_READ | (assigns ? NAME_STATE : symbol->flags & NAME_STATE), symbol->first);
+        if (!hides && !(flags & NAME_COMPOSITE) &&
+            (flags & (NAME_READ | NAME_GLOBAL | NAME_NONLOCAL)))
+            note(analysis, symbol->name, flags_outside(flags), symbol->first);
     }
 }
 
@@ -135,7 +142,7 @@ static void visit_target(Analysis *analysis, Syntax *target) {
         note(analysis, target->text, NAME_MODIFIED | NAME_BOUND, target);
     } else if (target->kind == SYNTAX_ATTRIBUTE || target->kind == SYNTAX_SUBSCRIPT) {
         visit_children(analysis, target, 0);
-        note_root(analysis, target, NAME_MODIFIED);
+        note_root(analysis, target, NAME_MODIFIED | NAME_CHANGED);
         note_composite(analysis, target, NAME_MODIFIED);
     } else {
         for (size_t i = 0; i < target->count; i++)
@@ -152,8 +159,10 @@ static void note_accumulation(Analysis *analysis, const Syntax *target) {
 static void visit_assignment(Analysis *analysis, Syntax *syntax) {
     Syntax *value = syntax->children[0];
     Syntax *target = syntax->children[1];
-    if (syntax->kind == SYNTAX_AUGMENTED)
+    if (syntax->kind == SYNTAX_AUGMENTED) {
         visit(analysis, target);
+        note_root(analysis, target, NAME_CHANGED);
+    }
     visit(analysis, value);
     for (size_t i = 1; value && i < syntax->count; i++)
         visit_target(analysis, syntax->children[i]);
@@ -246,6 +255,25 @@ static void visit_generator(Analysis *analysis, Syntax *syntax) {
     close_scope(analysis, syntax);
 }
 
+/* The calls, in Python and NumPy, that change their receiver or their first argument. */
+static void note_procedure(Analysis *analysis, const Syntax *call) {
+    static const char *const methods[] = {"append", "extend", "insert",     "pop",      "remove",
+                                          "clear",  "update", "setdefault", "reverse",  "sort",
+                                          "fill",   "resize", "put",        "partition"};
+    static const char *const procedures[] = {"fill_diagonal", "copyto", "shuffle", "put",
+                                             "putmask",       "place",  "at",      "setattr"};
+    const Syntax *callee = call->children[0];
+    if (callee->kind == SYNTAX_ATTRIBUTE && is_among(callee->text, methods, COUNT_OF(methods)))
+        note_root(analysis, callee, NAME_CHANGED);
+    for (size_t i = 1; i < call->count; i++) {
+        const Syntax *argument = call->children[i];
+        if (argument->kind == SYNTAX_KEYWORD && strcmp(argument->text, "out") == 0)
+            note_root(analysis, argument->children[0], NAME_CHANGED);
+        else if (i == 1 && callee->text && is_among(callee->text, procedures, COUNT_OF(procedures)))
+            note_root(analysis, argument, NAME_CHANGED);
+    }
+}
+
 static void visit_call(Analysis *analysis, Syntax *call) {
     bool returning = analysis->returning;
     analysis->returning &= call->children[0]->kind != SYNTAX_NAME;
@@ -259,17 +287,7 @@ static void visit_call(Analysis *analysis, Syntax *call) {
     visit_children(analysis, call, 1);
     if (has_scope)
         close_scope(analysis, NULL);
-}
-
-/* A call made for its effect may change its receiver and its arguments. */
-static void visit_discard(Analysis *analysis, Syntax *value) {
-    visit(analysis, value);
-    for (size_t i = 0; value->kind == SYNTAX_CALL && i < value->count; i++) {
-        const Syntax *part = value->children[i];
-        if (i > 0 || part->kind == SYNTAX_ATTRIBUTE)
-            note_root(analysis, part->kind == SYNTAX_KEYWORD ? part->children[0] : part,
-                      NAME_HANDED);
-    }
+    note_procedure(analysis, call);
 }
 
 static void visit_jump(Analysis *analysis, Syntax *syntax) {
@@ -334,8 +352,6 @@ static void visit(Analysis *analysis, Syntax *syntax) {
         visit_generator(analysis, syntax);
     else if (kind == SYNTAX_RETURN || kind == SYNTAX_BREAK)
         visit_jump(analysis, syntax);
-    else if (kind == SYNTAX_DISCARD)
-        visit_discard(analysis, syntax->children[0]);
     else
         visit_children(analysis, syntax, 0);
     if (kind == SYNTAX_ATTRIBUTE || kind == SYNTAX_SUBSCRIPT)

@@ -26,9 +26,10 @@ typedef enum {
     NAME_RETURNED = 1 << 5,
     NAME_GLOBAL = 1 << 6,
     NAME_NONLOCAL = 1 << 7,
-    NAME_STATE = 1 << 8,  /* a function inside modifies it under `global` */
-    NAME_HANDED = 1 << 9, /* a statement calls its method, or a procedure on it */
-    NAME_COMPOSITE = 1 << 10,
+    NAME_STATE = 1 << 8,            /* a function inside modifies it under `global` */
+    NAME_CHANGED = 1 << 9,          /* what it names may be changed in place */
+    NAME_CHANGED_BY_CALL = 1 << 10, /* that, by a function inside */
+    NAME_COMPOSITE = 1 << 11,
 } NameFlags;
 
 typedef struct {
@@ -55,6 +56,7 @@ struct Scope {
     Map index;
     LIST(Symbol *) symbols; /* in order of appearance, parameters first */
     bool breaks, returns;
+    bool changes_arguments; /* a function inside may change an argument in place */
     /* Only from activity_describe. */
     LIST(Scope *) children;
     LIST(Use) uses;

@@ -3,13 +3,6 @@
 
 #include "frontend/module.h"
 
-static bool is_among(const char *name, const char *const *names, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    return false;
-}
-
 static bool names_constant(const char *name) {
     static const char *const names[] = {"pi",    "e",       "inf",     "nan",        "newaxis",
                                         "bool",  "int",     "float",   "uint8",      "int32",

@@ -34,10 +34,7 @@ static bool is_ignored(const Syntax *decorator) {
     static const char *const names[] = {"dataclass", "wraps", "cache", "lru_cache",
                                         "abstractmethod"};
     const Syntax *head = decorator->kind == SYNTAX_CALL ? decorator->children[0] : decorator;
-    for (size_t i = 0; head->text && i < COUNT_OF(names); i++)
-        if (strcmp(head->text, names[i]) == 0)
-            return true;
-    return syntax_is_jit(decorator);
+    return (head->text && is_among(head->text, names, COUNT_OF(names))) || syntax_is_jit(decorator);
 }
 
 const Value *decorate(Lowering *lw, const Syntax *definition, const Value *value) {
@@ -82,6 +79,13 @@ const Value *evaluate_call(Lowering *lw, const Syntax *call) {
 
 /* Binding arguments to parameters, whose cells come first in a frame */
 
+/* A constructor, or an object that is called, goes by its class's name. */
+static const char *name_of(const Value *function) {
+    const Value *type = function->frame->defined_class;
+    const char *name = function->syntax->text;
+    return type && strncmp(name, "__", 2) == 0 ? type->syntax->text : name;
+}
+
 static const Syntax *parameter_of(const Value *function, size_t index) {
     return function->syntax->children[0]->children[index];
 }
@@ -103,7 +107,7 @@ static void bind_positional(Lowering *lw, const Value *function, Frame *frame,
     }
     if (next < given->count)
         REFUSE(lw, TYPE, "%s() takes %zu arguments by position, but was given %zu",
-               function->syntax->text, next, given->count);
+               name_of(function), next, given->count);
 }
 
 static _Noreturn void refuse_keyword(Lowering *lw, const Value *function, const char *name) {
@@ -111,7 +115,7 @@ static _Noreturn void refuse_keyword(Lowering *lw, const Value *function, const 
     for (size_t i = 0; i < function->count; i++)
         names[i] = parameter_of(function, i)->text;
     const char *nearest = text_nearest(name, names, function->count);
-    REFUSE(lw, TYPE, "%s() has no parameter '%s'%s%s", function->syntax->text, name,
+    REFUSE(lw, TYPE, "%s() has no parameter '%s'%s%s", name_of(function), name,
            function->frame->module->is_library ? " in Suffice's library" : "",
            nearest ? arena_printf(lw->arena, "; did you mean '%s'?", nearest) : "");
 }
@@ -124,7 +128,7 @@ static void bind_named(Lowering *lw, const Value *function, Frame *frame, const 
                              : PARAMETER_KEYWORDS;
     if (kind == PARAMETER_ORDINARY || kind == PARAMETER_KEYWORD_ONLY) {
         if (frame->cells[symbol->index].value)
-            REFUSE(lw, TYPE, "%s() was given two arguments for '%s'", function->syntax->text, name);
+            REFUSE(lw, TYPE, "%s() was given two arguments for '%s'", name_of(function), name);
         frame->cells[symbol->index].value = value;
         return;
     }
@@ -144,8 +148,7 @@ static Frame *bind_arguments(Lowering *lw, const Value *function, const Argument
         Cell *cell = &frame->cells[i];
         cell->value = cell->value ? cell->value : function->items[i];
         if (!cell->value)
-            REFUSE(lw, TYPE, "%s() is missing an argument for '%s'", function->syntax->text,
-                   cell->name);
+            REFUSE(lw, TYPE, "%s() is missing an argument for '%s'", name_of(function), cell->name);
     }
     return frame;
 }

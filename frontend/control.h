@@ -140,6 +140,10 @@ const Value *make_generator(Lowering *lw, const Syntax *generator);
 void spend_iterator(Lowering *lw, const Value *iterable);
 /* Something with a length and items, that holds what iterating over the value would give. */
 const Value *as_sequence(Lowering *lw, const Value *iterable);
+/* The same for a loop, which sees changes to a list's items as it goes. */
+const Value *as_iterated(Lowering *lw, const Value *iterable);
+/* Fails if a list in it is no longer as long as when the loop began. */
+void require_same_lengths(Lowering *lw, const Value *sequence);
 const Node *sequence_length(Lowering *lw, const Value *sequence);
 /* `index` is within bounds, and not negative. */
 const Value *sequence_item(Lowering *lw, const Value *sequence, const Node *index);

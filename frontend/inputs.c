@@ -148,6 +148,7 @@ static void describe(Lowering *lw, const LowerRequest *request, Input *input,
     bool rows = holds_rows(request, input->name);
     if (!input->argument) {
         input->dtype = SUFFICE_F64;
+        input->rank = rows;
         input->open_dtype = input->open_rank = true;
     } else if (input->argument->kind == SUFFICE_ARGUMENT_TYPE) {
         Declared given = read_type_argument(lw, input->argument->text);

@@ -24,6 +24,8 @@ static const Value *run_iteration(Lowering *lw, const void *context) {
     const Iteration *iteration = context;
     const Consumer *consumer = iteration->consumer;
     consumer->body(lw, consumer->context, sequence_item(lw, iteration->sequence, iteration->index));
+    if (flow_possible(lw) & FLOW_NORMAL)
+        require_same_lengths(lw, iteration->sequence);
     return NULL;
 }
 
@@ -112,7 +114,7 @@ static const Value *run_stage(Lowering *lw, const void *context) {
 
 void iterate(Lowering *lw, const Value *iterable, const Consumer *consumer) {
     if (iterable->kind != VALUE_GENERATOR || leaves_early(consumer->scope)) {
-        iterate_sequence(lw, as_sequence(lw, iterable), consumer);
+        iterate_sequence(lw, as_iterated(lw, iterable), consumer);
         return;
     }
     spend_iterator(lw, iterable);

@@ -20,17 +20,16 @@ static bool is_resource_error(const suffice_error *error) {
 }
 
 /* What a failed statement would have bound or changed fails in its turn, but only if it is used. */
-static void spoil_names(Lowering *lw, const Scope *scope, const suffice_error *error) {
+static void spoil_names(Lowering *lw, size_t statement, const suffice_error *error) {
     const Value *failure = make_poison(lw, error->kind, NULL, "%s", error->message);
     ((Poison *)failure->poison)->position = lw->graph->position;
-    for (size_t i = 0; i < scope->symbols.count; i++) {
-        const Symbol *symbol = scope->symbols.items[i];
-        Cell *cell = namespace_cell(lw, lw->main, symbol->name);
-        bool is_mutable = cell->value && is_container(cell->value);
-        if (symbol->flags & NAME_BOUND)
-            cell->value = failure;
-        else if (is_mutable && (symbol->flags & (NAME_MODIFIED | NAME_HANDED)))
+    const Names *names = &lw->module->unit.changes[statement];
+    for (size_t i = 0; i < names->count; i++) {
+        Cell *cell = namespace_cell(lw, lw->main, names->items[i]);
+        const Symbol *symbol = scope_find(lw->module->unit.scopes[statement], names->items[i]);
+        if (cell->value && is_container(cell->value) && !(symbol && (symbol->flags & NAME_BOUND)))
             cell->value->storage->cell.value = failure;
+        cell->value = failure;
     }
 }
 
@@ -43,7 +42,7 @@ static void run_top_level_statement(Lowering *lw, size_t index) {
         arena_defer(lw->arena, release_error, guard.error);
         lw->place = place;
         lw->graph->current = lw->graph->root;
-        spoil_names(lw, lw->module->unit.scopes[index], guard.error);
+        spoil_names(lw, index, guard.error);
         return;
     }
     execute(lw, lw->module->unit.block->children[index]);

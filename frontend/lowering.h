@@ -112,7 +112,7 @@ void execute(Lowering *lw, const Syntax *statement);
 
 typedef struct {
     Values positional;
-    LIST(const char *) names;
+    Names names;
     Values named;
 } Arguments;
 

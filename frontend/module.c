@@ -1,99 +1,7 @@
-/* The user's module: its entry, the statements that the entry reaches, and its state. */
+/* The user's module: its entry and its state. */
 #include "frontend/module.h"
 
 #include <string.h>
-
-typedef LIST(const char *) Names;
-
-const Binding *unit_bindings(const Unit *unit, const char *name) {
-    return map_get(&unit->bindings, name, strlen(name));
-}
-
-void unit_add_binding(Arena *arena, Unit *unit, const char *name, size_t statement) {
-    Binding *binding = NEW(arena, Binding);
-    *binding = (Binding){statement, unit_bindings(unit, name)};
-    map_put(&unit->bindings, name, strlen(name), binding);
-}
-
-/* Whether a top-level call for effect may change what it is handed. Plots and prints do not. */
-static bool may_change_arguments(const Unit *unit, const Syntax *statement, const char *name) {
-    static const char *const procedures[] = {"fill_diagonal", "copyto", "shuffle", "put",
-                                             "putmask",       "place",  "at"};
-    if (statement->kind != SYNTAX_DISCARD)
-        return statement->kind != SYNTAX_IF;
-    const Syntax *call = statement->children[0];
-    const Syntax *callee = call->children[0];
-    const Syntax *root = syntax_root(callee);
-    if (root && strcmp(root->text, name) == 0)
-        return true;
-    for (size_t i = 0; callee->text && i < COUNT_OF(procedures); i++)
-        if (strcmp(callee->text, procedures[i]) == 0)
-            return true;
-    const Syntax *last = call->children[call->count - 1];
-    if (last->kind == SYNTAX_KEYWORD && strcmp(last->text, "out") == 0)
-        return true;
-    const Binding *binding = root == callee ? unit_bindings(unit, root->text) : NULL;
-    return binding && unit->block->children[binding->statement]->kind == SYNTAX_FUNCTION;
-}
-
-static bool is_imported(const Unit *unit, const char *name) {
-    const Binding *binding = unit_bindings(unit, name);
-    return binding && unit->block->children[binding->statement]->kind == SYNTAX_IMPORT;
-}
-
-/* After `b = a` or `b = a[0]`, a change to b is a change to a. */
-static const char *aliased_name(const Unit *unit, const char *name) {
-    const Binding *binding = unit_bindings(unit, name);
-    while (binding && !(scope_find(unit->scopes[binding->statement], name) &&
-                        (scope_find(unit->scopes[binding->statement], name)->flags & NAME_BOUND)))
-        binding = binding->earlier;
-    const Syntax *statement = binding ? unit->block->children[binding->statement] : NULL;
-    const Syntax *root =
-        statement && statement->kind == SYNTAX_ASSIGN ? syntax_root(statement->children[0]) : NULL;
-    return root && !is_imported(unit, root->text) ? root->text : NULL;
-}
-
-static void index_statement(Arena *arena, Unit *unit, size_t index) {
-    Syntax *statement = unit->block->children[index];
-    const Scope *scope = unit->scopes[index] = activity_analyse(arena, statement);
-    unit->has_imports |= statement->kind == SYNTAX_IMPORT;
-    for (size_t i = 0; i < scope->symbols.count; i++) {
-        const Symbol *symbol = scope->symbols.items[i];
-        bool handed = (symbol->flags & NAME_HANDED) && !is_imported(unit, symbol->name) &&
-                      may_change_arguments(unit, statement, symbol->name);
-        if (!handed && !(symbol->flags & NAME_MODIFIED))
-            continue;
-        bool rebinds = (symbol->flags & NAME_BOUND) && statement->kind != SYNTAX_AUGMENTED;
-        const char *alias = rebinds ? NULL : aliased_name(unit, symbol->name);
-        if (alias)
-            unit_add_binding(arena, unit, alias, index);
-        unit_add_binding(arena, unit, symbol->name, index);
-    }
-}
-
-const bool *unit_reach(Arena *arena, const Unit *unit, const char *name) {
-    bool *reached = NEW_ARRAY(arena, bool, unit->block->count);
-    Arena *scratch = arena_create(arena);
-    Map seen = {.arena = scratch};
-    Names pending = {0};
-    PUSH(scratch, &pending, name);
-    PUSH(scratch, &pending, "*");
-    while (pending.count) {
-        name = pending.items[--pending.count];
-        if (map_get(&seen, name, strlen(name)))
-            continue;
-        map_put(&seen, name, strlen(name), name);
-        for (const Binding *at = unit_bindings(unit, name); at; at = at->earlier) {
-            const Scope *scope = unit->scopes[at->statement];
-            for (size_t i = 0; !reached[at->statement] && i < scope->symbols.count; i++)
-                if (scope->symbols.items[i]->flags & NAME_READ)
-                    PUSH(scratch, &pending, scope->symbols.items[i]->name);
-            reached[at->statement] = true;
-        }
-    }
-    arena_destroy(scratch);
-    return reached;
-}
 
 /* The function that a statement defines, with its name, or NULL. */
 static const Syntax *defined_function(const Syntax *statement, const char **name) {
@@ -185,10 +93,7 @@ static void find_state(Arena *arena, Module *module) {
 
 static Module *module_create(Arena *arena, const Source *source, Syntax *block, const char *entry) {
     Module *module = NEW(arena, Module);
-    module->unit = (Unit){.source = source, .block = block, .bindings = {.arena = arena}};
-    module->unit.scopes = NEW_ARRAY(arena, const Scope *, block->count);
-    for (size_t i = 0; i < block->count; i++)
-        index_statement(arena, &module->unit, i);
+    module->unit = unit_create(arena, source, block);
     find_entry(arena, module, entry);
     module->reached = unit_reach(arena, &module->unit, module->entry_name);
     find_state(arena, module);
@@ -207,11 +112,11 @@ Module *module_of_function(Arena *arena, const Source *source, const char *name,
                          syntax_create(arena, SYNTAX_BLOCK, start, CHILDREN(function)), name);
 }
 
-Module *module_parse(Arena *arena, const suffice_source *given) {
-    const Source *source = source_create(arena, given->path, given->text);
-    if (given->kind != SUFFICE_SOURCE_EXPRESSION)
-        return module_create(arena, source, parse_module(arena, source), given->entry);
-    return module_from_expression(arena, source, parse_lone_expression(arena, source));
+Module *module_parse(Arena *arena, const suffice_source *source) {
+    const Source *copy = source_create(arena, source->path, source->text);
+    if (source->kind != SUFFICE_SOURCE_EXPRESSION)
+        return module_create(arena, copy, parse_module(arena, copy), source->entry);
+    return module_from_expression(arena, copy, parse_lone_expression(arena, copy));
 }
 
 const char *module_entry_name(const Module *module) { return module->entry_name; }

@@ -5,6 +5,8 @@
 #include "frontend/activity.h"
 #include "frontend/frontend.h"
 
+typedef LIST(const char *) Names;
+
 typedef struct Binding {
     size_t statement;
     const struct Binding *earlier;
@@ -15,6 +17,7 @@ typedef struct {
     const Syntax *block;
     const Scope **scopes; /* of each statement; in the library, NULL until it is needed */
     Map bindings;         /* by name: the statements that bind or may change it, latest first */
+    Names *changes;       /* the same by statement, for the user's file */
     bool has_imports;
 } Unit;
 
@@ -31,6 +34,10 @@ struct Module {
 Module *module_of_function(Arena *arena, const Source *source, const char *name,
                            const SyntaxList *parameters, Syntax *body);
 Module *module_from_expression(Arena *arena, const Source *source, Syntax *expression);
+
+/* reach.c */
+
+Unit unit_create(Arena *arena, const Source *source, Syntax *block);
 /* For each top-level statement, whether the value of `name` may depend on it. */
 const bool *unit_reach(Arena *arena, const Unit *unit, const char *name);
 /* The latest statement that binds the name, in a list of all that may change it. */
@@ -54,7 +61,7 @@ extern const LibraryFile LIBRARY_FILES[];
 
 /* The library's module of this name, or NULL. It is parsed once, into the arena of `cache`. */
 const Unit *library_unit(Map *cache, const char *name);
-/* Analyses one of its statements, if that has not been done. */
-void library_prepare(Map *cache, const Unit *unit, size_t statement);
+/* One of its statements, parsed and analysed if that has not been done. */
+const Syntax *library_statement(Map *cache, const Unit *unit, size_t statement);
 
 #endif

@@ -106,8 +106,8 @@ static const Value *find_member(Lowering *lw, const Namespace *module, const cha
     if (!binding)
         return cell->value =
                    search_library_stars(lw, module->unit, unit_bindings(module->unit, "*"), name);
-    library_prepare(lw->units, module->unit, binding->statement);
-    execute_aside(lw, module->frame, module->unit->block->children[binding->statement]);
+    execute_aside(lw, module->frame,
+                  library_statement(lw->units, module->unit, binding->statement));
     return cell->value;
 }
 
@@ -130,8 +130,6 @@ const Value *library_get(Lowering *lw, const char *module, const char *name) {
         REFUSE(lw, INTERNAL, "the library lacks %s.%s", module, name);
     return found;
 }
-
-typedef LIST(const char *) Names;
 
 static void list_library_names(Lowering *lw, const Unit *unit, Names *names, int depth) {
     for (size_t i = 0; unit && depth < 3 && i < unit->block->count; i++) {

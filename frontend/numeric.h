@@ -18,7 +18,7 @@ bool casts_in_place(Dtype from, Dtype to);
 /* The elements as `dtype`. Like NumPy, refuses a Python integer that does not fit. */
 const Node *cast_value(Lowering *lw, const Value *value, Dtype dtype);
 /* A ufunc. With `as_python`, Python numbers alone follow Python's rules and give another. */
-const Value *elementwise(Lowering *lw, Op op, const Value *const *operands, bool as_python);
+const Value *elementwise(Lowering *lw, Op op, const Value *const *given, bool as_python);
 /* `axis` is None, an integer or a tuple of them. */
 const Node *reduce_axes(Lowering *lw, Op reduction, const Node *x, const Value *axis,
                         bool keepdims);

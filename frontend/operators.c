@@ -233,7 +233,7 @@ const Value *apply_unary(Lowering *lw, Operator operator, const Value * operand)
 
 const Value *apply_in_place(Lowering *lw, Operator operator, const Value * left,
                             const Value *right) {
-    if (left->kind == VALUE_LIST && operator== OPERATOR_ADD) {
+    if (left->kind == VALUE_LIST && operator== OPERATOR_ADD && !is_numpy(right)) {
         call_on(lw, attribute_get(lw, left, "extend"), VALUES(right));
         return left;
     }

@@ -29,6 +29,12 @@ static void push_label(Lowering *lw, Labels *axes, unsigned char label) {
     axes->labels[axes->rank++] = label;
 }
 
+static void add_labels(Lowering *lw, Labels *axes, const Labels *more) {
+    for (int axis = 0; axis < more->rank; axis++)
+        if (find_label(axes, more->labels[axis]) < 0)
+            push_label(lw, axes, more->labels[axis]);
+}
+
 static const Node *spread_over(Lowering *lw, const Factor *factor, const Labels *axes,
                                const Node *const *extents) {
     const Node *shape[MAX_RANK];
@@ -68,10 +74,9 @@ static void take_diagonals(Lowering *lw, Factor *factor) {
 static Factor contract_pair(Lowering *lw, const Factor *a, const Factor *b, const Labels *kept,
                             const Node *const *extents) {
     Labels axes = *kept;
-    for (const Factor *factor = a; factor; factor = factor == a ? b : NULL)
-        for (int axis = 0; axis < factor->axes.rank; axis++)
-            if (find_label(&axes, factor->axes.labels[axis]) < 0)
-                push_label(lw, &axes, factor->axes.labels[axis]);
+    add_labels(lw, &axes, &a->axes);
+    if (b)
+        add_labels(lw, &axes, &b->axes);
     bool logical = a->node->type.dtype == SUFFICE_BOOL;
     const Node *terms = spread_over(lw, a, &axes, extents);
     if (b)

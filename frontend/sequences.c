@@ -66,7 +66,7 @@ const Value *make_zip(Lowering *lw, const Value *const *iterables, size_t count,
     const Value **items = NEW_ARRAY(lw->arena, const Value *, count + 1);
     const Node *length = build_i64(graph, count ? INT64_MAX : 0);
     for (size_t i = 0; i < count; i++) {
-        items[i] = as_sequence(lw, iterables[i]);
+        items[i] = as_iterated(lw, iterables[i]);
         const Node *own = sequence_length(lw, items[i]);
         if (strict && i > 0)
             build_check(graph, SUFFICE_ERROR_VALUE, "zip() was given lengths {} and {}",
@@ -105,7 +105,28 @@ const Value *as_sequence(Lowering *lw, const Value *iterable) {
     return iterable;
 }
 
+const Value *as_iterated(Lowering *lw, const Value *iterable) {
+    const Value *sequence = as_sequence(lw, iterable);
+    if (iterable->kind != VALUE_LIST)
+        return sequence;
+    Value *list = value_create(lw, VALUE_LIST);
+    list->storage = iterable->storage;
+    list->node = sequence_length(lw, sequence);
+    return list;
+}
+
+void require_same_lengths(Lowering *lw, const Value *sequence) {
+    if (sequence->kind == VALUE_LIST &&
+        sequence_length(lw, as_sequence(lw, sequence)) != sequence->node)
+        REFUSE(lw, UNSUPPORTED, "%s changes length during a loop over it: loop over a copy",
+               cell_describe(lw, &sequence->storage->cell));
+    for (size_t i = 0; sequence->kind == VALUE_ZIP && i + 1 < sequence->count; i++)
+        require_same_lengths(lw, sequence->items[i]);
+}
+
 const Node *sequence_length(Lowering *lw, const Value *sequence) {
+    if (sequence->kind == VALUE_LIST)
+        return sequence->node;
     if (sequence->kind == VALUE_TUPLE)
         return build_i64(lw->graph, sequence->count);
     if (sequence->kind == VALUE_ARRAY)
@@ -124,6 +145,10 @@ static const Value *row_of(Lowering *lw, const Value *rows, const Node *index) {
 
 const Value *sequence_item(Lowering *lw, const Value *sequence, const Node *index) {
     Graph *graph = lw->graph;
+    if (sequence->kind == VALUE_LIST) {
+        require_same_lengths(lw, sequence);
+        sequence = as_sequence(lw, sequence);
+    }
     const Value *const *items = sequence->items;
     if (sequence->kind == VALUE_TUPLE)
         return items[index->number];
@@ -144,7 +169,8 @@ const Value *sequence_item(Lowering *lw, const Value *sequence, const Node *inde
 }
 
 bool sequence_is_fixed(Lowering *lw, const Value *sequence) {
-    bool fixed = sequence->kind == VALUE_TUPLE;
+    bool fixed =
+        (sequence->kind == VALUE_LIST ? as_sequence(lw, sequence) : sequence)->kind == VALUE_TUPLE;
     nest(lw);
     for (size_t i = 0; sequence->kind == VALUE_ZIP && i + 1 < sequence->count; i++)
         fixed |= sequence_is_fixed(lw, sequence->items[i]);

@@ -67,6 +67,13 @@ const Syntax *syntax_root(const Syntax *syntax) {
     return syntax->kind == SYNTAX_NAME ? syntax : NULL;
 }
 
+bool is_among(const char *name, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
 bool syntax_is_jit(const Syntax *decorator) {
     if (decorator->kind == SYNTAX_CALL) /* jit(...), or partial(jit, ...) */
         return syntax_is_jit(decorator->children[0]) ||

@@ -135,6 +135,7 @@ const char *syntax_path(Arena *arena, const Syntax *syntax);
 /* The name that a run of attributes and subscripts starts from, or NULL. */
 const Syntax *syntax_root(const Syntax *syntax);
 
+bool is_among(const char *name, const char *const *names, size_t count);
 /* Whether a decorator only asks some compiler, this one or another, to compile the function. */
 bool syntax_is_jit(const Syntax *decorator);
 

@@ -86,7 +86,7 @@ struct Value {
     uint32_t count;
     const Value *const *items;
     /* Of a node or a flow; of a view, its elements when `seen` was stored; of a tuple, the array
-     * whose shape it is, if any. */
+     * whose shape it is, if any; of a list that a loop runs over, its length. */
     const Node *node;
     Storage *storage; /* of a container; of an iterator, whether it is spent */
     union {

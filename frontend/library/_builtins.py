@@ -86,7 +86,7 @@ class list:
     count = tuple.count
 
     def extend(self, iterable):
-        for item in iterable:
+        for item in self[:] if iterable is self else iterable:
             self.append(item)
 
     def insert(self, position, item):

@@ -1,5 +1,7 @@
 """What a bare expression sees before Python's builtins."""
 
+# ruff: noqa: F401 - the imports are for the expression
+
 import math
 
 import _builtins

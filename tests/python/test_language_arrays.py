@@ -184,7 +184,9 @@ def test_lists_share_their_arrays(x):
     same.append(x)
     items[0][0] = 9
     items += [a]
-    return a, len(same), items[-1], same.pop(1)
+    numbers = [1.0] * 7
+    numbers += x  # NumPy's addition comes before the list's
+    return a, len(same), items[-1], same.pop(1), numbers
 
 
 @refused("assigns into 'b', which on some paths is also 'a'", X, 1.0)

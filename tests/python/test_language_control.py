@@ -241,6 +241,26 @@ def test_run_time_index_into_lists(x):
     return np.array(filled), total
 
 
+@agrees(X)
+def test_a_loop_sees_changes_to_its_list(x):
+    short, long = [x[0], 1.0, 2.0], list(x)
+    for items in short, long:
+        for i, v in enumerate(items):
+            if i + 1 < len(items):
+                items[i + 1] += v
+    short.extend(short)
+    return np.array(short), np.array(long)
+
+
+@refused("'items' changes length during a loop over it", 1.0)
+def test_a_list_that_grows_under_its_loop(a):
+    items = [a]
+    for v in items:
+        if len(items) < 3:
+            items.append(v)
+    return sum(items)
+
+
 @agrees((X, 2.0))
 def test_calling_conventions(x, s):
     def scale(v, /, by=2.0, *more, shift=0.0, **named):

@@ -97,6 +97,28 @@ def test_only_what_is_reached_is_compiled(text):
     assert_same(suffice.jit(text)(X), np.sum((X - 0.5) / 2) * 3 + 45, rtol=1e-14)
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "if len(TABLE) > 1: TABLE.fill(4)",
+        "row = TABLE[1:]; alias = row; alias += 2",
+        " np.floor_divide(TABLE, 0.5, out=TABLE)",
+        "def poke(a): a[0] = 7; return 0\nstatus = poke(TABLE)",
+        "def inner(): TABLE[1] = 8\ndef setup(): inner()\nsetup()",
+        "def setup():\n    global SCALE\n    SCALE = 5.0\nsetup()",
+        "class Box:\n    def grow(self): self.n = 6.0\nbox = Box(); box.grow(); SCALE = box.n",
+    ],
+)
+def test_top_level_changes_are_seen(script):
+    header = "import numpy as np\nTABLE = np.ones(3)\nSCALE = 2.0"
+    agree(f"{header}\n{script}\ndef f(x):\n    return x * TABLE * SCALE", 1.5)
+
+
+def test_a_change_outside_the_language_is_not_passed_over():
+    source = "import numpy as np\nA = np.arange(3)\nnp.random.shuffle(A)\ndef f(): return A"
+    assert "numpy.random is not in" in error_of(source).message
+
+
 def test_names_are_normalised_as_in_python():
     agree("def f(\u00b5):\n    return \u03bc + 1", 2.0)
 
