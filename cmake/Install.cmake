@@ -53,4 +53,8 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # These are loaded or run on first need, so the linker's records do not show them.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, gcc | c-compiler, graphviz")
+# What libsuffice.a must be linked with.
+string(REGEX MATCH "^[0-9]+" llvm_major ${llvm_version})
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "llvm-${llvm_major}-dev, libcsv-dev, libjansson-dev, libnlopt-dev, \
+libutf8proc-dev, libxxhash-dev, libzip-dev")
 include(CPack)
