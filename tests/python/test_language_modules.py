@@ -102,7 +102,7 @@ def test_only_what_is_reached_is_compiled(text):
     [
         "if len(TABLE) > 1: TABLE.fill(4)",
         "row = TABLE[1:]; alias = row; alias += 2",
-        " np.floor_divide(TABLE, 0.5, out=TABLE)",
+        "np.floor_divide(TABLE, 0.5, out=TABLE)",
         "def poke(a): a[0] = 7; return 0\nstatus = poke(TABLE)",
         "def inner(): TABLE[1] = 8\ndef setup(): inner()\nsetup()",
         "def setup():\n    global SCALE\n    SCALE = 5.0\nsetup()",
