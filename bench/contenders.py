@@ -185,9 +185,9 @@ def at_the_limit(workload: Workload, arguments: Arguments, expected: Any) -> Cal
     values = [
         ctypes.c_long(len(spans)),
         (ctypes.c_void_p * len(spans))(*(start for start, _ in spans)),
-        (ctypes.c_long * len(spans))(*((end - start) // 64 for start, end in spans)),
+        (ctypes.c_long * len(spans))(*(end - start for start, end in spans)),
         out.ctypes.data_as(ctypes.c_void_p),
-        ctypes.c_long(out.nbytes // 64),
+        ctypes.c_long(out.nbytes),
     ]
     return lambda: move(*values)
 

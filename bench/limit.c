@@ -1,36 +1,50 @@
 /* The limit on any workload's speed: a loop that only reads its inputs and writes its output. */
 #include <stdint.h>
 
-typedef uint64_t Line __attribute__((vector_size(64), aligned(1)));
+#ifdef __AVX512F__
+typedef uint64_t Vector __attribute__((vector_size(64), aligned(1)));
+#else
+typedef uint64_t Vector __attribute__((vector_size(32), aligned(1)));
+#endif
 
-enum { STEP = 64 }; /* lines of the longest array between turns */
+enum { STEP = 4096 }; /* bytes of the longest array in one turn */
+enum { FEWEST_TURNS_FOR_THREADS = 64 };
 
-uint64_t move(long count, const Line *const *inputs, const long *lines, Line *out, long out_lines);
+uint64_t move(long count, const Vector *const *inputs, const long *bytes, Vector *out,
+              long out_bytes);
 
-uint64_t move(long count, const Line *const *inputs, const long *lines, Line *out, long out_lines) {
-    long longest = out_lines;
+/* Where in an array a turn starts. */
+static long start(long bytes, long turn, double share) {
+    return (long)((double)(bytes / (long)sizeof(Vector)) * share * (double)turn);
+}
+
+uint64_t move(long count, const Vector *const *inputs, const long *bytes, Vector *out,
+              long out_bytes) {
+    long longest = out_bytes;
     for (long k = 0; k < count; k++)
-        longest = lines[k] > longest ? lines[k] : longest;
+        longest = bytes[k] > longest ? bytes[k] : longest;
     long turns = (longest / STEP) + 1;
+    double share = 1.0 / (double)turns;
     uint64_t seen = 0;
-#pragma omp parallel reduction(| : seen) if (turns > STEP)
+#pragma omp parallel reduction(| : seen) if (turns > FEWEST_TURNS_FOR_THREADS)
     {
-        Line even = {0}, odd = {0};
+        Vector even = {0}, odd = {0};
 #pragma omp for nowait
         for (long turn = 0; turn < turns; turn++) {
             for (long k = 0; k < count; k++) {
-                long end = lines[k] * (turn + 1) / turns;
-                for (long i = lines[k] * turn / turns; i + 1 < end; i += 2) {
+                long end = start(bytes[k], turn + 1, share);
+                for (long i = start(bytes[k], turn, share); i + 1 < end; i += 2) {
                     even |= inputs[k][i];
                     odd |= inputs[k][i + 1];
                 }
                 if (end > 0)
                     odd |= inputs[k][end - 1];
             }
-            for (long i = out_lines * turn / turns; i < out_lines * (turn + 1) / turns; i++)
+            long end = start(out_bytes, turn + 1, share);
+            for (long i = start(out_bytes, turn, share); i < end; i++)
                 out[i] = even;
         }
-        for (int i = 0; i < 8; i++)
+        for (unsigned i = 0; i < sizeof(Vector) / sizeof seen; i++)
             seen |= even[i] | odd[i];
     }
     return seen;

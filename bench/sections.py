@@ -45,7 +45,8 @@ class Run:
         everything = [result for family in self.results.values() for result in family]
         apart = [result for result in everything if not result.workload.parameters]
         if apart and len(self.results) > 1:
-            yield f"\n### In all\n\nThis leaves out the models and their passes. {report.summary(apart)}"
+            yield "\n### In all\n\nThis leaves out the models and their passes."
+            yield report.summary(apart)
 
     def chosen(self, workloads: Iterable[Workload]) -> list[Workload]:
         return [workload for workload in workloads if re.search(self.options.k, workload.name)]

@@ -260,17 +260,32 @@ def errors(case, values, exact):
     return np.where(same, 0, np.nan_to_num(ulps, nan=np.inf))
 
 
-def worst_errors(case, points, dtype):
-    """For each processor, the worst error and its arguments."""
-    arguments = sample(case, points // 200 if case.special else points, dtype)
+def screen(case, arguments):
+    """A quick stand-in for `errors`, which only has to rank the points."""
+    dtype = arguments.dtype
     if case.special:
         estimate = exact_values(case, arguments)
     else:
-        estimate = case.oracle(*arguments.astype(np.longdouble))
+        estimate = case.oracle(*arguments.astype(float if dtype == np.float32 else np.longdouble))
+    high = estimate.astype(dtype)
+    ulp = np.spacing(np.maximum(np.abs(high), case.floor))
+    low = ((estimate - high) / ulp).astype(dtype)
+
+    def rank(values):
+        same = ~np.isfinite(values) & ((values == high) | (np.isnan(values) & np.isnan(high)))
+        return np.where(same, 0, np.abs((values - high) / ulp - low))  # NaN sorts last
+
+    return rank
+
+
+def worst_errors(case, points, dtype):
+    """For each processor, the worst error and its arguments."""
+    arguments = sample(case, max(points // 500 if case.special else points, 2 * CONFIRMED), dtype)
+    rank = screen(case, arguments)
     for cpu in CPUS:
         os.environ["SUFFICE_CPU"] = cpu
         values = compiled(case, arguments)
-        suspects = np.argpartition(-errors(case, values, estimate), CONFIRMED)[:CONFIRMED]
+        suspects = np.argpartition(rank(values), -CONFIRMED)[-CONFIRMED:]
         found = errors(case, values[suspects], exact_values(case, arguments[:, suspects]))
         yield float(found.max()), arguments[:, suspects[found.argmax()]].tolist()
 
@@ -281,6 +296,7 @@ def main():
     parser.add_argument("--points", type=float, default=1e7)
     parser.add_argument("--where", action="store_true", help="show the worst arguments too")
     options = parser.parse_args()
+    np.seterr(all="ignore")
     print("| function | f64 | f64, no FMA | f32 | f32, no FMA |\n| --- | --- | --- | --- | --- |")
     for name, case in CASES.items():
         if name.startswith(tuple(options.names or [""])):
