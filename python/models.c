@@ -129,6 +129,11 @@ static PyObject *parameter_shapes(PyObject *Py_UNUSED(module), PyObject *object)
     PyObject *list = PyList_New(0);
     for (size_t i = 0; list && i < suffice_model_parameter_count(handle->model); i++) {
         suffice_tensor type = suffice_model_parameter_type(handle->model, i);
+        for (int axis = 0; axis < type.rank; axis++) {
+            int64_t labels = suffice_model_parameter_labels(handle->model, i, axis).count;
+            if (type.shape[axis] < 0 && labels > 0)
+                type.shape[axis] = labels;
+        }
         append(&list, Py_BuildValue("sN", suffice_dtype_name(type.dtype),
                                     PyArray_IntTupleFromIntp(type.rank, type.shape)));
     }
@@ -156,10 +161,10 @@ static PyObject *list_statistics(Call *call, Handle *handle) {
     PyObject *list = PyList_New(0);
     for (size_t i = 0; list && i < count; i++) {
         const suffice_statistic *each = &found[i];
-        append(&list,
-               Py_BuildValue(
-                   "sNzN", each->expression, call_value(call, &each->value), each->coefficient,
-                   list_of_strings(each->groups, each->grouping ? each->value.shape[0] : 0)));
+        append(&list, Py_BuildValue("sNzzN", each->expression, call_value(call, &each->value),
+                                    each->coefficient, each->grouping,
+                                    list_of_strings(each->groups,
+                                                    each->grouping ? each->value.shape[0] : 0)));
     }
     return list;
 }

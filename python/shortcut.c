@@ -52,6 +52,8 @@ static suffice_shortcut *find_code(const Handle *handle, const suffice_request *
     suffice_shortcut *code = NULL;
     if (handle->function)
         suffice_error_free(suffice_function_shortcut(handle->function, request, &code));
+    else if (suffice_model_kept_rows(handle->model) < LARGE_INPUT)
+        suffice_error_free(suffice_model_shortcut(handle->model, request, &code));
     return code;
 }
 

@@ -178,6 +178,7 @@ def prepare(
     spans_rows: Callable[[Pairs], bool] | None = None,
 ) -> Pairs:
     """Flattens composite arguments to `p.mu`, reads columns and applies the missing-data rule."""
+    parameters = list(dict.fromkeys(name.partition(".")[0] for name in parameters))
     flat: list[tuple[str, Any]] = []
     unnamed = 0  # Once one argument has to go by name, so do all after it.
     for position, value in enumerate(args):

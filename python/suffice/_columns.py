@@ -5,6 +5,7 @@ A library is recognised by its objects' types, so none is imported unless the ca
 
 import functools
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -49,9 +50,8 @@ def column_names(value: Any) -> list[Any] | None:
     """The names in a data frame or Arrow table, and None for anything else."""
     if is_from(value, "pyarrow"):
         return getattr(value, "column_names", None)
-    if (is_from(value, "pandas") or is_from(value, "polars")) and hasattr(type(value), "columns"):
-        return list(value.columns)
-    return None
+    is_held = (is_from(value, "pandas") or is_from(value, "polars")) and is_array(value)
+    return list(value.columns) if is_held and hasattr(type(value), "columns") else None
 
 
 def read_column(value: Any) -> Column:
@@ -68,7 +68,9 @@ def read_column(value: Any) -> Column:
         matrix = _read_frame(value, names)
         matrix.header = value.columns if is_from(value, "pandas") else None
         return matrix
-    if is_from(value, "pandas"):
+    if _is_gap(value):
+        return Column(np.zeros(()), np.ones((), bool))
+    if is_from(value, "pandas") and is_array(value):
         return _read_pandas(value)
     if is_from(value, "polars"):
         return _read_polars(value)
@@ -97,11 +99,22 @@ def _from_objects(items: list[Any]) -> NDArray[Any]:
     words = [item for item in items if isinstance(item, str)]
     if 0 < len(words) < len(items):
         raise TypeError(f"it has the word {words[0]!r} among numbers")
-    return np.array(items)
+    return np.array([float(item) if isinstance(item, Decimal) else item for item in items])
+
+
+def _unboxed(present: NDArray[Any]) -> NDArray[Any]:
+    """A column of objects in which all are missing is taken for text."""
+    if present.dtype != object:
+        return present
+    return _from_objects(present.tolist()) if present.size else present.astype(str)
+
+
+def _is_gap(item: object) -> bool:
+    return item is None or item is np.ma.masked or type(item).__name__ == "NAType"
 
 
 def _read_objects(array: NDArray[Any]) -> Column:
-    missing = np.array([item is None for item in array.flat], bool).reshape(array.shape)
+    missing = np.array([_is_gap(item) for item in array.flat], bool).reshape(array.shape)
     return _spread(_from_objects(array[~missing].tolist()), missing)
 
 
@@ -109,23 +122,17 @@ def _read_pandas(series: Any) -> Column:
     index = getattr(series, "index", None)
     missing = np.asarray(series.isna())
     has_gaps = bool(missing.any())
-    present = (series[~missing] if has_gaps else series).to_numpy()
-    if present.dtype == object:
-        present = _from_objects(present.tolist())
+    present = _unboxed((series[~missing] if has_gaps else series).to_numpy())
     return _spread(present, missing, index) if has_gaps else Column(present, None, index)
 
 
 def _read_polars(series: Any) -> Column:
-    present = (series.drop_nulls() if series.null_count() else series).to_numpy()
-    if present.dtype == object:
-        present = _from_objects(present.tolist())
+    present = _unboxed((series.drop_nulls() if series.null_count() else series).to_numpy())
     return _spread(present, series.is_null().to_numpy()) if series.null_count() else Column(present)
 
 
 def _read_arrow(array: Any) -> Column:
-    present = np.asarray(array.drop_null() if array.null_count else array)
-    if present.dtype == object:
-        present = _from_objects(present.tolist())
+    present = _unboxed(np.asarray(array.drop_null() if array.null_count else array))
     return _spread(present, np.asarray(array.is_null())) if array.null_count else Column(present)
 
 

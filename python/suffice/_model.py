@@ -1,5 +1,6 @@
 """Models: functions bound to their data."""
 
+import collections
 import contextlib
 import copy
 import os
@@ -91,8 +92,16 @@ class Model(_Evaluator):
 
     @property
     def statistics(self) -> dict[str, Any]:
-        """The value of each statistic, by its expression, such as `"sum(log(x))"`."""
-        return {term.expression: term.value for term in self.terms}
+        """The value of each statistic, by its expression, such as `"sum(log(x))"`.
+
+        Where an expression occurs under several groupings, keys read like `"count by g"`.
+        """
+        terms = self.terms
+        uses = collections.Counter(term.expression for term in terms)
+        return {
+            f"{expression} by {by}" if by and uses[expression] > 1 else expression: value
+            for expression, value, _, by, _ in terms
+        }
 
     @property
     def terms(self) -> list[Statistic]:

@@ -65,6 +65,7 @@ class Statistic(NamedTuple):
     expression: str
     value: Any
     coefficient: str | None
+    grouping: str | None  # such as "g" or "g, h"
     groups: list[str]
 
 

@@ -29,7 +29,10 @@ def batches_of(table: Any) -> Iterator[Any]:
     elif not is_stream(table):
         yield table
     elif is_from(table, "polars"):
-        yield from table.collect_batches()
+        batches = iter(table.collect_batches())
+        first = next(batches, None)
+        yield table.clear().collect() if first is None else first
+        yield from batches
     else:
         import pyarrow
 

@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -131,6 +132,19 @@ def test_streams(source, frame, tmp_path):
     model.update(stream())
     assert model.rows == 2000
     assert model([1.0, 2, 3]) == pytest.approx(2 * grouped_value(frame, [1, 2, 3]), rel=1e-13)
+
+
+def test_decimals_and_batches_with_nothing_in_them():
+    pyarrow = pytest.importorskip("pyarrow")
+    batches = [
+        pyarrow.table({"y": [Decimal("1.5")], "g": pyarrow.array([label], "string")})
+        for label in ("a", None, "b")
+    ]
+    with pytest.warns(UserWarning, match="dropped 1 of 1 rows"):
+        model = suffice.jit(GROUPS, missing="drop").bind(iter(batches))
+    assert (model.rows, model([1.0, 2.0])) == (2, -0.5)
+    assert model.objective().start.tolist() == [0, 0]
+    assert suffice.jit(NORMAL).bind(pyarrow.schema({"x": "f8"}).empty_table()).rows == 0
 
 
 def test_a_stream_is_read_in_bounded_memory():
