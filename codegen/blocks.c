@@ -169,44 +169,6 @@ static void emit_block(Emitter *e, Split *split, Ref block) {
     LLVMBuildRet(b->at, int32(b, STATUS_DONE));
 }
 
-static bool is_foreign(Ref value, Ref function) {
-    if (LLVMIsAArgument(value))
-        return LLVMGetParamParent(value) != function;
-    return LLVMIsAInstruction(value) &&
-           LLVMGetBasicBlockParent(LLVMGetInstructionParent(value)) != function;
-}
-
-typedef LIST(Ref) Refs;
-
-/* The block's function was written as if it could see its caller's values. This makes it load them
- * from its second argument, a word each, and gives them in that order. */
-static Refs capture(Emitter *e, Ref function) {
-    Builder *b = e->b;
-    Refs captured = {0};
-    Map loads = {.arena = e->arena};
-    LLVMBasicBlockRef prologue = LLVMGetEntryBasicBlock(function);
-    LLVMPositionBuilderBefore(b->at, LLVMGetBasicBlockTerminator(prologue));
-    for (LLVMBasicBlockRef block = prologue; block; block = LLVMGetNextBasicBlock(block)) {
-        for (Ref user = LLVMGetFirstInstruction(block); user; user = LLVMGetNextInstruction(user)) {
-            for (int i = 0; i < LLVMGetNumOperands(user); i++) {
-                Ref value = LLVMGetOperand(user, (unsigned)i);
-                if (!is_foreign(value, function))
-                    continue;
-                Ref loaded = map_get(&loads, (const void *)&value, sizeof(Ref));
-                if (!loaded) {
-                    int64_t at = (int64_t)(captured.count * sizeof(Scalar));
-                    loaded =
-                        load(b, LLVMTypeOf(value), byte_address(b, LLVMGetParam(function, 1), at));
-                    map_put(&loads, (const void *)&value, sizeof(Ref), loaded);
-                    PUSH(e->arena, &captured, value);
-                }
-                LLVMSetOperand(user, (unsigned)i, loaded);
-            }
-        }
-    }
-    return captured;
-}
-
 static void run_blocks(Emitter *e, Split *split) {
     Builder *b = e->b;
     Emitter caller = *e;
@@ -217,16 +179,17 @@ static void run_blocks(Emitter *e, Split *split) {
 
     Ref function = open_frame(e, arena_printf(e->arena, "kernel_%u", split->kernel->id), b->i64);
     emit_block(e, split, LLVMGetParam(function, 2));
-    Refs captured = capture(e, function);
+    Exchange captured = {.offsets.arena = e->arena};
+    import_foreign_values(e, &captured, function, LLVMGetParam(function, 1));
 
     *e = caller;
     e->frame.has_blocks = true;
     move_to(b, resume);
     for (size_t i = 0; i < split->arrays.count; i++)
         state_of(e, split->arrays.items[i])->value = originals[i];
-    Ref words = allocate_bytes(e, int64(b, (int64_t)(captured.count * sizeof(Scalar))));
-    for (size_t i = 0; i < captured.count; i++)
-        store(b, byte_address(b, words, (int64_t)(i * sizeof(Scalar))), captured.items[i]);
+    Ref words = allocate_bytes(e, int64(b, captured.bytes));
+    for (size_t i = 0; i < captured.values.count; i++)
+        export_value(e, &captured, words, captured.values.items[i]);
     pass_on_status(e, call_named(b, "service_blocks", b->i32,
                                  REFS(e->frame.worker, function, words, split->blocks)));
 }

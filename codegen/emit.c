@@ -95,7 +95,13 @@ static Value emit_value(Emitter *e, const Node *node) {
     return EMITTERS[node->op](e, node);
 }
 
-static void emit_node(Emitter *e, const Node *node) {
+static void emit_clock(Emitter *e, const Node *node, int sign) {
+    if (e->plan->is_profiled && !node->region->parent && (node->regions[0] || node->op == OP_GEMM))
+        call_named(e->b, "service_clock", e->b->nothing,
+                   REFS(e->frame.worker, int64(e->b, node->id), int64(e->b, sign)));
+}
+
+void emit_node(Emitter *e, const Node *node) {
     static void (*const STATEMENTS[OP_COUNT])(Emitter *, const Node *) = {
         [OP_IF] = emit_if,       [OP_FOR] = emit_loop,
         [OP_WHILE] = emit_loop,  [OP_KERNEL] = emit_kernel,
@@ -103,31 +109,23 @@ static void emit_node(Emitter *e, const Node *node) {
         [OP_STORE] = emit_store, [OP_ACCUMULATE] = emit_accumulate,
         [OP_GEMM] = emit_gemm,
     };
+    emit_clock(e, node, -1);
     if (STATEMENTS[node->op])
         STATEMENTS[node->op](e, node);
     else
         state_of(e, node)->value = emit_value(e, node);
-}
-
-static void emit_clock(Emitter *e, const Node *node, int sign) {
-    call_named(e->b, "service_clock", e->b->nothing,
-               REFS(e->frame.worker, int64(e->b, node->id), int64(e->b, sign)));
+    emit_clock(e, node, 1);
 }
 
 void emit_region(Emitter *e, const Region *region) {
     Ref outer_allocation = open_scope(e);
     if (e->lanes.kernel && !is_masked(e))
         group_rows(e, region);
-    for (size_t i = 0; i < region->nodes.count; i++) {
-        const Node *node = region->nodes.items[i];
-        bool is_timed =
-            e->plan->is_profiled && !region->parent && (node->regions[0] || node->op == OP_GEMM);
-        if (is_timed)
-            emit_clock(e, node, -1);
-        emit_node(e, node);
-        if (is_timed)
-            emit_clock(e, node, 1);
-    }
+    if (is_too_long(e, region))
+        emit_in_pieces(e, region);
+    else
+        for (size_t i = 0; i < region->nodes.count; i++)
+            emit_node(e, region->nodes.items[i]);
     close_scope(e, outer_allocation);
 }
 

@@ -95,6 +95,7 @@ static inline bool is_masked(const Emitter *e) { return e->lanes.mask[0] != NULL
 
 /* Opens a function that takes a worker and two more arguments, and gives a status. */
 Ref open_frame(Emitter *e, const char *name, LLVMTypeRef last_parameter);
+void emit_node(Emitter *e, const Node *node);
 /* The region's parameters must have their values. */
 void emit_region(Emitter *e, const Region *region);
 /* Returns the status if the condition holds. */
@@ -184,6 +185,22 @@ void emit_kernel(Emitter *e, const Node *kernel);
 void emit_iterations(Emitter *e, const Node *kernel, Ref first, Ref end);
 /* The lanes of a vector kernel's vectors. */
 int kernel_width(const Emitter *e, const Node *kernel);
+
+/* outline.c */
+
+/* Where in some memory the values that pass between functions are. */
+typedef struct {
+    LIST(Ref) values;
+    Map offsets;
+    int64_t bytes;
+} Exchange;
+
+/* Makes a function load, as it begins, the values of other functions that it uses. */
+void import_foreign_values(Emitter *e, Exchange *exchange, Ref function, Ref memory);
+void export_value(Emitter *e, Exchange *exchange, Ref memory, Ref value);
+bool is_too_long(const Emitter *e, const Region *region);
+/* The region's nodes, as a series of functions. */
+void emit_in_pieces(Emitter *e, const Region *region);
 
 /* blocks.c */
 

@@ -177,3 +177,10 @@ def test_an_unknown_level_is_refused(monkeypatch):
     monkeypatch.setenv("SUFFICE_CPU", "avx9")
     with pytest.raises(ValueError, match="SUFFICE_CPU is 'avx9'"):
         suffice.evaluate("x + 1", {"x": np.ones(3)})
+
+
+def test_a_body_long_enough_to_be_split(rng):
+    steps = "".join(f"    v = v * {1 - i * 1e-4} + (x if {i % 2} else y)\n" for i in range(1300))
+    check = checker("x, y", f"v = x\n{steps}    return v, np.max(v + x)")
+    check(rng.random(21), 0.25)
+    check(0.5, 0.25)
