@@ -173,7 +173,7 @@ def logarithms(f: Format) -> None:
     f.table("log_low", (-mp.log(c) - high for c, high in zip(inverses, highs)))
     reach = 0.501 / (PIECES - 1)
     f.polynomial("log_series", lambda r: (mp.log1p(r) - r) / r**2, (-reach, reach), 0.4, abs)
-    for base in 2, 10:
+    for base, tolerance in (2, 0.4), (10, 0.03):
 
         def series(r: mpf, base: int = base) -> mpf:
             return mp.log(1 + r, base) / r - f.round(1 / mp.log(base))
@@ -181,7 +181,7 @@ def logarithms(f: Format) -> None:
         logs = [mp.log(1 / c) / mp.log(base) for c in inverses]
         f.table(f"log{base}_high", map(f.short, logs))
         f.table(f"log{base}_low", (x - f.short(x) for x in logs))
-        f.polynomial(f"log{base}_series", series, (-reach, reach), 0.3 / mp.log(base), lambda _: 1)
+        f.polynomial(f"log{base}_series", series, (-reach, reach), tolerance, lambda _: 1)
     f.polynomial(
         "wide_log_series",
         lambda r: (mp.log1p(r) - r + r * r / 2) / r**3,
