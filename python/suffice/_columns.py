@@ -46,6 +46,14 @@ def is_array(value: object) -> bool:
     )
 
 
+def is_stream(value: object) -> bool:
+    """Whether a value yields batches of rows, and may be too large to hold."""
+    if is_from(value, "polars") and hasattr(type(value), "collect_batches"):
+        return True
+    is_held = is_from(value, "pandas") or hasattr(type(value), "to_numpy")
+    return hasattr(type(value), "__arrow_c_stream__") and not is_held
+
+
 def column_names(value: Any) -> list[Any] | None:
     """The names in a data frame or Arrow table, and None for anything else."""
     if is_from(value, "pyarrow"):
@@ -68,6 +76,8 @@ def read_column(value: Any) -> Column:
         matrix = _read_frame(value, names)
         matrix.header = value.columns if is_from(value, "pandas") else None
         return matrix
+    if is_stream(value):
+        raise TypeError("a stream can be bound, but a call needs it collected first")
     if _is_gap(value):
         return Column(np.zeros(()), np.ones((), bool))
     if is_from(value, "pandas") and is_array(value):

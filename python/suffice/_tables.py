@@ -7,19 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import _errors
-from ._columns import column_names, is_from, join_columns, read_column
+from ._columns import column_names, is_from, is_stream, join_columns, read_column
 
 # For each parameter, a column's name, or several for a matrix, in which 1 is an intercept.
 Choice: TypeAlias = Mapping[str, str | Sequence[str | int]]
 Arguments: TypeAlias = dict[str, Any]
-
-
-def is_stream(value: object) -> bool:
-    """Whether a value yields batches of rows, and may be too large to hold."""
-    if is_from(value, "polars") and hasattr(type(value), "collect_batches"):
-        return True
-    is_held = is_from(value, "pandas") or hasattr(type(value), "to_numpy")
-    return hasattr(type(value), "__arrow_c_stream__") and not is_held
 
 
 def batches_of(table: Any) -> Iterator[Any]:
