@@ -141,15 +141,17 @@ Conversion add_plain_argument(Call *call, PyObject *name, PyObject *value) {
     return argument ? convert(call, value, argument) : CONVERSION_FAILED;
 }
 
-const char *const *borrow_strings(Call *call, PyObject *tuple) {
-    Py_ssize_t count = PyTuple_Size(tuple);
-    const char **texts = count < 0 ? NULL : call_allocate(call, (size_t)count * sizeof *texts);
-    for (Py_ssize_t i = 0; texts && i < count; i++) {
-        texts[i] = borrow_string(PyTuple_GET_ITEM(tuple, i));
-        if (!texts[i])
-            return NULL;
+bool borrow_names(Call *call, PyObject *tuple, const char *const **texts, size_t *count) {
+    Py_ssize_t size = PyTuple_Size(tuple);
+    const char **items = size < 0 ? NULL : call_allocate(call, (size_t)size * sizeof *items);
+    for (Py_ssize_t i = 0; items && i < size; i++) {
+        items[i] = borrow_string(PyTuple_GET_ITEM(tuple, i));
+        if (!items[i])
+            return false;
     }
-    return texts;
+    *texts = items;
+    *count = (size_t)size;
+    return items;
 }
 
 static bool add_pair(Call *call, PyObject *name, PyObject *value) {
@@ -162,10 +164,10 @@ static bool add_pair(Call *call, PyObject *name, PyObject *value) {
         return true;
     }
     if (PyTuple_CheckExact(value) && PyTuple_GET_SIZE(value) == 2) {
-        argument->labels = borrow_strings(call, PyTuple_GET_ITEM(value, 1));
-        if (!argument->labels)
+        size_t count = 0;
+        if (!borrow_names(call, PyTuple_GET_ITEM(value, 1), &argument->labels, &count))
             return false;
-        argument->label_count = PyTuple_GET_SIZE(PyTuple_GET_ITEM(value, 1));
+        argument->label_count = (int64_t)count;
         value = PyTuple_GET_ITEM(value, 0);
     }
     Conversion conversion = convert(call, value, argument);
@@ -188,12 +190,9 @@ bool add_arguments(Call *call, PyObject *pairs) {
 }
 
 bool ask_for_gradients(Call *call, PyObject *names) {
-    if (names == Py_None)
-        return true;
-    call->request.gradients = borrow_strings(call, names);
-    if (call->request.gradients)
-        call->request.gradient_count = (size_t)PyTuple_GET_SIZE(names);
-    return call->request.gradients;
+    suffice_request *request = &call->request;
+    return names == Py_None ||
+           borrow_names(call, names, &request->gradients, &request->gradient_count);
 }
 
 bool call_begin_with(Call *call, PyObject *pairs, PyObject *gradients) {

@@ -67,7 +67,9 @@ typedef struct {
     _Alignas(max_align_t) char space[4096];
 } Call;
 
-/* call_end must follow, whether or not this succeeds. */
+/* Declares a Call that ends with its block. It must be begun at once, if only to fail. */
+#define SCOPED __attribute__((cleanup(call_end)))
+
 bool call_begin(Call *call, size_t argument_capacity);
 void call_end(Call *call);
 /* Memory that lives until call_end. */
@@ -103,7 +105,7 @@ bool add_arguments(Call *call, PyObject *pairs);
 bool call_begin_with(Call *call, PyObject *pairs, PyObject *gradients);
 bool ask_for_gradients(Call *call, PyObject *names);
 /* The texts of a tuple of strings. */
-const char *const *borrow_strings(Call *call, PyObject *tuple);
+bool borrow_names(Call *call, PyObject *tuple, const char *const **texts, size_t *count);
 
 /* shortcut.c */
 

@@ -93,14 +93,13 @@ static PyObject *call_directly(Caller *caller, PyObject *target, Vector given) {
     PyObject *hidden = PyTuple_GET_ITEM(target, TARGET_HIDDEN);
     PyObject *gradients = PyTuple_GET_ITEM(target, TARGET_GRADIENTS);
     PyObject *store = PyTuple_GET_ITEM(target, TARGET_STORE);
-    Call call;
+    SCOPED Call call;
     if (call_begin(&call, (size_t)(given.count + PyTuple_GET_SIZE(hidden))) &&
         add_vector(&call, given, store != Py_None) == CONVERTED && add_arguments(&call, hidden) &&
         ask_for_gradients(&call, gradients))
         result = invoke(&call, handle, gradients != Py_None);
     if (result && caller->target == target)
         shortcut_learn(&caller->shortcut, handle, &call, given, result, gradients != Py_None);
-    call_end(&call);
     if (result && call.out && result != call.out)
         Py_SETREF(result, PyObject_CallFunctionObjArgs(store, result, call.out, NULL));
     return result;

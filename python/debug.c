@@ -12,19 +12,17 @@ static PyObject *report(PyObject *Py_UNUSED(module), PyObject *arguments) {
         return NULL;
     if (kind >= sizeof reporters / sizeof *reporters)
         return PyErr_Format(PyExc_ValueError, "no report is numbered %u", kind);
-    PyObject *result = NULL;
-    Call call;
-    if (call_begin_with(&call, pairs, gradients)) {
-        suffice_report *made = NULL;
-        call_enter(&call, false);
-        suffice_error *error = reporters[kind](handle->function, &call.request, &made);
-        call_leave(&call);
-        result = error ? raise_error(handle->explain, error)
-                       : Py_BuildValue("sziL", made->text, made->culprit, made->line,
-                                       (long long)made->row);
-        suffice_report_free(made);
-    }
-    call_end(&call);
+    SCOPED Call call;
+    if (!call_begin_with(&call, pairs, gradients))
+        return NULL;
+    suffice_report *made = NULL;
+    call_enter(&call, false);
+    suffice_error *error = reporters[kind](handle->function, &call.request, &made);
+    call_leave(&call);
+    PyObject *result =
+        error ? raise_error(handle->explain, error)
+              : Py_BuildValue("sziL", made->text, made->culprit, made->line, (long long)made->row);
+    suffice_report_free(made);
     return result;
 }
 
@@ -39,20 +37,15 @@ static PyObject *draw(PyObject *Py_UNUSED(module), PyObject *arguments) {
     options.format = (suffice_draw_format)format;
     options.values = values;
     options.profile = profile;
-    options.data_count = (size_t)PyTuple_GET_SIZE(data_names);
-    PyObject *result = NULL;
-    Call call;
-    if (call_begin_with(&call, pairs, gradients))
-        options.data_names = borrow_strings(&call, data_names);
-    if (options.data_names) {
-        char *text = NULL;
-        call_enter(&call, false);
-        suffice_error *error = suffice_draw(handle->function, &call.request, &options, &text);
-        call_leave(&call);
-        result = text_or_raise(handle, error, text);
-    }
-    call_end(&call);
-    return result;
+    SCOPED Call call;
+    if (!call_begin_with(&call, pairs, gradients) ||
+        !borrow_names(&call, data_names, &options.data_names, &options.data_count))
+        return NULL;
+    char *text = NULL;
+    call_enter(&call, false);
+    suffice_error *error = suffice_draw(handle->function, &call.request, &options, &text);
+    call_leave(&call);
+    return text_or_raise(handle, error, text);
 }
 
 static PyObject *draw_model(PyObject *Py_UNUSED(module), PyObject *arguments) {

@@ -41,12 +41,9 @@ static PyObject *fit(PyObject *Py_UNUSED(module), PyObject *arguments) {
         return NULL;
     if (start_count > PyTuple_GET_SIZE(pairs))
         return PyErr_Format(PyExc_ValueError, "there are not %u arguments", start_count);
-    Call call;
-    PyObject *result = call_begin_with(&call, pairs, Py_None)
-                           ? run_fit(&call, handle, start_count, minimize)
-                           : NULL;
-    call_end(&call);
-    return result;
+    SCOPED Call call;
+    return call_begin_with(&call, pairs, Py_None) ? run_fit(&call, handle, start_count, minimize)
+                                                  : NULL;
 }
 
 PyMethodDef fit_methods[] = {{"fit", fit, METH_VARARGS, NULL}, {0}};

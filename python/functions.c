@@ -43,14 +43,11 @@ static PyObject *call_handle(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *pairs, *gradients, *out;
     if (!PyArg_ParseTuple(arguments, "O!OOO", &handle_type, &handle, &pairs, &gradients, &out))
         return NULL;
-    PyObject *result = NULL;
-    Call call;
-    if (call_begin_with(&call, pairs, gradients)) {
-        call.out = PyArray_CheckExact(out) ? out : NULL;
-        result = invoke(&call, handle, gradients != Py_None);
-    }
-    call_end(&call);
-    return result;
+    SCOPED Call call;
+    if (!call_begin_with(&call, pairs, gradients))
+        return NULL;
+    call.out = PyArray_CheckExact(out) ? out : NULL;
+    return invoke(&call, handle, gradients != Py_None);
 }
 
 static PyObject *dump(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -68,20 +65,15 @@ static PyObject *dump(PyObject *Py_UNUSED(module), PyObject *arguments) {
     options.diff = diff;
     options.why = why;
     options.colour = colour;
-    options.data_count = (size_t)PyTuple_GET_SIZE(data_names);
-    PyObject *result = NULL;
-    Call call;
-    if (call_begin_with(&call, pairs, gradients))
-        options.data_names = borrow_strings(&call, data_names);
-    if (options.data_names) {
-        char *text = NULL;
-        call_enter(&call, false);
-        suffice_error *error = suffice_dump(handle->function, &call.request, &options, &text);
-        call_leave(&call);
-        result = text_or_raise(handle, error, text);
-    }
-    call_end(&call);
-    return result;
+    SCOPED Call call;
+    if (!call_begin_with(&call, pairs, gradients) ||
+        !borrow_names(&call, data_names, &options.data_names, &options.data_count))
+        return NULL;
+    char *text = NULL;
+    call_enter(&call, false);
+    suffice_error *error = suffice_dump(handle->function, &call.request, &options, &text);
+    call_leave(&call);
+    return text_or_raise(handle, error, text);
 }
 
 static PyObject *build(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -92,19 +84,14 @@ static PyObject *build(PyObject *Py_UNUSED(module), PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "O&OOyzzzO!", as_function, &handle, &pairs, &gradients, &path,
                           &options.name, &options.target, &options.cpu, &PyTuple_Type, &data_names))
         return NULL;
-    options.data_count = (size_t)PyTuple_GET_SIZE(data_names);
-    PyObject *result = NULL;
-    Call call;
-    if (call_begin_with(&call, pairs, gradients))
-        options.data_names = borrow_strings(&call, data_names);
-    if (options.data_names) {
-        call_enter(&call, false);
-        suffice_error *error = suffice_build(handle->function, &call.request, &options, path);
-        call_leave(&call);
-        result = none_or_raise(handle, error);
-    }
-    call_end(&call);
-    return result;
+    SCOPED Call call;
+    if (!call_begin_with(&call, pairs, gradients) ||
+        !borrow_names(&call, data_names, &options.data_names, &options.data_count))
+        return NULL;
+    call_enter(&call, false);
+    suffice_error *error = suffice_build(handle->function, &call.request, &options, path);
+    call_leave(&call);
+    return none_or_raise(handle, error);
 }
 
 static PyObject *clear_cache(PyObject *Py_UNUSED(module), PyObject *explain) {
@@ -127,17 +114,14 @@ static PyObject *state_get(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *name;
     if (!PyArg_ParseTuple(arguments, "O&s", as_function, &handle, &name))
         return NULL;
-    PyObject *result = NULL;
-    Call call;
-    if (call_begin(&call, 0)) {
-        suffice_results *value = NULL;
-        call_enter(&call, true);
-        suffice_error *error = suffice_state_get(handle->function, name, &value);
-        call_leave(&call);
-        result = error ? raise_error(handle->explain, error) : call_results(&call, value, false);
-    }
-    call_end(&call);
-    return result;
+    SCOPED Call call;
+    if (!call_begin(&call, 0))
+        return NULL;
+    suffice_results *value = NULL;
+    call_enter(&call, true);
+    suffice_error *error = suffice_state_get(handle->function, name, &value);
+    call_leave(&call);
+    return error ? raise_error(handle->explain, error) : call_results(&call, value, false);
 }
 
 static PyObject *state_set(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -145,18 +129,15 @@ static PyObject *state_set(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *pairs;
     if (!PyArg_ParseTuple(arguments, "O&O", as_function, &handle, &pairs))
         return NULL;
-    PyObject *result = NULL;
-    Call call;
-    if (call_begin_with(&call, pairs, Py_None)) {
-        suffice_error *error = NULL;
-        call_enter(&call, true);
-        for (size_t i = 0; !error && i < call.request.argument_count; i++)
-            error = suffice_state_set(handle->function, &call.arguments[i]);
-        call_leave(&call);
-        result = none_or_raise(handle, error);
-    }
-    call_end(&call);
-    return result;
+    SCOPED Call call;
+    if (!call_begin_with(&call, pairs, Py_None))
+        return NULL;
+    suffice_error *error = NULL;
+    call_enter(&call, true);
+    for (size_t i = 0; !error && i < call.request.argument_count; i++)
+        error = suffice_state_set(handle->function, &call.arguments[i]);
+    call_leave(&call);
+    return none_or_raise(handle, error);
 }
 
 static PyObject *use_state_file(PyObject *arguments,

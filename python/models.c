@@ -7,18 +7,14 @@ static PyObject *bind(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *pairs;
     if (!PyArg_ParseTuple(arguments, "O&O", as_function, &handle, &pairs))
         return NULL;
-    PyObject *result = NULL;
-    Call call;
-    if (call_begin_with(&call, pairs, Py_None)) {
-        suffice_model *model = NULL;
-        call_enter(&call, false);
-        suffice_error *error = suffice_bind(handle->function, &call.request, &model);
-        call_leave(&call);
-        result =
-            error ? raise_error(handle->explain, error) : handle_new(NULL, model, handle->explain);
-    }
-    call_end(&call);
-    return result;
+    SCOPED Call call;
+    if (!call_begin_with(&call, pairs, Py_None))
+        return NULL;
+    suffice_model *model = NULL;
+    call_enter(&call, false);
+    suffice_error *error = suffice_bind(handle->function, &call.request, &model);
+    call_leave(&call);
+    return error ? raise_error(handle->explain, error) : handle_new(NULL, model, handle->explain);
 }
 
 static void begin_change(Call *call, Handle *handle) {
@@ -37,16 +33,13 @@ static PyObject *update(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *pairs;
     if (!PyArg_ParseTuple(arguments, "O&O", as_model, &handle, &pairs))
         return NULL;
-    PyObject *result = NULL;
-    Call call;
-    if (call_begin_with(&call, pairs, Py_None)) {
-        begin_change(&call, handle);
-        suffice_error *error = suffice_model_update(handle->model, &call.request);
-        end_change(&call, handle);
-        result = none_or_raise(handle, error);
-    }
-    call_end(&call);
-    return result;
+    SCOPED Call call;
+    if (!call_begin_with(&call, pairs, Py_None))
+        return NULL;
+    begin_change(&call, handle);
+    suffice_error *error = suffice_model_update(handle->model, &call.request);
+    end_change(&call, handle);
+    return none_or_raise(handle, error);
 }
 
 static PyObject *merge(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -80,17 +73,14 @@ static PyObject *spans_rows(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *pairs;
     if (!PyArg_ParseTuple(arguments, "O&O", as_function, &handle, &pairs))
         return NULL;
-    PyObject *result = NULL;
-    Call call;
-    if (call_begin_with(&call, pairs, Py_None)) {
-        bool spans = false;
-        call_enter(&call, false);
-        suffice_error *error = suffice_spans_rows(handle->function, &call.request, &spans);
-        call_leave(&call);
-        result = error ? raise_error(handle->explain, error) : PyBool_FromLong(spans);
-    }
-    call_end(&call);
-    return result;
+    SCOPED Call call;
+    if (!call_begin_with(&call, pairs, Py_None))
+        return NULL;
+    bool spans = false;
+    call_enter(&call, false);
+    suffice_error *error = suffice_spans_rows(handle->function, &call.request, &spans);
+    call_leave(&call);
+    return error ? raise_error(handle->explain, error) : PyBool_FromLong(spans);
 }
 
 static PyObject *hessian(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -98,18 +88,16 @@ static PyObject *hessian(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *pairs, *gradients;
     if (!PyArg_ParseTuple(arguments, "O&OO", as_model, &handle, &pairs, &gradients))
         return NULL;
-    PyObject *result = NULL;
-    Call call;
-    if (call_begin_with(&call, pairs, gradients)) {
-        suffice_results *results = NULL;
-        call_enter(&call, false);
-        suffice_error *error = suffice_model_hessian(handle->model, &call.request, &results);
-        call_leave(&call);
-        result = error ? raise_error(handle->explain, error)
-                       : call_value(&call, suffice_results_output(results, 1));
-        suffice_results_free(results);
-    }
-    call_end(&call);
+    SCOPED Call call;
+    if (!call_begin_with(&call, pairs, gradients))
+        return NULL;
+    suffice_results *results = NULL;
+    call_enter(&call, false);
+    suffice_error *error = suffice_model_hessian(handle->model, &call.request, &results);
+    call_leave(&call);
+    PyObject *result = error ? raise_error(handle->explain, error)
+                             : call_value(&call, suffice_results_output(results, 1));
+    suffice_results_free(results);
     return result;
 }
 
@@ -173,10 +161,8 @@ static PyObject *statistics(PyObject *Py_UNUSED(module), PyObject *object) {
     Handle *handle;
     if (!as_model(object, &handle))
         return NULL;
-    Call call;
-    PyObject *list = call_begin(&call, 0) ? list_statistics(&call, handle) : NULL;
-    call_end(&call);
-    return list;
+    SCOPED Call call;
+    return call_begin(&call, 0) ? list_statistics(&call, handle) : NULL;
 }
 
 static PyObject *leftovers(PyObject *Py_UNUSED(module), PyObject *object) {

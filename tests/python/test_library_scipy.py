@@ -191,7 +191,12 @@ def test_discrete_distributions(name):
 def test_frozen_forms_keywords_and_extremes():
     calls = ["norm(1, 2).logpdf(x)", "gamma(a=2, scale=3).pdf(x)", "expon().sf(x)"]
     calls += ["poisson(mu=2).logpmf(k)", "binom.pmf(k=k, n=5, p=0.5)", "norm.logpdf(x=k)"]
-    calls += ["t.logpdf(x, np.inf)", "t.logpdf(x, df=1e15)", "cauchy.logpdf(k * 1e200)"]
+    calls += [
+        "t.logpdf(x, np.inf)",
+        "t.logpdf(x, df=1e15)",
+        "t.logpdf(x, 50.5)",
+        "cauchy.logpdf(k * 1e200)",
+    ]
     calls += [
         "norm.logsf(x * 100)",
         "bernoulli.logcdf(k - 2, 0.2)",

@@ -76,10 +76,12 @@ def _gamma_sign(x):
 
 
 def _beta(a, b):
-    """The quotient of gammas is the more accurate, for as long as they do not overflow."""
-    quotient = _core.gamma(a) / _core.gamma(a + b) * _core.gamma(b)
+    """The quotient of gammas is the more accurate, for as long as they stay in range."""
+    first, second, joint = _core.gamma(a), _core.gamma(b), _core.gamma(a + b)
+    quotient = first / joint * second
+    smallest = np.minimum(np.minimum(abs(first), abs(second)), abs(joint))
     sign = _gamma_sign(a) * _gamma_sign(b) * _gamma_sign(a + b)
-    is_ordinary = np.isfinite(quotient) & (quotient != 0)
+    is_ordinary = np.isfinite(quotient) & (quotient != 0) & (smallest > 1e-300)
     return _core.where(is_ordinary, quotient, sign * _core.exp(_core.betaln(a, b)))
 
 
