@@ -8,9 +8,8 @@ import timeit
 import numba
 import numexpr
 import numpy as np
-from scipy.special import gammaln
-
 import suffice
+from scipy.special import gammaln
 
 CALLS = 2000
 
