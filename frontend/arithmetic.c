@@ -95,6 +95,17 @@ static Op op_on_bools(Lowering *lw, Op op) {
     return op;
 }
 
+/* Python's integer to a negative power is a float. An argument could have either sign, so it is
+ * fixed; a loop's counter, negated, counts as negative. */
+static bool is_negative_power(Lowering *lw, const Node *exponent) {
+    if (exponent->facts.high <= 0)
+        return exponent->facts.low < 0;
+    if (exponent->facts.low < INT32_MIN && example_of(lw, exponent, &(int64_t){0}) &&
+        try_fixing(lw, exponent))
+        start_again(lw);
+    return false;
+}
+
 /* The dtype that the op computes in, given its operands' promoted one. */
 static Dtype working_dtype(Lowering *lw, Op op, Promoted promoted, const Value *const *operands) {
     Dtype dtype = promoted.dtype;
@@ -112,7 +123,7 @@ static Dtype working_dtype(Lowering *lw, Op op, Promoted promoted, const Value *
         return dtype <= SUFFICE_U8 && op != OP_DIV && !promoted.weak ? SUFFICE_F32 : SUFFICE_F64;
     if (signature == COMPARISON && (is_weak_integer(operands[0]) || is_weak_integer(operands[1])))
         return SUFFICE_I64;
-    if (op == OP_POW && promoted.weak && operands[1]->node->facts.high < 0)
+    if (op == OP_POW && promoted.weak && is_negative_power(lw, operands[1]->node))
         return SUFFICE_F64;
     if (dtype == SUFFICE_BOOL && (signature == NUMBERS || signature == INTEGERS))
         return SUFFICE_I32;

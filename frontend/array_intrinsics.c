@@ -94,6 +94,8 @@ INTRINSIC(broadcast_arrays) {
     return make_tuple(lw, views.items, views.count);
 }
 
+INTRINSIC(view_of) { return array_view(lw, as_numeric(lw, arguments[0]), arguments[1]); }
+
 static Shape without_ones(const Shape *shape) {
     Shape kept = {0};
     for (int axis = 0; axis < shape->rank; axis++)
@@ -237,6 +239,7 @@ const Intrinsic ARRAY_INTRINSICS[] = {
     {"arange", {"n"}, 1, core_arange},
     {"broadcast_to", {"x", "shape"}, 2, core_broadcast_to},
     {"broadcast_arrays", {"*"}, 0, core_broadcast_arrays},
+    {"view_of", {"x", "index"}, 2, core_view_of},
     {"reshape", {"x", "shape"}, 2, core_reshape},
     {"with_extent", {"x", "axis", "n"}, 3, core_with_extent},
     {"with_rank", {"x", "rank"}, 2, core_with_rank},

@@ -212,10 +212,17 @@ static const Value *give(Lowering *lw, const void *value) {
     return value;
 }
 
+static bool takes_within_bounds(const Node *node) {
+    if (node->op != OP_TAKE || node->operand_count != 2)
+        return false;
+    double length = node_extent(node->operands[0], 0)->facts.low;
+    return node->operands[1]->facts.low >= -length && node->operands[1]->facts.high < length;
+}
+
 static bool is_harmless(const Side *side) {
     for (size_t i = 0; i < side->region->nodes.count; i++) {
         const Node *node = side->region->nodes.items[i];
-        if (op_has(node->op, PINNED | EFFECT) || node->regions[0])
+        if ((op_has(node->op, PINNED | EFFECT) && !takes_within_bounds(node)) || node->regions[0])
             return false;
     }
     return side->outcome == SIDE_FINISHED && side->changes.count == 0;

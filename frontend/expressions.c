@@ -45,11 +45,26 @@ typedef struct {
     const Value *left;
 } Comparison;
 
+/* A set that is only searched is as good as a tuple. */
+static const Value *evaluate_compared(Lowering *lw, const Syntax *link) {
+    const Syntax *operand = link->children[0];
+    bool searched = link->operator== OPERATOR_IN || link->operator== OPERATOR_NOT_IN;
+    if (!searched || operand->kind != SYNTAX_DICT || operand->count == 0)
+        return evaluate(lw, operand);
+    Values items = {0};
+    for (size_t i = 0; i < operand->count; i++) {
+        if (operand->children[i]->kind != SYNTAX_UNSUPPORTED)
+            return evaluate(lw, operand);
+        evaluate_into(lw, operand->children[i]->children[0], &items);
+    }
+    return make_tuple(lw, items.items, items.count);
+}
+
 /* Steps past the link. */
 static const Value *compare_link(Lowering *lw, Comparison *comparison) {
     const Syntax *link = comparison->chain->children[comparison->link++];
     const Value *left = comparison->left;
-    comparison->left = evaluate(lw, link->children[0]);
+    comparison->left = evaluate_compared(lw, link);
     locate(lw, link);
     return apply_binary(lw, link->operator, left, comparison->left);
 }

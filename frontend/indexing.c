@@ -320,6 +320,11 @@ const Value *array_get(Lowering *lw, const Value *array, const Value *index) {
     return make_view(lw, (View){.kind = VIEW_SELECTION, .parent = array, .selection = selection});
 }
 
+const Value *array_view(Lowering *lw, const Value *array, const Value *index) {
+    const Selection *selection = select_from(lw, elements_of(lw, array), index);
+    return make_view(lw, (View){.kind = VIEW_SELECTION, .parent = array, .selection = selection});
+}
+
 /* Assigning */
 
 /* The value, broadcast to the selection, with its axes as put wants them. */
@@ -379,7 +384,8 @@ const Node *selection_write(Lowering *lw, const Selection *selection, const Node
 /* a[i][j] = v is a[i, j] = v, which leaves the rest of the row alone. */
 static void join_indices(Lowering *lw, const Value **array, const Value **index) {
     const View *view = (*array)->view;
-    if (!view || view->kind != VIEW_SELECTION || (*index)->kind != VALUE_NODE)
+    if (!view || view->kind != VIEW_SELECTION || view->selection->copies ||
+        (*index)->kind != VALUE_NODE)
         return;
     const Selection *outer = view->selection;
     const Value *items[MAX_RANK];

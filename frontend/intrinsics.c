@@ -71,6 +71,8 @@ INTRINSIC(keys) {
 
 INTRINSIC(str) { return string_of(lw, arguments[0]); }
 
+INTRINSIC(format) { return string_format(lw, arguments[0], arguments[1], arguments[2]); }
+
 INTRINSIC(lower) {
     char *text = arena_string(lw->arena, constant_string(lw, arguments[0], "this string"));
     for (char *at = text; *at; at++) {
@@ -136,6 +138,7 @@ static const Intrinsic PYTHON_INTRINSICS[] = {
     {"append", {"list", "item"}, 2, core_append},
     {"keys", {"dict"}, 1, core_keys},
     {"str", {"x"}, 1, core_str},
+    {"format", {"text", "positional", "named"}, 3, core_format},
     {"lower", {"text"}, 1, core_lower},
     {"read_float", {"text"}, 1, core_read_float},
     {"print", {"line"}, 1, core_print},

@@ -146,8 +146,9 @@ static void widen_numeric(Join *join, Pattern *pattern, const Value *value) {
     if (!shape_is_shared(join, type.shape)) {
         set_fixed(join, pattern,
                   make_poison(lw, SUFFICE_ERROR_TYPE, join->cause,
-                              "%s gets a length %s that is not known beforehand", pattern->what,
-                              join->paths[join->path]));
+                              "%s has a length that is worked out %s, so it cannot be used "
+                              "afterwards; np.where keeps an array's length",
+                              pattern->what, join->paths[join->path]));
         return;
     }
     Promoted promoted = promoted_of(lw, value);

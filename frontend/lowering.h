@@ -162,6 +162,9 @@ const Value *string_of(Lowering *lw, const Value *value);
 const Value *strings_join(Lowering *lw, const Value *const *strings, size_t count);
 /* Python's % on a string. */
 const Value *string_interpolate(Lowering *lw, const Value *format, const Value *values);
+/* Python's str.format, given a tuple and a dict. */
+const Value *string_format(Lowering *lw, const Value *format, const Value *positional,
+                           const Value *named);
 /* Fails unless it is a string with no run-time part. */
 const char *constant_string(Lowering *lw, const Value *value, const char *what);
 void lower_print(Lowering *lw, const Value *line);

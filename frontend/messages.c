@@ -1,5 +1,6 @@
 /* Strings, and what they are for: print, assert and raise. A string may have fields, which stand
  * for numbers that are known only at run time. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "frontend/control.h"
@@ -106,6 +107,32 @@ const Value *string_interpolate(Lowering *lw, const Value *format, const Value *
         text = letter + 1;
     }
     PUSH(lw->arena, &parts, make_string(lw, text));
+    return strings_join(lw, parts.items, parts.count);
+}
+
+const Value *string_format(Lowering *lw, const Value *format, const Value *positional,
+                           const Value *named) {
+    const char *text = constant_string(lw, format, "a format");
+    Values parts = {0};
+    for (int64_t next = 0; *text;) {
+        size_t plain = strcspn(text, "{}");
+        bool doubled = text[plain] && text[plain + 1] == text[plain];
+        PUSH(lw->arena, &parts, make_string(lw, arena_substring(lw->arena, text, plain + doubled)));
+        text += plain + (doubled ? 2 : 0);
+        if (doubled || !*text)
+            continue;
+        const char *close = strchr(text, '}');
+        if (!close || close == text)
+            REFUSE(lw, VALUE, "this format's braces do not match");
+        const char *key = arena_substring(lw->arena, text + 1, strcspn(text + 1, "!:}"));
+        const Value *value =
+            key[strspn(key, "0123456789")]
+                ? subscript_get(lw, named, make_string(lw, key))
+                : subscript_get(lw, positional,
+                                make_integer(lw, *key ? strtoll(key, NULL, 10) : next++));
+        PUSH(lw->arena, &parts, formatted(lw, value, text + 1 + strlen(key) < close));
+        text = close + 1;
+    }
     return strings_join(lw, parts.items, parts.count);
 }
 

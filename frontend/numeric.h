@@ -98,6 +98,8 @@ typedef struct {
 
 Span slice_span(Lowering *lw, const Value *slice, const Node *extent);
 const Value *array_get(Lowering *lw, const Value *array, const Value *index);
+/* The same, but a view even where an index is an array. */
+const Value *array_view(Lowering *lw, const Value *array, const Value *index);
 void array_set(Lowering *lw, const Value *array, const Value *index, const Value *value);
 const Node *selection_read(Lowering *lw, const Selection *selection, const Node *x);
 const Node *selection_write(Lowering *lw, const Selection *selection, const Node *x,

@@ -70,8 +70,11 @@ static const char *append_escape(Text *text, const char *at) {
         return append_code(text, at + 1, 2, 16);
     if (*at == 'u' || *at == 'U')
         return append_code(text, at + 1, *at == 'u' ? 4 : 8, 16);
-    text_append(text, "\\", 1);
-    return at;
+    /* Any other stays as it is written, a character's name with its braces. */
+    size_t length = at[0] == 'N' && at[1] == '{' ? strcspn(at, "}\"'") : 0;
+    length += length && at[length] == '}';
+    text_append(text, at - 1, length + 1);
+    return at + length;
 }
 
 typedef struct {

@@ -53,6 +53,9 @@ class str:
     def __new__(cls, x=""):
         return _core.str(x)
 
+    def format(self, /, *positional, **named):
+        return _core.format(self, positional, named)
+
     def lower(self):
         return _core.lower(self)
 

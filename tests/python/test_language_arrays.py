@@ -125,7 +125,9 @@ def test_views_write_through(a):
         line -= line[0]
     v = np.zeros(6)
     v.reshape(2, 3)[1] = 1
-    return a, row, v
+    diagonal = np.diagonal(a)
+    a[0, 0] = 5
+    return a, row, v, diagonal
 
 
 @agrees((X, Y))

@@ -301,7 +301,7 @@ def test_none_and_string_options(x, w=None, how="sum"):
         x = x * w
     if how == "sum":
         return x.sum()
-    if how.lower() in ("max", "largest"):
+    if how.lower() in {"max", "largest"}:
         return x.max()
     return x.mean()
 
@@ -364,6 +364,11 @@ def test_builtins_on_numbers(a, k):
     return round(a, 2), abs(k), *divmod(k, 2), max(a, 1.0), min(k, 2, 5), float(k), bool(k), k**2
 
 
+@agrees(3, -2, 0)
+def test_integer_powers_of_either_sign(k):
+    return 10**k, sum(2**-i for i in range(20))
+
+
 @agrees(np.array([1.0, np.nan, 3.0]), np.array([np.nan, 1.0]))
 def test_python_max_keeps_only_a_first_nan(x):
     return max(x), min(x), max(x[0], x[1])
@@ -413,6 +418,12 @@ def test_raise_in_a_loop(x):
         if x[i] < 0:
             raise RuntimeError("row %d is negative" % i)  # noqa: UP031
     return x
+
+
+@refused("{a} is -2.0, twice -2.0, below 0", -2.0)
+def test_str_format(a):
+    if a < 0:
+        raise ValueError("{{a}} is {0:.2f}, twice {0}, below {low}".format(a, low=0))  # noqa: UP032
 
 
 @refused("assertion failed: np.all(x > 0)", X)

@@ -154,7 +154,7 @@ def diagonal(a, offset=0, axis1=0, axis2=1):
     if offset != 0:
         a = a[..., offset:] if offset > 0 else a[..., -offset:, :]
     positions = _core.arange(min(a.shape[-2], a.shape[-1]))
-    result = a[..., positions, positions]
+    result = _core.view_of(a, (..., positions, positions))
     return np.broadcast_to(result, result.shape)  # Read-only, as NumPy's view is.
 
 
