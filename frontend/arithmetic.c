@@ -77,9 +77,26 @@ static void refuse_overflow(Lowering *lw, Op op, const Node *const *x) {
         REFUSE(lw, LIMIT, "this integer does not fit in 64 bits; use a float");
 }
 
+/* Whether an integer is never below zero, or else never above it. Facts do not know counters. */
+static bool keeps_sign(const Lowering *lw, const Node *node, bool upward) {
+    while (upward ? node->facts.low < 0 : node->facts.high > 0) {
+        if (!node_is_scalar(node) || node->type.dtype != SUFFICE_I64)
+            return false;
+        const Node *constant = node->operand_count == 2 && node->operands[1]->op == OP_CONST
+                                   ? node->operands[1]
+                                   : NULL;
+        if (node->op == OP_NEG || (node->op == OP_MUL && constant))
+            upward ^= !constant || constant->number < 0;
+        else if (node->op != OP_ADD || !constant || (constant->number > 0) != upward)
+            return upward && is_loop_counter(lw, node);
+        node = node->operands[0];
+    }
+    return true;
+}
+
 static void check_exponent(Lowering *lw, const Node *exponent) {
     Graph *graph = lw->graph;
-    if (exponent->facts.low >= 0)
+    if (keeps_sign(lw, exponent, true))
         return;
     const Node *valid =
         BUILD(graph, OP_GREATER_EQUAL, exponent, build_number(graph, exponent->type.dtype, 0));
@@ -98,7 +115,7 @@ static Op op_on_bools(Lowering *lw, Op op) {
 /* Python's integer to a negative power is a float. An argument could have either sign, so it is
  * fixed; a loop's counter, negated, counts as negative. */
 static bool is_negative_power(Lowering *lw, const Node *exponent) {
-    if (exponent->facts.high <= 0)
+    if (keeps_sign(lw, exponent, false))
         return exponent->facts.low < 0;
     if (exponent->facts.low < INT32_MIN && example_of(lw, exponent, &(int64_t){0}) &&
         try_fixing(lw, exponent))

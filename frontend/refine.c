@@ -332,10 +332,15 @@ static const Node *without_offset(const Node *node) {
     return has_constant ? node->operands[0] : node;
 }
 
+bool is_loop_counter(const Lowering *lw, const Node *node) {
+    return node->op == OP_PARAMETER && loop_of(lw, node) &&
+           node == node->region->parameters.items[0];
+}
+
 void share_with_counter(Lowering *lw, const Node *index, const Node *extent) {
     const Node *counter = without_offset(index);
-    const LoopSite *loop = counter->op == OP_PARAMETER ? loop_of(lw, counter) : NULL;
-    if (!loop || !loop->count || counter != counter->region->parameters.items[0])
+    const LoopSite *loop = is_loop_counter(lw, counter) ? loop_of(lw, counter) : NULL;
+    if (!loop || !loop->count)
         return;
     const Node *length = without_offset(without_offset(loop->count));
     const Size *counted = size_of(lw, length);

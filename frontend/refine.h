@@ -76,6 +76,8 @@ _Noreturn void start_again(Lowering *lw);
 void try_integer_inputs(Lowering *lw, const Node *node);
 void try_higher_rank(Lowering *lw, const Node *node, int rank);
 
+/* Whether the node counts a loop's iterations from 0. */
+bool is_loop_counter(const Lowering *lw, const Node *node);
 /* Where a loop over one input's length indexes another that is as long, gives them one size, as
  * their array form would. */
 void share_with_counter(Lowering *lw, const Node *index, const Node *extent);

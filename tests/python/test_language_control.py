@@ -366,7 +366,7 @@ def test_builtins_on_numbers(a, k):
 
 @agrees(3, -2, 0)
 def test_integer_powers_of_either_sign(k):
-    return 10**k, sum(2**-i for i in range(20))
+    return 10**k, sum((-1) ** i * 2**-i + 3 ** (-2 * i - 1) for i in range(20))
 
 
 @agrees(np.array([1.0, np.nan, 3.0]), np.array([np.nan, 1.0]))
