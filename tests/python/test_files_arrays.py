@@ -1,10 +1,9 @@
 """npy, npz and safetensors files, and what every write promises."""
 
-import functools
 import io
 import os
-import resource
 import stat
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -131,11 +130,12 @@ def test_csv_results_read_back_exactly(cli, tmp_path, rng):
 
 
 @pytest.mark.parametrize("name", ["y.npy", "y.npz", "y.safetensors", "y.csv"])
-def test_a_write_that_fails_keeps_the_old_file_and_leaves_no_other(cli, tmp_path, name):
+def test_a_write_that_fails_keeps_the_old_file_and_leaves_no_other(command, tmp_path, name):
     np.save(tmp_path / "x.npy", np.arange(100_000.0))
     (tmp_path / name).write_text("precious")
-    limit = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (100_000, 100_000))
-    done = cli("run", "-e", "x", "x=x.npy", "-o", name, status=1, preexec_fn=limit)
+    line = ["prlimit", "--fsize=100000", command, "run", "-e", "x", "x=x.npy", "-o", name]
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1
     assert f"{name}: cannot write it" in done.stderr
     assert (tmp_path / name).read_text() == "precious"
     assert sorted(os.listdir(tmp_path)) == ["x.npy", name]
