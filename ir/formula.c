@@ -270,9 +270,7 @@ static const Node *convert(const Reader *reader, Name name, Value value) {
             dtype = x->type.dtype == SUFFICE_I32 ? SUFFICE_F32 : SUFFICE_F64;
         return build_view(reader->graph, x, dtype);
     }
-    if (name_is(name, "whole"))
-        dtype = dtype == SUFFICE_F32 ? SUFFICE_I32 : SUFFICE_I64;
-    else if (!name_is(name, "real") && !dtype_from_name(name.start, name.length, &dtype))
+    if (!name_is(name, "real") && !dtype_from_name(name.start, name.length, &dtype))
         assert(!"a formula calls an unknown function");
     return build_astype(reader->graph, as_node(reader, value, dtype), dtype);
 }

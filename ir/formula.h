@@ -10,7 +10,7 @@
  * the facts decide is folded. A bad formula is our own bug. There is also:
  *
  *     inf, nan, pi             literals
- *     real(x), whole(x)        casts to the formula's dtype, and to the integer of its width
+ *     real(x)                  a cast to the formula's dtype
  *     bits(x), from_bits(i)    views of a float as an integer, and back
  *     branch(c, a, b)          `where` as an OP_IF on a scalar: what a and b spell out is built
  *                              inside its two regions

@@ -4,6 +4,7 @@
 
 static const long double PI = 3.141592653589793238462643383279502884L;
 static const long double ROOT_HALF = 0.707106781186547524400844362104849039L;
+static const double DIGAMMA_ROOT = 1.4616321449683622;
 
 /* B(2), B(4), ... */
 static const long double BERNOULLI[] = {1.0L / 6,  -1.0L / 30,     1.0L / 42, -1.0L / 30,
@@ -68,10 +69,21 @@ static long double positive_polygamma(int n, long double x) {
     return (n % 2 ? sum : -sum) * tgammal(n + 1);
 }
 
+/* Beside its positive root the sum above cancels, so digamma is a Taylor series there. */
+static long double digamma_near_root(double x) {
+    long double step = (x - DIGAMMA_ROOT) - 9.549995429965697e-17L;
+    long double sum = 0;
+    for (int k = 10; k >= 1; k--)
+        sum = (sum + positive_polygamma(k, DIGAMMA_ROOT)) * step / k;
+    return sum;
+}
+
 double special_polygamma(double order, double x) {
     if (!(order >= 0 && order <= MAX_POLYGAMMA_ORDER) || order != floor(order))
         return NAN;
     int n = (int)order;
+    if (n == 0 && fabs(x - DIGAMMA_ROOT) < 0.02)
+        return (double)digamma_near_root(x);
     if (x > 0 || isnan(x) || (x == 0 && n == 0))
         return (double)positive_polygamma(n, x);
     if (x == floor(x))
@@ -102,7 +114,7 @@ double special_betaln(double a, double b) {
     long double small = a < b ? a : b;
     long double large = a < b ? b : a;
     long double sum = small + large;
-    if (is_pole(small) && large > 0 && large == floorl(large) && sum <= 0 && isfinite(sum))
+    if (is_pole(small) && large > 0 && large == floorl(large) && sum <= 0 && small > -0x1p31)
         return special_betaln((double)(1 - sum), (double)large); /* two poles cancel */
     if (is_pole(small) || is_pole(large))
         return INFINITY;

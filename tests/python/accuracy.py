@@ -196,7 +196,7 @@ CASES = {
         special(
             "betaln(x, y)",
             lambda a, b: log_gamma(a) + log_gamma(b) - log_gamma(a + b),
-            [each(a, b) for a in SHAPES for b in SHAPES],
+            [each(a, b) for a in [*SHAPES, between(-5, 0)] for b in SHAPES],
             64,
             floor=1,
         ),

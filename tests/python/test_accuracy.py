@@ -100,3 +100,22 @@ def test_integer_powers_wrap_as_in_numpy(expression, dtype):
 def test_polygamma_refuses_a_high_order():
     with pytest.raises(suffice.Error, match="whole number from 0 to 20"):
         suffice.evaluate("polygamma(21, x)", {"x": np.ones(3)})
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_reference_value(name, monkeypatch):
+    """The values that constant folding and the reference evaluator use."""
+    monkeypatch.setenv("SUFFICE_EVALUATE", "1")
+    case = CASES[name]
+    arguments, exact = reference(name, np.float64)
+    assert errors(case, compiled(case, arguments), exact).max() <= case.bound
+
+
+@pytest.mark.parametrize(("count", "calls"), [(3, 0), (401, 401)])
+def test_only_long_programs_call_the_c_library(count, calls):
+    f = suffice.jit("def f(x):\n" + count * "    x = exp(-x)\n" + "    return x\n")
+    x = expected = np.linspace(0, 1, 20)
+    assert f.dump(x, after="expand").count("= exp(") == calls
+    for _ in range(count):
+        expected = np.exp(-expected)
+    np.testing.assert_allclose(f(x), expected, rtol=1e-14)

@@ -53,3 +53,18 @@ def test_sum(term):
 def test_a_common_divisor_keeps_the_range(size, divisor):
     f = suffice.jit("def f(x, a):\n    return np.sum(x / a)\n")
     compare(f, "x / a", np.full(100, size), divisor)
+
+
+@pytest.mark.parametrize(
+    ("expression", "products"),
+    [
+        ("np.sum(a * log(x) - log1p(x) + x)", 2),
+        ("np.sum(where(x > a, log(1 + exp(x)), 0.0))", 1),
+        ("np.sum(x * log(x))", 0),  # the factor varies
+        ("np.sum(a * (log(x) + x))", 0),  # an infinite factor cannot be shared out
+        ("np.sum(log(x[:, None] + np.arange(3)), axis=1)", 0),  # a log for each row anyway
+    ],
+)
+def test_which_logs_become_products(expression, products):
+    f = suffice.jit(f"def f(x, a):\n    return {expression}\n")
+    assert f.dump(np.ones(99), 2.0, after="sums").count("= sum_log") == products
