@@ -34,7 +34,8 @@ static double chain_from(const Partial *partial, const Node *site, const Node *k
     double terms = 1;
     for (const Region *region = site->region; region != scope; region = region->parent) {
         const Node *owner = region->owner;
-        terms *= fmax(1, fixed_trips(owner));
+        int lanes = owner == kernel && partial->width ? partial->width : 1;
+        terms *= fmax(1, ceil(fixed_trips(owner) / lanes));
         if (is_kernel_with(owner, SCHEDULE_VECTOR) && !partial->width)
             terms = fmin(terms, MAX_CHAIN);
         if (is_kernel_with(owner, SCHEDULE_THREADS) && owner != kernel)
@@ -320,7 +321,7 @@ static void add_to_totals(Emitter *e, const Node *site) {
         for (int copy = 0; copy < e->lanes.copies; copy++)
             chain = extended(e, site, reducer, chain, copy, e->lanes.mask[copy]);
         totals_add(e, &totals, offset.scalar, reducer_join_lanes(b, reducer, chain), NULL);
-    } else if (offset.form == FORM_LINEAR && offset.stride == int64(b, 1)) {
+    } else if (plan_for(e, site->operands[1])->is_consecutive) {
         for (int copy = 0; copy < e->lanes.copies; copy++)
             totals_add(e, &totals, plus(b, offset.scalar, int64(b, (int64_t)copy * width)),
                        lifted(e, site, reducer, width, copy), e->lanes.mask[copy]);

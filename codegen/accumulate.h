@@ -55,12 +55,14 @@ Feeding open_feeding(Emitter *e);
 void flush_when_due(Emitter *e, Feeding *feeding);
 void close_feeding(Emitter *e, Feeding *feeding);
 
-/* totals.c: arrays of totals. Each word has a plane of its own, padded to whole vectors. */
+/* totals.c: arrays of totals. Each word has a plane of its own, padded to whole vectors. But sums
+ * that are fed one at a time keep their two words side by side, to move as a pair. */
 
 typedef struct {
     Reducer reducer;
     Ref memory;
     Ref plane; /* its length in elements */
+    bool is_paired;
 } Totals;
 
 /* Those that the accumulator's value points to now. */

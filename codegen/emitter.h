@@ -11,6 +11,7 @@
 
 enum {
     MAX_COPIES = 4,
+    PREFETCH_BYTES = 3072,
     MAX_STACK_ALLOCATION = 64 << 10,
     MAX_STACK_FRAME = 96 << 10,
     PATIENCE = 1 << 20, /* instructions between polls for an interrupt */
@@ -152,6 +153,9 @@ Ref allocate_bytes(Emitter *e, Ref bytes);
 Value emit_alloc(Emitter *e, const Node *node);
 Value emit_load(Emitter *e, const Node *node);
 void emit_store(Emitter *e, const Node *node);
+/* For a load or a store. A long body keeps too few of them in flight for the processor to fetch
+ * ahead well by itself: from memory, it would run at a third of the speed. */
+void prefetch(Emitter *e, const Node *access, Ref address, Ref bytes_ahead);
 void emit_gemm(Emitter *e, const Node *node);
 /* Stores the node's extents as i64s. */
 void store_extents(Emitter *e, Ref address, const Node *node);

@@ -10,12 +10,14 @@ typedef struct {
     int reducing; /* and how many more its long reductions add */
     bool has_single, has_double, has_i64;
     bool is_contiguous; /* every load and store that varies */
-    bool diverges;      /* it has a loop that lanes leave at different times */
+    bool has_loop;
+    bool diverges; /* it has a loop that lanes leave at different times */
 } Survey;
 
 static void survey_node(const Emitter *e, const Node *node, Survey *survey) {
     enum { PRODUCT_STEP = 32, WIDE_STEP = 16 }; /* with their shares of the flush */
     const NodePlan *plan = plan_for(e, node);
+    survey->has_loop |= node->regions[0] && node->op != OP_IF;
     if (node->op == OP_ACCUMULATE) {
         Op reduction = (Op)node->operands[0]->number;
         survey->has_double |= is_sum_of_logs(reduction);
@@ -56,14 +58,15 @@ int kernel_width(const Emitter *e, const Node *kernel) {
 }
 
 /* More copies hide more latency, but take registers and time to compile. */
-static int copies_for(const Emitter *e, const Node *kernel, const Survey *survey) {
-    enum { MAX_SIZE_FOR_FOUR = 32, MAX_SIZE_FOR_TWO = 400 };
+static int copies_for(const Emitter *e, const Survey *survey) {
+    enum { MAX_SHORT_SIZE = 32, MAX_MEDIUM_SIZE = 128, MAX_LONG_SIZE = 400 };
     int size = survey->size + survey->reducing;
-    int copies = size <= MAX_SIZE_FOR_FOUR ? 4 : size <= MAX_SIZE_FOR_TWO ? 2 : 1;
+    bool has_registers = target_has_avx512(&e->b->target) && survey->reducing == 0;
+    int copies = size <= MAX_LONG_SIZE ? 2 : 1;
+    if (size <= (has_registers ? MAX_MEDIUM_SIZE : MAX_SHORT_SIZE))
+        copies = MAX_COPIES;
     if (!survey->is_contiguous || survey->diverges)
         copies = (copies + 1) / 2;
-    while (copies > 1 && fixed_trips(kernel) < 2 * copies * width_for(e, survey))
-        copies /= 2;
     return copies;
 }
 
@@ -156,12 +159,39 @@ static void emit_stretches(Emitter *e, const Node *kernel, Ref first, Ref end, b
     close_range(b, &stretches, minus(b, reached, stretches.index));
 }
 
+/* Whether the steps are fixed and few enough to write out, as along a row of a matrix. */
+static bool is_unrolled(const Emitter *e, const Node *kernel, const Survey *survey) {
+    enum { MAX_STEPS = 8, MAX_STEPS_WITH_LOOP = 2, MAX_SIZE = 48 };
+    double steps = ceil(fixed_trips(kernel) / (double)step_of(e));
+    return survey->is_contiguous && steps <= (survey->has_loop ? MAX_STEPS_WITH_LOOP : MAX_STEPS) &&
+           (steps == 1 || steps * (survey->size + survey->reducing) <= MAX_SIZE);
+}
+
+static void emit_unrolled(Emitter *e, const Node *kernel, int64_t count) {
+    Loop *loop = enter_loop(e);
+    for (int64_t first = 0; first < count; first += step_of(e)) {
+        while (step_of(e) - e->lanes.width >= count - first)
+            e->lanes.copies--;
+        if (step_of(e) > count - first)
+            mask_first(e, int64(e->b, count - first));
+        emit_body(e, kernel, int64(e->b, first));
+    }
+    leave_stretch(e, loop);
+}
+
 /* There is at least one iteration. */
 static void emit_vector_iterations(Emitter *e, const Node *kernel, Ref first, Ref end) {
     Survey survey = survey_kernel(e, kernel);
-    e->lanes = (Lanes){kernel, width_for(e, &survey), copies_for(e, kernel, &survey), {NULL}};
+    e->lanes = (Lanes){kernel, width_for(e, &survey), copies_for(e, &survey), {NULL}};
+    while (e->lanes.copies > 1 && 2 * fixed_trips(kernel) <= (double)step_of(e))
+        e->lanes.copies /= 2;
     Partials partials = open_partials(e, kernel);
-    emit_stretches(e, kernel, first, end, is_always_masked(e, &survey), flush_period(&partials));
+    int64_t count = 0;
+    if (known_integer(end, &count) && is_unrolled(e, kernel, &survey))
+        emit_unrolled(e, kernel, count);
+    else
+        emit_stretches(e, kernel, first, end, is_always_masked(e, &survey),
+                       flush_period(&partials));
     e->lanes = (Lanes){0};
     for (size_t i = 0; i < partials.count; i++)
         hand_on(e, partials.items[i], partial_chain(e, partials.items[i]));

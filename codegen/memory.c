@@ -100,6 +100,16 @@ static int direction(Value offset) {
     return is_known && (stride == 1 || stride == -1) ? (int)stride : 0;
 }
 
+void prefetch(Emitter *e, const Node *access, Ref address, Ref bytes_ahead) {
+    enum { TO_FIRST_LEVEL = 3, DATA = 1, MAX_CACHED_ELEMENTS = 1 << 15 };
+    Builder *b = e->b;
+    int64_t fixed = shape_static_count(access->operands[0]->type.shape);
+    if (fixed >= 0 && fixed <= MAX_CACHED_ELEMENTS)
+        return;
+    INTRINSIC(b, "llvm.prefetch", element_address(b, b->i8, address, bytes_ahead),
+              int32(b, access->op == OP_STORE), int32(b, TO_FIRST_LEVEL), int32(b, DATA));
+}
+
 static Access locate(Emitter *e, const Node *node, int copy) {
     Builder *b = e->b;
     LLVMTypeRef element = memory_type(b, node->operands[0]->type.dtype, 0);
@@ -111,10 +121,11 @@ static Access locate(Emitter *e, const Node *node, int copy) {
 
     int64_t first = (int64_t)copy * e->lanes.width, last = first + e->lanes.width - 1;
     Ref start = element_address(b, element, buffer, offset.scalar);
-    if (direction(offset) > 0)
-        return (Access){element_address(b, element, start, int64(b, first)), mask, false};
-    return (Access){element_address(b, element, start, int64(b, -last)),
-                    mask ? reversed(b, mask) : NULL, true};
+    bool is_reversed = direction(offset) < 0;
+    Ref address = element_address(b, element, start, int64(b, is_reversed ? -last : first));
+    if (first * (int64_t)suffice_dtype_size(node->operands[0]->type.dtype) % CACHE_LINE == 0)
+        prefetch(e, node, address, int64(b, is_reversed ? -PREFETCH_BYTES : PREFETCH_BYTES));
+    return (Access){address, is_reversed && mask ? reversed(b, mask) : mask, is_reversed};
 }
 
 /* Tells LLVM that no store can change what this load reads. */

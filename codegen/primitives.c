@@ -210,11 +210,28 @@ static Ref lookup_by_permuting(Builder *b, const Node *table, Ref index) {
     return unpadded(b, found, width_of(index));
 }
 
+/* Two of AVX2's permutes and a blend beat a gather of f32. For f64 it takes four, which do not. */
+static Ref lookup_by_blending(Builder *b, const Node *table, Ref index) {
+    enum { WIDTH = 8, BIT_3_TO_SIGN = 28 };
+    Ref positions = LLVMBuildIntCast2(b->at, index, widened(b->i32, width_of(index)), 0, "");
+    positions = padded(b, positions, WIDTH);
+    Ref halves[2];
+    for (int i = 0; i < 2; i++)
+        halves[i] = call_intrinsic(b, "llvm.x86.avx2.permps", NULL, 0,
+                                   REFS(table_register(b, table, i * WIDTH, WIDTH), positions));
+    Ref sign = LLVMBuildShl(b->at, positions, whole_like(positions, BIT_3_TO_SIGN), "");
+    Ref is_upper = compare(b, LLVMIntSLT, sign, whole_like(sign, 0));
+    return unpadded(b, choose(b, is_upper, halves[1], halves[0]), width_of(index));
+}
+
 Ref emit_lookup(Builder *b, const Node *table, Ref address, Ref index) {
     enum { TWO_REGISTERS = 128 };
     int width = width_of(index);
     if (width && target_has_avx512(&b->target) && table->number <= TWO_REGISTERS)
         return lookup_by_permuting(b, table, index);
+    if (width && b->target.vector_bits == 256 && table->type.dtype == SUFFICE_F32 &&
+        table->number <= TWO_REGISTERS / 2)
+        return lookup_by_blending(b, table, index);
     if (element_bits(index) < 32)
         index = LLVMBuildZExt(b->at, index, widened(b->i32, width), "");
     index = both(b, index, whole_like(index, shape_static_count(table->type.shape) - 1));

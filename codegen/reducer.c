@@ -69,6 +69,12 @@ static Words renormalize(Builder *b, Words x) {
     return (Words){{sum, part_lost(b, x.word[HIGH], low, sum)}};
 }
 
+/* 2**-exponent(x) for a normal double, but 0 in the last binade. */
+static Ref inverse_unit(Builder *b, Ref x) {
+    Ref field = both(b, bits_of(b, x), bits_of(b, real_like(x, INFINITY)));
+    return bits_as(b, minus(b, bits_of(b, real_like(x, 0x1p1023)), field), LLVMTypeOf(x));
+}
+
 /* Zeros and infinities go to the exponent, and what has no log makes the product NaN. */
 static Words lift_log(Builder *b, Op op, Ref x) {
     Ref one = real_like(x, 1), argument = op == OP_SUM_LOG1P ? plus(b, one, x) : x;
@@ -77,7 +83,7 @@ static Words lift_log(Builder *b, Op op, Ref x) {
     if (op == OP_SUM_LOG1P) {
         Ref lost = part_lost(b, one, x, argument);
         error = target_has_avx512(&b->target) ? emit_ldexp(b, lost, negated(b, split.exponent))
-                                              : times(b, over(b, lost, argument), split.mantissa);
+                                              : times(b, lost, inverse_unit(b, argument));
     }
     return (Words){{split.mantissa, split.exponent, error}};
 }

@@ -127,6 +127,7 @@ void group_rows(Emitter *e, const Region *region) {
 typedef struct {
     Column *columns;
     int count;
+    int64_t first_number; /* of the run of columns that it is part of */
     int64_t dense_stride; /* 0 unless it moves as whole vectors */
     LLVMTypeRef element;
     Value offset; /* of the access in hand */
@@ -152,6 +153,7 @@ static Tile tile_around(Emitter *e, const Node *access, Column *column, int64_t 
     }
     Tile tile = {.columns = first,
                  .count = (int)(end - first),
+                 .first_number = first->number,
                  .element = memory_type(e->b, access->operands[0]->type.dtype, 0),
                  .offset = value_of(e, access->operands[1])};
     int64_t stride = 0;
@@ -180,6 +182,23 @@ static Ref row_address(Emitter *e, const Tile *tile, int copy, int lane) {
     Ref first = element_address(b, tile->element, tile->origin, tile->offset.scalar);
     Ref rows = int64(b, (int64_t)copy * e->lanes.width + lane);
     return element_address(b, tile->element, first, times(b, tile->offset.stride, rows));
+}
+
+/* Once for each cache line that the tile starts, as far as its stride is known. */
+static void prefetch_tile(Emitter *e, const Node *access, const Tile *tile, int copy) {
+    enum { USUAL_STRIDE = 2, ROWS_AHEAD = 256 };
+    Builder *b = e->b;
+    int64_t size = (int64_t)suffice_dtype_size(access->operands[0]->type.dtype);
+    int64_t tile_start = (tile->columns->number - tile->first_number) * size;
+    if (tile->offset.form != FORM_LINEAR || (tile_start % CACHE_LINE >= tile->count * size))
+        return;
+    int64_t stride = (int64_t)USUAL_STRIDE * tile->count, rows = ROWS_AHEAD / tile->count;
+    if (known_integer(tile->offset.stride, &stride) && stride > 0 && stride < INT32_MAX)
+        rows = PREFETCH_BYTES / (stride * size) + (int64_t)e->lanes.width * e->lanes.copies;
+    Ref ahead = times(b, tile->offset.stride, int64(b, rows * size));
+    int64_t rows_each = stride > 0 && stride < CACHE_LINE / size ? CACHE_LINE / size / stride : 1;
+    for (int lane = 0; lane < e->lanes.width; lane += (int)rows_each)
+        prefetch(e, access, row_address(e, tile, copy, lane), ahead);
 }
 
 /* Transposes each square of count by count lanes that the vectors hold side by side. */
@@ -281,6 +300,7 @@ bool load_from_rows(Emitter *e, const Node *node, Value *loaded) {
             return false;
         for (int copy = 0; copy < e->lanes.copies; copy++) {
             Ref columns[MAX_WIDTH];
+            prefetch_tile(e, node, &tile, copy);
             (tile.dense_stride ? load_dense : load_tile)(e, &tile, copy, columns);
             for (int i = 0; i < tile.count; i++) {
                 tile.columns[i].value.form = FORM_VARYING;
@@ -313,6 +333,7 @@ bool store_to_rows(Emitter *e, const Node *node, Value stored) {
             Ref columns[MAX_WIDTH];
             for (int i = 0; i < tile.count; i++)
                 columns[i] = tile.columns[i].value.copies[copy];
+            prefetch_tile(e, node, &tile, copy);
             (tile.dense_stride ? store_dense : store_tile)(e, &tile, copy, columns);
         }
         next = tile.columns + tile.count;

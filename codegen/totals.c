@@ -5,9 +5,20 @@
 /* Planes are whole vectors long. */
 static int plane_width(const Emitter *e) { return e->b->target.vector_bits / 64; }
 
+static bool is_fed_singly(const Emitter *e, const Node *accumulator) {
+    const Nodes *sites = &plan_for(e, accumulator)->users;
+    for (size_t i = 0; i < sites->count; i++) {
+        const NodePlan *offset = plan_for(e, sites->items[i]->operands[1]);
+        if (offset->is_consecutive || !offset->varies)
+            return false;
+    }
+    return true;
+}
+
 Totals totals_of(Emitter *e, const Node *accumulator) {
-    Value value = value_of(e, accumulator);
-    return (Totals){reducer_of(e, accumulator), value.scalar, state_of(e, accumulator)->plane};
+    Reducer reducer = reducer_of(e, accumulator);
+    return (Totals){reducer, scalar_of(e, accumulator), state_of(e, accumulator)->plane,
+                    reducer.total_words == 2 && is_fed_singly(e, accumulator)};
 }
 
 Ref totals_bytes(Emitter *e, const Totals *totals) {
@@ -23,7 +34,36 @@ static Ref word_address(Emitter *e, const Totals *totals, Ref offset, int word) 
     return element_address(b, type, plane, offset);
 }
 
+static Ref pair_address(Emitter *e, const Totals *totals, Ref offset) {
+    LLVMTypeRef pair = memory_type(e->b, totals->reducer.word, 2);
+    return element_address(e->b, pair, totals->memory, offset);
+}
+
+static Words load_pairs(Emitter *e, const Totals *totals, Ref offset, int width) {
+    Builder *b = e->b;
+    Ref pairs = load(b, memory_type(b, totals->reducer.word, width ? 2 * width : 2),
+                     pair_address(e, totals, offset));
+    Words total = {{NULL}};
+    for (int i = 0; i < 2; i++)
+        total.word[i] =
+            width ? LLVMBuildShuffleVector(b->at, pairs, pairs, ramp(b->i32, width, i, 2), "")
+                  : lane_of(b, pairs, i);
+    return total;
+}
+
+static Ref paired(Builder *b, Words total) {
+    int width = width_of(total.word[0]), positions[2 * MAX_WIDTH];
+    if (!width)
+        return LLVMBuildInsertElement(b->at, splat(b, total.word[0], 2), total.word[1], int32(b, 1),
+                                      "");
+    for (int i = 0; i < 2 * width; i++)
+        positions[i] = i % 2 * width + i / 2;
+    return shuffle(b, total.word[0], total.word[1], positions, 2 * width);
+}
+
 static Words load_total(Emitter *e, const Totals *totals, Ref offset, int width, Ref mask) {
+    if (totals->is_paired)
+        return load_pairs(e, totals, offset, width);
     Dtype dtype = totals->reducer.word;
     Words total = {{NULL}};
     for (int i = 0; i < totals->reducer.total_words; i++) {
@@ -35,6 +75,10 @@ static Words load_total(Emitter *e, const Totals *totals, Ref offset, int width,
 }
 
 static void store_total(Emitter *e, const Totals *totals, Ref offset, Words total, Ref mask) {
+    if (totals->is_paired) {
+        store(e->b, pair_address(e, totals, offset), paired(e->b, total));
+        return;
+    }
     for (int i = 0; i < totals->reducer.total_words; i++)
         emit_masked_store(e->b, word_address(e, totals, offset, i), to_memory(e->b, total.word[i]),
                           mask);
@@ -70,7 +114,8 @@ void totals_add(Emitter *e, const Totals *totals, Ref offset, Words chain, Ref m
 }
 
 void totals_merge(Emitter *e, const Totals *totals, Ref other_memory) {
-    Totals other = {totals->reducer, other_memory, totals->plane};
+    Totals other = *totals;
+    other.memory = other_memory;
     Range range = open_plane(e, totals);
     Words added = load_total(e, &other, range.index, plane_width(e), NULL);
     totals_add(e, totals, range.index, reducer_settle(e->b, &totals->reducer, added), NULL);
