@@ -109,6 +109,44 @@ static Ref round_as(Builder *b, Op op, Ref x) {
     return is_sse2 ? round_by_adding(b, op, x) : INTRINSIC(b, NAMES[op], x);
 }
 
+static Ref quotient_by_floats(const Operation *o, Ref divisor) {
+    Builder *b = o->b;
+    LLVMTypeRef real = widened(b->f64, width_of(o->x));
+    LLVMOpcode convert = o->is_signed ? LLVMSIToFP : LLVMUIToFP;
+    Ref quotient = over(b, LLVMBuildCast(b->at, convert, o->x, real, ""),
+                        LLVMBuildCast(b->at, convert, divisor, real, ""));
+    return LLVMBuildCast(b->at, o->is_signed ? LLVMFPToSI : LLVMFPToUI, quotient, LLVMTypeOf(o->x),
+                         "");
+}
+
+static bool is_power_of_two(Ref constant) {
+    int64_t value = 0;
+    return LLVMIsConstant(constant) &&
+           known_integer(LLVMGetAggregateElement(constant, 0), &value) &&
+           (value & (value - 1)) == 0;
+}
+
+/* Rounded towards zero. No processor divides vectors of integers, but below 2**52 the quotient of
+ * two floats has the right whole part. LLVM does well with constants, short of 64 bits. */
+static Ref whole_quotient(const Operation *o, Ref divisor) {
+    Builder *b = o->b;
+    LLVMOpcode divide = o->is_signed ? LLVMSDiv : LLVMUDiv;
+    bool is_long = element_bits(o->x) == 64;
+    if (!width_of(o->x) || (is_long ? !target_has_avx512(&b->target) || is_power_of_two(divisor)
+                                    : LLVMIsConstant(divisor)))
+        return LLVMBuildBinOp(b->at, divide, o->x, divisor, "");
+    Ref usual = quotient_by_floats(o, divisor);
+    if (!is_long)
+        return usual;
+    Ref shifted = plus(b, o->x, whole_like(o->x, INT64_C(1) << 52));
+    Branch huge = open_branch(
+        b, any_true(b, compare(b, LLVMIntUGE, shifted, whole_like(o->x, INT64_C(1) << 53))),
+        ODDS_RARE);
+    Ref exact = LLVMBuildBinOp(b->at, divide, o->x, divisor, "");
+    close_branch(b, &huge);
+    return branch_result(b, &huge, exact, usual);
+}
+
 static Ref whole_division(const Operation *o) {
     Builder *b = o->b;
     Ref x = o->x, y = o->y, zero = whole_like(x, 0);
@@ -117,7 +155,7 @@ static Ref whole_division(const Operation *o) {
     if (o->is_signed)
         is_special = either(b, is_special, compare(b, LLVMIntEQ, y, whole_like(y, -1)));
     Ref divisor = choose(b, is_special, whole_like(y, 1), y);
-    Ref quotient = LLVMBuildBinOp(b->at, o->is_signed ? LLVMSDiv : LLVMUDiv, x, divisor, "");
+    Ref quotient = whole_quotient(o, divisor);
     Ref rest = minus(b, x, times(b, quotient, divisor));
     if (o->is_signed && o->op != OP_FMOD) {
         Ref rounded_up =

@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     const Node *kernel; /* NULL outside a vector kernel */
     int width, copies;
+    bool prefetches;
     Ref mask[MAX_COPIES]; /* NULL when every lane is on */
 } Lanes;
 

@@ -4,6 +4,9 @@
 #include "codegen/accumulate.h"
 #include "codegen/emitter.h"
 
+/* A body up to this size does little but move memory. */
+enum { MAX_LIGHT_SIZE = 10 };
+
 /* What the shape of a vector kernel's loop is chosen from. */
 typedef struct {
     int size;     /* about how many vector instructions one copy of the body is */
@@ -73,7 +76,6 @@ static int copies_for(const Emitter *e, const Survey *survey) {
 /* On AVX-512 a mask slows only loads and stores, and those a little. So a body with more to do is
  * compiled once, not again for the tail. */
 static bool is_always_masked(const Emitter *e, const Survey *survey) {
-    enum { MAX_LIGHT_SIZE = 10 };
     return target_has_avx512(&e->b->target) && survey->is_contiguous &&
            survey->size > MAX_LIGHT_SIZE;
 }
@@ -182,7 +184,11 @@ static void emit_unrolled(Emitter *e, const Node *kernel, int64_t count) {
 /* There is at least one iteration. */
 static void emit_vector_iterations(Emitter *e, const Node *kernel, Ref first, Ref end) {
     Survey survey = survey_kernel(e, kernel);
-    e->lanes = (Lanes){kernel, width_for(e, &survey), copies_for(e, &survey), {NULL}};
+    e->lanes =
+        (Lanes){.kernel = kernel, .width = width_for(e, &survey), .copies = copies_for(e, &survey)};
+    /* The processor fetches ahead of a long, light loop best by itself. */
+    e->lanes.prefetches = survey.size + survey.reducing > MAX_LIGHT_SIZE || !survey.is_contiguous ||
+                          (isfinite(fixed_trips(kernel)) && !survey.has_loop);
     while (e->lanes.copies > 1 && 2 * fixed_trips(kernel) <= (double)step_of(e))
         e->lanes.copies /= 2;
     Partials partials = open_partials(e, kernel);

@@ -104,7 +104,7 @@ void prefetch(Emitter *e, const Node *access, Ref address, Ref bytes_ahead) {
     enum { TO_FIRST_LEVEL = 3, DATA = 1, MAX_CACHED_ELEMENTS = 1 << 15 };
     Builder *b = e->b;
     int64_t fixed = shape_static_count(access->operands[0]->type.shape);
-    if (fixed >= 0 && fixed <= MAX_CACHED_ELEMENTS)
+    if (!e->lanes.prefetches || (fixed >= 0 && fixed <= MAX_CACHED_ELEMENTS))
         return;
     INTRINSIC(b, "llvm.prefetch", element_address(b, b->i8, address, bytes_ahead),
               int32(b, access->op == OP_STORE), int32(b, TO_FIRST_LEVEL), int32(b, DATA));

@@ -58,7 +58,9 @@ def whole_numbers(rng, shape, dtype):
 
 @pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "i4", "u1"])
 def test_every_length_stays_in_bounds(level, dtype, rng):
-    check = checker("x", "x * x + x, x[::-1] + x, x[::2] * 3, x > 4, np.sum(x * 1.0), np.any(x > 7)")
+    check = checker(
+        "x", "x * x + x, x[::-1] + x, x[::2] * 3, x > 4, np.sum(x * 1.0), np.any(x > 7)"
+    )
     for n in LENGTHS:
         for at_end in (True, False):
             check(fenced(whole_numbers(rng, n, dtype), at_end))
@@ -74,7 +76,9 @@ def test_long_bodies_stay_in_bounds(level, rng):
     ("columns", "dtype"), [(2, "f8"), (3, "f8"), (3, "f4"), (4, "u1"), (7, "f8"), (19, "f4")]
 )
 def test_rows_of_a_matrix(level, columns, dtype, rng):
-    check = checker("X, w, g", "X @ w, X * w, X[:, 1] * 2, X[g] @ w, np.max(X, 1), X.T @ (X @ w * 1.0)")
+    check = checker(
+        "X, w, g", "X @ w, X * w, X[:, 1] * 2, X[g] @ w, np.max(X, 1), X.T @ (X @ w * 1.0)"
+    )
     for n in [0, 1, 7, 8, 16, 17, 33, 64, 1001]:
         X = fenced(whole_numbers(rng, (n, columns), dtype))
         check(X, whole_numbers(rng, columns, dtype) % 2, rng.integers(-n, max(n, 1), n))
@@ -94,6 +98,13 @@ def test_integer_operations_never_trap(level, dtype):
     values = np.array([limits.min, limits.max, 0, 1, -1, 7, -7, 31, 64]).astype(dtype)
     x, y = (grid.ravel() for grid in np.meshgrid(values, values))
     checker("x, y", "x // y, x % y, np.fmod(x, y), x << y, x >> y, abs(x), x // 3, x < y")(x, y)
+
+
+def test_integer_division_is_exact_at_every_size(level, rng):
+    check = checker("x, y", "x // y, x % y, x % 1009, x // -8")
+    for bits in [20, 51, 52, 53, 61]:
+        y = rng.integers(1, 2 ** rng.integers(1, bits, 999)) * rng.choice([-1, 1], 999)
+        check(rng.integers(-(2**bits), 2**bits, 999) // y * y + rng.integers(-1, 2, 999), y)
 
 
 def test_scattered_and_column_sums(level, rng):
@@ -160,7 +171,9 @@ def test_bits_depend_on_neither_threads_nor_alignment():
     lines = set()
     for threads in ["1", "2"]:
         environment = {**os.environ, "SUFFICE_THREADS": threads}
-        lines |= set(subprocess.check_output([sys.executable, "-c", BITS], env=environment).split(b"\n"))
+        lines |= set(
+            subprocess.check_output([sys.executable, "-c", BITS], env=environment).split(b"\n")
+        )
     assert len(lines - {b""}) == 1
 
 

@@ -83,7 +83,9 @@ def test_an_object_has_the_jits_bits_and_is_reproducible(make, link, tmp_path, o
         builds.append([(tmp_path / name).read_bytes() for name in (output, "gamma.h")])
     assert builds[0] == builds[1]
     header = builds[0][1].decode()
-    assert "int loglik(int64_t n, const double *x, double shape, double rate, double *out);" in header
+    assert (
+        "int loglik(int64_t n, const double *x, double shape, double rate, double *out);" in header
+    )
     assert '1  "assertion failed: rate > 0" (model.py, line 6)' in header
     assert "allocate nothing" in header
     assert link(CALL_LOGLIK, output) == jit_loglik()
@@ -176,7 +178,9 @@ def test_scratch_memory_from_malloc_or_a_workspace(make, link):
     printf("%.17g %.17g", a, b);"""
     expected = np.cumsum(np.cumsum(ROWS))[::-1] @ ROWS
     sanitized = ("cc", "-fsanitize=address")
-    assert link(statements, "area.o", compiler=sanitized) == pytest.approx([expected] * 2, rel=1e-13)
+    assert link(statements, "area.o", compiler=sanitized) == pytest.approx(
+        [expected] * 2, rel=1e-13
+    )
 
 
 def test_a_matrix_product_links_to_blas(make, tmp_path, rng):
@@ -207,7 +211,9 @@ def test_other_forms(make, cli, tmp_path):
     make(GAMMA, "gamma.bc", "x=f64[n]")
     assert (tmp_path / "gamma.bc").read_bytes().startswith(b"BC")
     assert "@loglik(" in cli("build", "model.py", "x=f64[n]", "--emit", "llvm").stdout
-    listing = cli("build", "model.py", "x=f64[n]", "--emit", "asm", "--target", "arm64-apple-darwin")
+    listing = cli(
+        "build", "model.py", "x=f64[n]", "--emit", "asm", "--target", "arm64-apple-darwin"
+    )
     assert "_loglik:" in listing.stdout
 
 
