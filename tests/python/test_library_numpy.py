@@ -243,6 +243,14 @@ def test_math():
     all_agree(expressions, rtol=2e-15, x=0.3, n=7)
 
 
+def test_a_polynomial_regression_reduces(rng):
+    x, y, w = rng.normal(size=(3, 20))
+    model = suffice.jit("sum((y - polyval(w, x)) ** 2)").bind(x=x, y=y, w=suffice.f64[4])
+    assert model.reduced
+    assert model(w[:4]) == pytest.approx(np.sum((y - np.polyval(w[:4], x)) ** 2), rel=1e-13)
+    all_agree(["np.polyval(w, x)"], w=w, x=x)
+
+
 def test_one_hot():
     source = "from suffice import one_hot\ndef f(k, p): return one_hot(k), one_hot(k, len(p)) @ p"
     agree(source, np.array([2, 0, -1, 2]), np.array([0.5, 1.5, 2.5, 3.5]))

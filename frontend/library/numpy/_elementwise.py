@@ -305,8 +305,10 @@ def allclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
 
 
 def polyval(p, x):
-    x = np.asarray(x)
-    result = np.zeros_like(x, _core.result_type(np.asarray(p), x))
-    for coefficient in p:
-        result = result * x + coefficient
+    p, x = _core.with_rank(p, 1), np.asarray(x)
+    result = np.zeros_like(x, _core.result_type(p, x))
+    # Unrolled, it is a sum of powers, which separation can reduce.
+    count = _core.weak(_core.constant(len(p), -1))
+    for i in tuple(range(count)) if 0 <= count <= 16 else _core.loop(len(p)):
+        result = result * x + p[i]
     return result
