@@ -297,11 +297,11 @@ static void add_to_partial(Emitter *e, const Node *site, Partial *partial) {
 
 /* Lanes may meet at one element, so they take turns. */
 static void scatter_to_totals(Emitter *e, const Node *site, const Totals *totals) {
-    Spilled spilled[3];
+    Spilled spilled[MAX_ARITY];
     for (size_t i = 1; i < site->operand_count; i++)
         spilled[i - 1] = spill(e, site->operands[i]);
     EachLane each = open_each_lane(e);
-    Ref picked[3];
+    Ref picked[MAX_ARITY] = {NULL};
     for (size_t i = 1; i < site->operand_count; i++)
         picked[i - 1] = pick_lane(e, &spilled[i - 1], each.lane);
     totals_add(e, totals, picked[0], reducer_lift(e->b, &totals->reducer, picked + 1), NULL);

@@ -43,25 +43,30 @@ static void make_folders(Arena *arena, const char *path) {
     mkdir(prefix, S_IRWXU);
 }
 
-static void close_shelf(void *shelf) { closedir(shelf); }
+typedef struct {
+    int folder;
+    DIR *listing; /* owns the descriptor */
+} Shelf;
 
-/* Code from a folder that others can write is never run. */
-static DIR *open_shelf(Arena *arena, int number, bool create) {
-    const char *folder = code_cache_folder(arena);
-    if (!folder)
+static void close_listing(void *listing) { closedir(listing); }
+
+/* NULL if it cannot be used. Code from a folder that others can write is never run. */
+static const Shelf *open_shelf(Arena *arena, int number, bool create) {
+    const char *cache = code_cache_folder(arena);
+    if (!cache)
         return NULL;
-    const char *path = arena_printf(arena, "%s/code-%02d", folder, number);
-    DIR *shelf = opendir(path);
-    if (!shelf && create) {
+    const char *path = arena_printf(arena, "%s/code-%02d", cache, number);
+    Shelf *shelf = NEW(arena, Shelf);
+    if (create && access(path, F_OK) != 0)
         make_folders(arena, path);
-        shelf = opendir(path);
-    }
-    if (!shelf)
+    shelf->listing = opendir(path);
+    if (!shelf->listing)
         return NULL;
-    arena_defer(arena, close_shelf, shelf);
+    arena_defer(arena, close_listing, shelf->listing);
+    shelf->folder = dirfd(shelf->listing);
     struct stat status;
-    bool is_private = fstat(dirfd(shelf), &status) == 0 && status.st_uid == geteuid() &&
-                      (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+    bool is_private = shelf->folder >= 0 && fstat(shelf->folder, &status) == 0 &&
+                      status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
     return is_private ? shelf : NULL;
 }
 
@@ -74,15 +79,15 @@ static XXH128_hash_t checksum(const CodeKey *key, Image object) {
 }
 
 Image disk_fetch(Arena *arena, const CodeKey *key) {
-    DIR *shelf = open_shelf(arena, shelf_of(key), false);
+    const Shelf *shelf = open_shelf(arena, shelf_of(key), false);
     struct stat status;
     XXH128_hash_t expected;
-    if (!shelf || fstatat(dirfd(shelf), key->text, &status, 0) != 0 ||
+    if (!shelf || fstatat(shelf->folder, key->text, &status, 0) != 0 ||
         status.st_size <= (off_t)sizeof expected || status.st_size > shelf_capacity())
         return (Image){0};
     size_t length = (size_t)status.st_size - sizeof expected;
     char *bytes = arena_allocate_data(arena, length);
-    int file = openat(dirfd(shelf), key->text, O_RDONLY | O_CLOEXEC);
+    int file = openat(shelf->folder, key->text, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return (Image){0};
     struct iovec parts[] = {{&expected, sizeof expected}, {bytes, length}};
@@ -107,12 +112,13 @@ static int newest_first(const void *x, const void *y) {
 
 /* Drops the entries used longest ago, and unfinished ones like them, until the rest fit. False if
  * one could not be removed. */
-static bool trim(Arena *arena, DIR *shelf, int64_t room) {
+static bool trim(Arena *arena, const Shelf *shelf, int64_t room) {
     LIST(Entry) entries = {0};
-    for (const struct dirent *file = readdir(shelf); file; file = readdir(shelf)) {
+    for (const struct dirent *file = readdir(shelf->listing); file;
+         file = readdir(shelf->listing)) {
         struct stat status;
         if (strncmp(file->d_name, KEY_PREFIX, strlen(KEY_PREFIX)) == 0 &&
-            fstatat(dirfd(shelf), file->d_name, &status, 0) == 0)
+            fstatat(shelf->folder, file->d_name, &status, 0) == 0)
             PUSH(arena, &entries,
                  (Entry){arena_string(arena, file->d_name), status.st_size,
                          (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec});
@@ -121,7 +127,7 @@ static bool trim(Arena *arena, DIR *shelf, int64_t room) {
         qsort(entries.items, entries.count, sizeof(Entry), newest_first);
     for (size_t i = 0; i < entries.count; i++) {
         room -= entries.items[i].size;
-        if (room < 0 && unlinkat(dirfd(shelf), entries.items[i].name, 0) != 0 && errno != ENOENT)
+        if (room < 0 && unlinkat(shelf->folder, entries.items[i].name, 0) != 0 && errno != ENOENT)
             return false;
     }
     return true;
@@ -130,11 +136,11 @@ static bool trim(Arena *arena, DIR *shelf, int64_t room) {
 void disk_store(Arena *arena, const CodeKey *key, Image object) {
     XXH128_hash_t sum = checksum(key, object);
     int64_t size = (int64_t)(sizeof sum + object.length);
-    DIR *shelf = size <= shelf_capacity() ? open_shelf(arena, shelf_of(key), true) : NULL;
+    const Shelf *shelf = size <= shelf_capacity() ? open_shelf(arena, shelf_of(key), true) : NULL;
     if (!shelf || !trim(arena, shelf, shelf_capacity() - size))
         return;
     const char *draft = arena_printf(arena, "%s.%d", key->text, (int)gettid());
-    int folder = dirfd(shelf);
+    int folder = shelf->folder;
     int file = openat(folder, draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (file < 0)
         return;
@@ -147,7 +153,7 @@ void disk_store(Arena *arena, const CodeKey *key, Image object) {
 void code_clear_cache(Arena *arena) {
     for (int number = 0; number < SHELVES; number++) {
         Arena *scratch = arena_create(arena);
-        DIR *shelf = open_shelf(scratch, number, false);
+        const Shelf *shelf = open_shelf(scratch, number, false);
         if (shelf && !trim(scratch, shelf, -1))
             fail(SUFFICE_ERROR_FILE, NOWHERE, "%s: cannot clear the cache: %m",
                  code_cache_folder(arena));
