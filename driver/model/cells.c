@@ -7,9 +7,10 @@
 #include "runtime/threads.h"
 
 enum {
-    CHUNK_BYTES = 2 << 20,
+    CHUNK_BYTES = 512 << 10,
+    KEYED_CHUNK_BYTES = 2 << 20, /* larger, so that each cell has many rows */
     MOST_CHUNK_ROWS = 1 << 16,
-    FEWEST_CHUNK_ROWS = 512,
+    FEWEST_CHUNK_ROWS = 1024,
     LARGE_CELL = 64,
     RUNS_IN_A_ROUND = 16,
     MOST_CHUNKS_IN_A_RUN = 64,
@@ -272,7 +273,8 @@ void cells_add_rows(Arena *scratch, PartCode *code, Table *cells, const Tensor *
     for (size_t i = 0; i < input_count(code); i++)
         width += (int64_t)(row_bytes(&rows[i]) / suffice_dtype_size(rows[i].dtype));
     pass.work = pass.count * width;
-    pass.chunk_rows = (CHUNK_BYTES / (int64_t)sizeof(double) / (width + !width)) & -64;
+    int64_t bytes = code->key_count ? KEYED_CHUNK_BYTES : CHUNK_BYTES;
+    pass.chunk_rows = (bytes / (int64_t)sizeof(double) / (width + !width)) & -64;
     pass.chunk_rows = pass.chunk_rows > FEWEST_CHUNK_ROWS ? pass.chunk_rows : FEWEST_CHUNK_ROWS;
     pass.chunk_rows = pass.chunk_rows < MOST_CHUNK_ROWS ? pass.chunk_rows : MOST_CHUNK_ROWS;
     int64_t chunks = ((pass.count / pass.chunk_rows) / RUNS_IN_A_ROUND) + 1;

@@ -128,7 +128,7 @@ static bool has_one_word(const Table *table) {
 }
 
 /* Most keys are one number, which is quicker to read whole than to pass to a function. */
-static uint64_t digest(const Tensor *column, size_t bytes, int64_t row) {
+static inline uint64_t digest(const Tensor *column, size_t bytes, int64_t row) {
     if (bytes == sizeof(uint64_t))
         return word_at(column, row);
     const char *key = key_at(column, bytes, row);

@@ -220,6 +220,8 @@ static const Node *single_moments(Reader *reader, const Block *block, const Prod
     return build_with(graph, OP_CONCATENATE, 1, parts.items, parts.count);
 }
 
+/* Each product takes a whole pass over the stored columns. As one array operation, or a `for` that
+ * would become one, they would share tiles too short to repay summing each one's lanes. */
 static const Node *tabled_moments(Reader *reader, const Block *block, const Products *products,
                                   const Node *weight) {
     Graph *graph = reader->graph;
@@ -231,18 +233,30 @@ static const Node *tabled_moments(Reader *reader, const Block *block, const Prod
         const Node *columns = as_columns(graph, measured(reader, block, i), leaf_width(leaf));
         PUSH(reader->scratch, &parts, move_axis(graph, columns, 0, 1));
     }
-    const Node *columns = build_with(graph, OP_CONCATENATE, 0, parts.items, parts.count);
-    const Shape *shape = shape_with(graph, one, 0, build_i64(graph, products->count));
-    Wide product = exactly(graph, weight ? build_broadcast(graph, weight, shape, 2) : NULL);
+    const Node *columns =
+        BUILD(graph, OP_STORED, build_with(graph, OP_CONCATENATE, 0, parts.items, parts.count));
+    if (weight && weight->op != OP_INPUT)
+        weight = BUILD(graph, OP_STORED, weight);
+
+    const Node *extents[] = {build_i64(graph, products->count), reader->cells, build_i64(graph, 2)};
+    const Node *sums =
+        build_full(graph, build_number(graph, SUFFICE_F64, 0), graph_shape(graph, 3, extents));
+    graph_open_region(graph);
+    const Node *index = build_parameter(graph, scalar_type(SUFFICE_I64));
+    const Node *so_far = build_parameter(graph, sums->type);
+    Wide product = exactly(graph, weight);
     for (int k = 0; k < block->degree; k++) {
         Tensor table = suffice_tensor_view(products->factors[k], SUFFICE_I64, 1, &products->count);
-        product = times(graph, product, BUILD(graph, OP_TAKE, columns, build_array(graph, &table)));
+        const Node *column = BUILD(graph, OP_TAKE, build_array(graph, &table), index);
+        product = times(graph, product, BUILD(graph, OP_TAKE, columns, column));
     }
-    if (reader->cell)
-        return sums_of(reader, (Wide){move_axis(graph, product.high, 1, 0),
-                                      move_axis(graph, product.low, 1, 0)});
-    const Node *sums = build_with(graph, OP_SUM_WIDE, 2, NODES(product.high, product.low));
-    return build_stack(graph, NODES(sums));
+    const Node *sum = by_cell(reader, OP_SUM_WIDE, NODES(product.high, product.low));
+    const Node *next = BUILD(graph, OP_ADD, index, build_i64(graph, 1));
+    Region *body = graph_close_region(graph, NODES(BUILD(graph, OP_LESS, next, extents[0]), next,
+                                                   BUILD(graph, OP_PUT, so_far, sum, index)));
+    const Node *loop = build_loop(graph, OP_WHILE, build_bool(graph, true), body,
+                                  NODES(build_i64(graph, 0), sums));
+    return move_axis(graph, build_get(graph, loop, 1), 0, 1);
 }
 
 static const Node *higher_moments(Reader *reader, const Block *block, const Node *weight) {
