@@ -96,7 +96,7 @@ static void find_bindings(Binder *binder) {
         if (binder->bindings[i].value)
             binder->bindings[i].kind = BOUND_CONSTANT;
     bind_names(binder->graph, binder->bindings, binder->data_names, binder->data_count);
-    separate_find_constants(arena, binder->graph, binder->bindings);
+    binder->graph = separate_find_rows(arena, binder->graph, binder->bindings);
 }
 
 void require_fit(Arena *arena, const Nodes *inputs, const Tensor *values) {
@@ -141,7 +141,7 @@ suffice_error *suffice_spans_rows(suffice_function *function, const suffice_requ
         return guard.error;
     REQUIRE_POINTER(spans);
     Binder binder = binder_start(guard_arena(&guard), function, data, NULL, 0);
-    *spans = separate(binder.arena, binder.graph, binder.bindings).spans_rows;
+    *spans = separate(binder.arena, binder.graph, binder.bindings, true).spans_rows;
     return guard_leave(&guard);
 }
 
@@ -159,6 +159,9 @@ const char *hash_argument(Arena *arena, const suffice_argument *argument) {
 }
 
 static void note_constants(Plan *plan, const Binder *binder) {
+    bool reads_rows = false;
+    for (size_t i = 0; i < plan->sets.count; i++)
+        reads_rows |= plan->sets.items[i].is_read;
     for (size_t i = 0; i < binder->argument_count; i++) {
         const suffice_argument *argument = &binder->arguments[i];
         if (argument->kind == SUFFICE_ARGUMENT_TYPE ||
@@ -167,8 +170,8 @@ static void note_constants(Plan *plan, const Binder *binder) {
         PUSH(plan->arena, &plan->constants,
              (Constant){arena_string(plan->arena, argument->name),
                         hash_argument(plan->arena, argument)});
-        plan->holds_data |= plan_rows(plan)->count == 0 && argument_has_tensor(argument) &&
-                            argument->tensor.rank > 0;
+        plan->holds_data |=
+            !reads_rows && argument_has_tensor(argument) && argument->tensor.rank > 0;
     }
 }
 
@@ -211,23 +214,23 @@ suffice_labels labels_of(const suffice_argument *argument) {
 }
 
 static Plan *make_plan(Arena *arena, suffice_function *function, const suffice_request *data,
-                       const char *const *data_names, size_t count) {
+                       const char *const *data_names, size_t count, bool may_split_exp) {
     Plan *plan = plan_create(arena);
     Binder binder = binder_start(arena_create(arena), function, data, data_names, count);
     arena_move(binder.lowering, plan->arena);
     plan->name = arena_string(plan->arena, suffice_function_name(function));
     plan->fingerprint = function_fingerprint_text(plan->arena, function);
-    plan->separation = separate(plan->arena, binder.graph, binder.bindings);
+    plan->separation = separate(plan->arena, binder.graph, binder.bindings, may_split_exp);
+    plan_complete(plan);
     note_constants(plan, &binder);
     trace_labels(plan, &binder);
-    plan_complete(plan);
     arena_destroy(binder.arena);
     return plan;
 }
 
 Plan *plan_from_types(Arena *arena, suffice_function *function, const suffice_request *types,
                       const char *const *data_names, size_t count) {
-    Plan *plan = make_plan(arena, function, types, data_names, count);
+    Plan *plan = make_plan(arena, function, types, data_names, count, true);
     function_retain(arena, function);
     return plan;
 }
@@ -287,7 +290,7 @@ static Plan *find_plan(Arena *arena, Arena *scratch, suffice_function *function,
     for (Plan *plan = function->plans; plan; plan = plan->next, kept++)
         if (strcmp(plan->signature, signature) == 0 && plan_serves(scratch, plan, data))
             return plan;
-    Plan *plan = make_plan(arena, function, data, NULL, 0);
+    Plan *plan = make_plan(arena, function, data, NULL, 0, true);
     if (kept >= MOST_KEPT || plan->holds_data)
         return plan;
     plan->signature = arena_string(plan->arena, signature);
@@ -317,6 +320,7 @@ static void add_first_rows(Arena *scratch, suffice_model *model, const suffice_r
     }
     arena_destroy(model->summary.arena);
     model->summary = summary_of_rows(model->arena, model->plan, rows, &data->options);
+    model_refresh(model);
 }
 
 suffice_error *suffice_bind(suffice_function *function, const suffice_request *data,
@@ -331,7 +335,12 @@ suffice_error *suffice_bind(suffice_function *function, const suffice_request *d
     function_retain(arena, function);
     suffice_model *made = model_create(arena, find_plan(arena, scratch, function, &named));
     add_first_rows(scratch, made, &named);
-    model_refresh(made);
+    /* The rows are still at hand, so an exponential that overflows when split can be left whole. */
+    if (made->has_odd_rows && made->plan->separation.splits_exp) {
+        arena_destroy(made->summary.arena);
+        made = model_create(arena, make_plan(arena, function, &named, NULL, 0, false));
+        add_first_rows(scratch, made, &named);
+    }
     arena_destroy(scratch);
     guard_keep_arena(&guard);
     *model = made;

@@ -13,6 +13,7 @@
 typedef struct {
     const char *size;
     LIST(size_t) inputs; /* among the separation's */
+    bool is_read;        /* evaluation depends on them at all */
     bool is_kept;        /* evaluation reads them whole */
 } RowSet;
 

@@ -70,15 +70,19 @@ static void find_sets(Arena *arena, Plan *plan) {
         if (index == plan->sets.count)
             PUSH(arena, &plan->sets, (RowSet){.size = node_extent(input, 0)->text});
         PUSH(arena, &plan->sets.items[index].inputs, i);
-        plan->sets.items[index].is_kept |= held_input(arena, plan, ALL_PREFIX, input->text) >= 0;
+        RowSet *set = &plan->sets.items[index];
+        set->is_kept |= held_input(arena, plan, ALL_PREFIX, input->text) >= 0;
+        set->is_read |= set->is_kept || held_input(arena, plan, SIZE_PREFIX, set->size) >= 0;
     }
 }
 
-static void start_part(Arena *arena, const Plan *plan, const Part *part, PartCode *code) {
+static void start_part(Arena *arena, Plan *plan, const Part *part, PartCode *code) {
     code->part = part;
     code->set = set_named(plan, part->size);
     if (code->set == plan->sets.count)
         fail(SUFFICE_ERROR_VALUE, NOWHERE, "no rows have the size '%s'", part->size);
+    plan->sets.items[code->set].is_read |=
+        part->programs[PROGRAM_KEYS] || part->programs[PROGRAM_RESIDUAL];
     for (int i = 0; i < PROGRAM_COUNT; i++)
         step_start(arena, &code->steps[i], part->programs[i],
                    i != PROGRAM_MERGE && i != PROGRAM_REPORT);
@@ -225,7 +229,7 @@ bool suffice_model_streams(const suffice_model *model, const char *argument) {
 int64_t suffice_model_rows(const suffice_model *model) {
     int64_t rows = 0;
     for (size_t i = 0; model && i < model->plan->sets.count; i++)
-        rows += model->summary.sets[i].rows;
+        rows += model->plan->sets.items[i].is_read ? model->summary.sets[i].rows : 0;
     return rows;
 }
 
@@ -286,7 +290,7 @@ size_t model_separate_programs(Arena *arena, const Graph *canonical, const char 
                                size_t count, NamedGraph **programs) {
     Binding *bindings = NEW_ARRAY(arena, Binding, canonical->inputs.count);
     bind_names(canonical, bindings, data_names, count);
-    separate_find_constants(arena, canonical, bindings);
-    Separation separation = separate(arena, canonical, bindings);
+    canonical = separate_find_rows(arena, canonical, bindings);
+    Separation separation = separate(arena, canonical, bindings, true);
     return name_programs(arena, &separation, programs);
 }

@@ -323,10 +323,11 @@ static void sign_column(Reader *reader, Oddness *oddness, const Node *data, bool
     const Node *column = copy_node(&reader->copy, data), *parts[3];
     if (is_guard)
         column = FORMULA(graph, "valid: 1 / f64(valid)", column);
-    build_formulas(graph,
-                   "x: ~(abs(x) < inf), x != x,"
-                   "i64(x == 0) + 2 * i64(x == inf) + 3 * i64(x == -inf) + 4 * i64(x != x)",
-                   NODES(column), parts);
+    build_formulas(
+        graph,
+        "x: ~(abs(x) < inf), x != x,"
+        "i64(x == 0) + 2 * i64(x == inf) + 3 * i64(x == -inf) + 4 * i64(x != x) + 5 * i64(x < 0)",
+        NODES(column), parts);
     oddness->is_odd = BUILD(graph, OP_OR, oddness->is_odd, reduce_inner(graph, OP_ANY, parts[0]));
     if (!is_guard)
         oddness->has_nan =

@@ -2,6 +2,7 @@
  * monotone steps that passes a test at both ends of a range passes it, bit for bit, in between. */
 #include <math.h>
 
+#include "ir/formula.h"
 #include "passes/canonical.h"
 #include "passes/separate/separator.h"
 
@@ -62,6 +63,43 @@ const Node *extreme_in_cells(Analysis *analysis, const Node *node, Op pick) {
         return node_at(separator, node, pick == OP_MINIMUM ? AT_LOW : AT_HIGH);
     return BUILD(separator->graph, pick, node_at(separator, node, AT_LOW),
                  node_at(separator, node, AT_HIGH));
+}
+
+/* The product in a comparison of coefficient * weight with zero or infinity, or NULL. */
+static const Term *signed_product(Analysis *analysis, const Node *test) {
+    if (op_info(test->op)->signature != COMPARISON || node_rank(test) != 1 ||
+        test->operands[1]->op != OP_CONST || test->operands[1]->type.dtype != SUFFICE_F64)
+        return NULL;
+    double limit = test->operands[1]->scalar.real;
+    const Form *form = form_of(analysis, test->operands[0]);
+    bool is_product = form_separates(form) && node_is_constant(form->holds, 1) &&
+                      polynomial_is_monomial(form->polynomial) &&
+                      form->polynomial.terms.items[0].weight;
+    return is_product && (limit == 0 || isinf(limit)) ? form->polynomial.terms.items : NULL;
+}
+
+static const Node *test_at(Graph *graph, const Node *test, const Term *product,
+                           const Node *weight) {
+    return BUILD(graph, test->op, BUILD(graph, OP_MUL, product->coefficient, weight),
+                 test->operands[1]);
+}
+
+const Node *test_by_sign(Analysis *analysis, const Node *test) {
+    Separator *separator = analysis->separator;
+    const Term *product = signed_product(analysis, test);
+    if (!product)
+        return NULL;
+    const Node *sign =
+        FORMULA(separator->data,
+                "w: i64(w > 0) + i64(w == inf) - i64(w < 0) - i64(w == -inf) + 3 * i64(w != w)",
+                product->weight);
+    node_map_put(&separator->descriptions, sign,
+                 arena_printf(separator->arena, "sign(%s)", describe(separator, product->weight)));
+    const Node *key = leaf_at(separator, leaf_for(separator, analysis->span, sign), AT_KEYS);
+    const Node *weight =
+        FORMULA(separator->graph, "k: where(k == 3, nan, where(abs(k) == 2, k * inf, k))",
+                build_astype(separator->graph, key, SUFFICE_F64));
+    return test_at(separator->graph, test, product, weight);
 }
 
 typedef struct {
@@ -128,6 +166,14 @@ static const Node *meets_demand(Analysis *analysis, Demand demand, bool is_guard
         return leaf_at(separator, leaf, AT_LOW);
     }
     const Node *least = role.tangle ? NULL : extreme_in_cells(analysis, test, OP_MINIMUM);
+    const Term *product = least || role.tangle ? NULL : signed_product(analysis, demand.test);
+    if (product && demand.test->op != OP_EQUAL && demand.test->op != OP_NOT_EQUAL) {
+        Leaf *leaf = leaf_for(separator, analysis->span, product->weight);
+        least = FORMULA(graph, "low, high, wanted: low == wanted & high == wanted",
+                        test_at(graph, demand.test, product, leaf_at(separator, leaf, AT_LOW)),
+                        test_at(graph, demand.test, product, leaf_at(separator, leaf, AT_HIGH)),
+                        build_bool(graph, demand.wanted));
+    }
     return least ? reduce_inner(graph, OP_ALL, move_axis(graph, least, role.axis, 0)) : NULL;
 }
 

@@ -25,6 +25,15 @@ Nodes cone_of(Arena *arena, const Node *root, Follow *follow, void *state) {
     return cone;
 }
 
+static bool follow_arithmetic(void *state, const Node *user, size_t operand) {
+    (void)state, (void)operand;
+    return is_scalar_arithmetic(user);
+}
+
+Nodes arithmetic_behind(Arena *arena, const Node *scalar) {
+    return cone_of(arena, scalar, follow_arithmetic, NULL);
+}
+
 static bool is_looked_through(const Copy *copy, const Node *node) {
     return node->op == OP_ASSUME || (node->op == OP_EITHER && !copy->keeps_forms);
 }

@@ -18,6 +18,12 @@ typedef bool Follow(void *state, const Node *user, size_t operand);
 /* `root` and what it reaches, operands first. A NULL `follow` goes everywhere. */
 Nodes cone_of(Arena *arena, const Node *root, Follow *follow, void *state);
 
+static inline bool is_scalar_arithmetic(const Node *node) {
+    return op_family(node->op) == FAMILY_ELEMENTWISE || op_family(node->op) == FAMILY_ANNOTATION;
+}
+/* The arithmetic that gives a scalar, and the nodes that it starts from. */
+Nodes arithmetic_behind(Arena *arena, const Node *scalar);
+
 typedef struct Copy Copy;
 
 struct Copy {

@@ -254,6 +254,8 @@ static Form choice_form(Analysis *analysis, const Node *node) {
     Form form = {.holds = build_bool(graph, true)};
     const Node *condition = cell_operand(analysis, node, 0);
     if (!condition)
+        condition = test_by_sign(analysis, node->operands[0]);
+    if (!condition)
         return refusal(node, is_data(analysis, node->operands[0])
                                  ? "it chooses differently within one row"
                                  : "it compares each row with a parameter");
@@ -310,13 +312,32 @@ static Polynomial fine_log_terms(const Analysis *analysis, const Node *log) {
     return scale ? polynomial_scale(separator, terms, OP_MUL, scale) : terms;
 }
 
+/* exp(x + a) is exp(x) * exp(a), but either factor can leave the range of f64 long before their
+ * product does. Rows whose factor is anywhere near doing so are not ordinary. */
+static Form with_modest_weight(const Analysis *analysis, Form form, const Form *written) {
+    Separator *separator = analysis->separator;
+    if (!polynomial_is_monomial(form.polynomial) || !form.polynomial.terms.items[0].weight)
+        return *written;
+    const Node *test = FORMULA(separator->data, "w: ~(abs(w) < 1e-100 | abs(w) > 1e100)",
+                               form.polynomial.terms.items[0].weight);
+    Leaf *leaf = leaf_for(separator, analysis->span, test);
+    leaf->is_guard = separator->splits_exp = true;
+    form.holds = BUILD(separator->graph, OP_AND, form.holds, leaf_at(separator, leaf, AT_LOW));
+    return form;
+}
+
 static Form either_form(Analysis *analysis, const Node *node) {
     const Form *written = known_form(analysis, node->operands[0]);
     if (form_separates(written) || is_arithmetic(node->operands[0]))
         return *written;
+    bool is_exp = node->operands[0]->op == OP_EXP;
+    if (is_exp && !analysis->separator->may_split_exp)
+        return *written;
     Form canonical = guarded_form(analysis, node, 1, node->operands[2], true);
     if (!form_separates(&canonical))
         return canonical.culprit == node ? *written : canonical;
+    if (is_exp)
+        return with_modest_weight(analysis, canonical, written);
     Polynomial finer = fine_log_terms(analysis, node->operands[0]);
     canonical.polynomial = finer.terms.count ? finer : canonical.polynomial;
     return canonical;
@@ -411,7 +432,10 @@ static Form statistic_form(const Analysis *analysis, const Node *node) {
     Form form = {.holds = build_bool(graph, true)};
     if (node->type.dtype != SUFFICE_F64)
         return form;
-    const Node *data = leaf_of(analysis->separator, node)->data;
+    const Leaf *leaf = leaf_of(analysis->separator, node);
+    const Node *data = leaf->data;
+    if (leaf_width(leaf) > MAX_WIDTH)
+        return refusal(node, "it has too many columns");
     form.polynomial = column_terms(analysis, data, node);
     if (node_rank(node) == 1) {
         form.shift_data = data;

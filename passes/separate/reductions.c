@@ -211,3 +211,23 @@ const Node *reduce_rows(Separator *separator, const Node *reduction) {
         note_leftover(separator, total, form->culprit, form->reason);
     return total;
 }
+
+const Node *scatter_rows(Separator *separator, const Node *scatter) {
+    if (scatter->number != OP_SUM || scatter->operand_count != 2 || node_rank(scatter) != 1)
+        return NULL;
+    Graph *graph = separator->graph;
+    const Node *value = scatter->operands[0], *index = scatter->operands[1];
+    Role role = role_of(separator, index);
+    if (!role_is_data(role) || node_rank(index) != 1)
+        return NULL;
+    if (value->op == OP_BROADCAST)
+        value = value->operands[0];
+    if (node_is_scalar(value))
+        value =
+            BUILD(graph, OP_MUL, build_astype(graph, role.span->count, value->type.dtype), value);
+    else if (role_is_data(role_of(separator, value)) && value->type.dtype != SUFFICE_F32)
+        value = leaf_total(separator, leaf_of(separator, value));
+    else
+        return NULL;
+    return build_like(graph, scatter, (const Node *[]){value, node_at(separator, index, AT_KEYS)});
+}

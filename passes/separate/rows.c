@@ -3,81 +3,6 @@
 
 #include "passes/separate/separator.h"
 
-static bool is_scalar_arithmetic(const Node *node) {
-    return op_family(node->op) == FAMILY_ELEMENTWISE || op_family(node->op) == FAMILY_ANNOTATION;
-}
-
-static bool follow_arithmetic(void *state, const Node *user, size_t operand) {
-    (void)state, (void)operand;
-    return is_scalar_arithmetic(user);
-}
-
-/* Adds to `sizes` those that an extent is computed from. */
-static void mark_sizes(Arena *arena, const Node *extent, Map *sizes) {
-    if (node_map_get(sizes, extent))
-        return;
-    Nodes cone = cone_of(arena, extent, follow_arithmetic, NULL);
-    for (size_t i = 0; i < cone.count; i++)
-        node_map_put(sizes, cone.items[i], extent);
-}
-
-static void mark_shape(Arena *arena, const Node *node, int64_t axes, Map *sizes) {
-    for (int axis = 0; axis < node_rank(node); axis++)
-        if (has_axis(axes, axis))
-            mark_sizes(arena, node_extent(node, axis), sizes);
-}
-
-static void mark_summed_sizes(Arena *arena, const Region *region, Map *sizes) {
-    for (size_t i = 0; i < region->nodes.count; i++) {
-        const Node *node = region->nodes.items[i];
-        if (op_family(node->op) == FAMILY_REDUCTION)
-            mark_shape(arena, node->operands[0], node->number, sizes);
-        else if (node->op == OP_SCATTER)
-            mark_shape(arena, node->operands[node->operand_count - 1], -1, sizes);
-        else if (node->op == OP_FOR || node->op == OP_WHILE)
-            mark_sizes(arena, node->operands[0], sizes);
-        for (size_t k = 0; k < COUNT_OF(node->regions) && node->regions[k]; k++)
-            mark_summed_sizes(arena, node->regions[k], sizes);
-    }
-}
-
-void separate_find_constants(Arena *arena, const Graph *graph, Binding *bindings) {
-    Map summed = {.arena = arena}, inner = {.arena = arena}, open = {.arena = arena};
-    mark_summed_sizes(arena, graph->root, &summed);
-    for (size_t i = 0; i < graph->outputs.count; i++)
-        if (graph->outputs.items[i].kind == OUTPUT_RESULT)
-            mark_shape(arena, graph->outputs.items[i].node, -1, &summed);
-    const Node *const *inputs = graph->inputs.items;
-    for (size_t i = 0; i < graph->inputs.count; i++) {
-        bool is_bound = bindings[i].kind != BOUND_NOT;
-        mark_shape(arena, inputs[i], bindings[i].kind == BOUND_ROWS ? ~1 : -1,
-                   is_bound ? &inner : &open);
-    }
-
-    /* An array as long as a parameter is a constant beside longer rows, like a prior's mean. */
-    int64_t longest = -1;
-    for (size_t i = 0; i < graph->inputs.count; i++) {
-        if (bindings[i].kind != BOUND_ROWS)
-            continue;
-        const Node *size = node_rank(inputs[i]) ? node_extent(inputs[i], 0) : NULL;
-        if (!size || size->op != OP_SIZE || !node_map_get(&summed, size) ||
-            node_map_get(&inner, size)) {
-            bindings[i].kind = BOUND_CONSTANT;
-        } else if (!node_map_get(&open, size)) {
-            int64_t rows = bindings[i].value ? bindings[i].value->shape[0] : 0;
-            longest = rows > longest ? rows : longest;
-        }
-    }
-    enum { SHORT_AXIS = 256 };
-    for (size_t i = 0; i < graph->inputs.count && longest >= 0; i++) {
-        if (bindings[i].kind != BOUND_ROWS || !node_map_get(&open, node_extent(inputs[i], 0)))
-            continue;
-        int64_t length = bindings[i].value ? bindings[i].value->shape[0] : 0;
-        if (length <= SHORT_AXIS || length < longest)
-            bindings[i].kind = BOUND_CONSTANT;
-    }
-}
-
 bool is_row_size(const Separator *separator, const Node *node) {
     for (size_t i = 0; i < separator->row_inputs.count; i++)
         if (node_extent(separator->row_inputs.items[i], 0) == node)
@@ -86,7 +11,7 @@ bool is_row_size(const Separator *separator, const Node *node) {
 }
 
 static const Node *row_size_in(const Separator *separator, const Node *scalar) {
-    Nodes cone = cone_of(separator->arena, scalar, follow_arithmetic, NULL);
+    Nodes cone = arithmetic_behind(separator->arena, scalar);
     for (size_t i = 0; i < cone.count; i++)
         if (is_row_size(separator, cone.items[i]))
             return cone.items[i];

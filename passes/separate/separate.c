@@ -150,8 +150,11 @@ static const Node *separate_node(Rewrite *rewrite, const Node *old) {
     if (!job->used[old->id] || role.span || role.tangle)
         return node;
     bool reduces_rows = op_family(node->op) == FAMILY_REDUCTION && operand.span && !operand.tangle;
-    const Node *replacement =
-        reduces_rows ? reduce_rows(separator, node) : take_from_edge(separator, node);
+    const Node *replacement = take_from_edge(separator, node);
+    if (reduces_rows)
+        replacement = reduce_rows(separator, node);
+    else if (node->op == OP_SCATTER)
+        replacement = scatter_rows(separator, node);
     if (!replacement) {
         note_tangle(separator, node);
         return node;
@@ -273,7 +276,7 @@ static void copy_program(Job *job) {
     }
 }
 
-Separation separate(Arena *arena, const Graph *graph, const Binding *bindings) {
+Separation separate(Arena *arena, const Graph *graph, const Binding *bindings, bool may_split_exp) {
     Arena *scratch = arena_create(arena);
     Map empty = {.arena = scratch};
     Job job = {{scratch, graph_create(scratch), graph_create(scratch), .roles = empty,
@@ -285,6 +288,7 @@ Separation separate(Arena *arena, const Graph *graph, const Binding *bindings) {
                .used = graph_uses(scratch, graph)};
     Separator *separator = &job.separator;
     separator->careful = build_input(separator->graph, CAREFUL_INPUT, scalar_type(SUFFICE_BOOL), 0);
+    separator->may_split_exp = may_split_exp;
     mirror_start(separator);
     fix_sizes(&job);
     copy_program(&job);
@@ -302,7 +306,9 @@ Separation separate(Arena *arena, const Graph *graph, const Binding *bindings) {
         for (int axis = 0; axis < node_rank(job.parameters.items[i]); axis++)
             used[node_extent(job.parameters.items[i], axis)->id] = true;
     }
-    Separation separation = {.edge = separator->edge, .spans_rows = separator->edge > 0};
+    Separation separation = {.edge = separator->edge,
+                             .spans_rows = separator->edge > 0,
+                             .splits_exp = separator->splits_exp};
     for (size_t i = 0; i < separator->spans.count; i++) {
         const Span *span = separator->spans.items[i];
         PUSH(arena, &separation.parts, build_part(&job, arena, span));

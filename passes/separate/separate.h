@@ -17,8 +17,9 @@ typedef struct {
     const Tensor *value; /* NULL when only the type is known */
 } Binding;
 
-/* Marks as constants those bindings of rows whose first axis the graph does not sum over. */
-void separate_find_constants(Arena *arena, const Graph *graph, Binding *bindings);
+/* Marks as constants those bindings of rows whose first axis the graph does not sum over. Gives
+ * the graph to separate, in which the columns of one table have one size. */
+const Graph *separate_find_rows(Arena *arena, const Graph *graph, Binding *bindings);
 
 /* "Rows" below stands for the row inputs of the part's size, in order. */
 typedef enum {
@@ -62,6 +63,7 @@ typedef struct {
     LIST(Leftover) leftovers;
     int64_t edge; /* how many rows at each end the lags, and indices like x[0], reach */
     bool spans_rows;
+    bool splits_exp; /* it may take exp(x + a) as exp(x) * exp(a), which a large x does not allow */
 } Separation;
 
 /* A bool. When false, evaluation fails wherever plain arithmetic on the statistics will not do. */
@@ -85,7 +87,7 @@ typedef struct {
 #define COEFFICIENT_MARK " # "
 
 /* `graph` has been through the canonical stage. There is a binding for each of its inputs. */
-Separation separate(Arena *arena, const Graph *graph, const Binding *bindings);
+Separation separate(Arena *arena, const Graph *graph, const Binding *bindings, bool may_split_exp);
 
 /* Whether a named size counts cells or the columns of a statistic. */
 bool is_size_of_statistics(const Node *size);

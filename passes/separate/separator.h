@@ -14,6 +14,7 @@ enum {
     MAX_DEGREE = 6,        /* of a product of linear forms */
     MAX_TERMS = 128,       /* in one sum */
     MAX_MOMENTS = 1 << 18, /* of one block */
+    MAX_WIDTH = 2048,      /* of a matrix in a linear form, whose slopes take its square to find */
     MAX_LAG = 1 << 16,
 };
 
@@ -27,7 +28,7 @@ typedef struct {
     const Node *unknown;    /* stands for it in linear forms, which never run as they are */
     const Node *key;        /* its one value in each cell */
     const Node *low, *high; /* its range in each cell */
-    const Node *total;      /* its sum in each cell, for integers */
+    const Node *total;      /* its sum in each cell, in its own dtype */
     const Node *kept;       /* its value in each kept row */
     bool is_guard;          /* ordinary rows make it true */
     bool is_fine_log;       /* a log that another is taken from, and so is needed in two words */
@@ -97,6 +98,7 @@ typedef struct {
     int words_left;   /* bounds the work of describing one term */
     Map edges[2];
     int64_t edge;
+    bool may_split_exp, splits_exp;
 } Separator;
 
 /* rows.c: how nodes relate to the rows. */
@@ -217,6 +219,9 @@ size_t supported_operand(const Node *node);
 
 /* A node's OP_MINIMUM or OP_MAXIMUM over each cell's rows; or NULL if that needs the rows. */
 const Node *extreme_in_cells(Analysis *analysis, const Node *node, Op pick);
+/* A comparison of coefficient * weight with zero or infinity, as a function of the parameters and a
+ * key for the weight's sign; or NULL for any other node. */
+const Node *test_by_sign(Analysis *analysis, const Node *test);
 /* For each cell, whether every element of a bool node is `wanted`; or NULL if that needs rows. */
 const Node *holds_throughout(Analysis *analysis, const Node *test, bool wanted, bool is_guard);
 
@@ -231,6 +236,8 @@ const Node *total_from_statistics(Analysis *analysis, const Node *node);
 
 /* What replaces a reduction over untangled rows, or NULL if it needs the rows as they came. */
 const Node *reduce_rows(Separator *separator, const Node *reduction);
+/* Likewise for a sum of data into bins, as in bincount. */
+const Node *scatter_rows(Separator *separator, const Node *scatter);
 void note_leftover(Separator *separator, const Node *total, const Node *culprit,
                    const char *reason);
 

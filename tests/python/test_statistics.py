@@ -148,8 +148,14 @@ REDUCED = [
     r = y - X @ w
     return np.sum((r[1:] - b*r[:-1])**2) + (1 - b*b)*r[0]**2 + y[-1]
     """,
+    "(y[2:] - a*x[1:-1] - b*u[:-2])**2",
     "np.where(d, log(b) - b*x, -b*x)",
     "d*log(b) - b*x",
+    "np.where(d, stats.expon.logpdf(x, scale=s), stats.expon.logsf(x, scale=s))",
+    "stats.norm.logpdf(y, X @ w, s/sqrt(x))",
+    "k*(mu + u) - exp(mu + u)",
+    "return np.bincount(g, minlength=4) @ log(t) + np.bincount(g, y) @ m",
+    "log(S[h[:-1], h[1:]])",
     "(y[x > 3] - mu)**2",
     "(y - np.where(d, mu, a))**2",
     "stats.norm.logpdf(y, m[g], t[g])",

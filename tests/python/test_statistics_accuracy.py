@@ -191,3 +191,19 @@ def test_says_so_when_the_statistics_cannot_tell():
     assert np.isnan(case.model(2.0))
     with pytest.raises(suffice.Error, match="the statistics cannot give this sum"):
         case.model(-2.0)
+
+
+def test_an_exponential_that_cannot_be_split(rng):
+    small, large = rng.normal(size=9), 730 + rng.normal(size=9)
+    case = Case("exp(mu - x)", {"x": large}, {"mu": 700.0})
+    assert not case.model.reduced
+    case.check()
+    model = case.bind({"x": small})
+    assert model.reduced
+    model.update(x=large)
+    with pytest.raises(suffice.Error, match="the statistics cannot give this sum"):
+        model(700.0)
+
+
+def test_a_single_row_of_logs():
+    Case("log(x/s)**2", {"x": np.array([123.456])}, {"s": 2.0}).check()
