@@ -216,7 +216,8 @@ def trigonometry(f: Format) -> None:
 
 def inverse_trigonometry(f: Format) -> None:
     f.odd_series("arcsin_series", mp.asin, 0.5, 0.2)
-    pairs = [f.exact_pair(mp.atan(mpf(j) / PIECES), mp.tan, 4 * f.unit) for j in range(1, PIECES)]
+    starts = [j / mpf("16.2") for j in range(1, PIECES)]
+    pairs = [f.exact_pair(mp.atan(start), mp.tan, 4 * f.unit) for start in starts]
     f.table("arctan_centre", [0] + [centre for centre, _ in pairs])
     f.table("arctan_table", [0] + [angle for _, angle in pairs])
     f.odd_series("arctan_series", mp.atan, 1.01 / PIECES, 0.1)

@@ -168,7 +168,7 @@ CASES = {
         Case("arcsin(x)", gmpy2.asin, UNIT),
         Case("arccos(x)", gmpy2.acos, UNIT),
         Case("arctan(x)", gmpy2.atan, LINE),
-        Case("arctan2(x, y)", gmpy2.atan2, PLANE),
+        Case("arctan2(x, y)", gmpy2.atan2, [*PLANE, each(between(0, 0.3), between(1, 2))]),
         Case("sinh(x)", gmpy2.sinh, GROWTH),
         Case("cosh(x)", gmpy2.cosh, GROWTH),
         Case("tanh(x)", gmpy2.tanh, LINE),
@@ -196,7 +196,8 @@ CASES = {
         special(
             "betaln(x, y)",
             lambda a, b: log_gamma(a) + log_gamma(b) - log_gamma(a + b),
-            [each(a, b) for a in [*SHAPES, between(-5, 0)] for b in SHAPES],
+            [each(a, b) for a in SHAPES for b in SHAPES]
+            + [each(between(-5, 0), positive(sizes(4, 30)))],
             64,
             floor=1,
         ),
@@ -284,7 +285,7 @@ def worst_errors(case, points, dtype):
     rank = screen(case, arguments)
     for cpu in CPUS:
         os.environ["SUFFICE_CPU"] = cpu
-        values = compiled(case, arguments)
+        values = compiled(case, arguments).astype(dtype)  # SciPy's polygamma is always f64
         suspects = np.argpartition(rank(values), -CONFIRMED)[-CONFIRMED:]
         found = errors(case, values[suspects], exact_values(case, arguments[:, suspects]))
         yield float(found.max()), arguments[:, suspects[found.argmax()]].tolist()
