@@ -109,6 +109,10 @@ suffice_batch arrays_read(Arena *arena, ArrayReader *reader, int64_t skip, int64
     /* Pages that have been read would otherwise stay in the process. */
     if (skip > 0 && reader->mapping.start)
         madvise((void *)reader->mapping.start, reader->mapping.length, MADV_DONTNEED);
+    /* A batch of a column-major array touches every column, and must not map a huge page of each.
+     */
+    if (rows < reader->rows && rows > 0 && reader->mapping.start)
+        madvise((void *)reader->mapping.start, reader->mapping.length, MADV_NOHUGEPAGE);
     reader->first_row += skip;
     int64_t left = reader->rows - reader->first_row;
 

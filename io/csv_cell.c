@@ -41,6 +41,21 @@ static bool scale_exactly(uint64_t digits, int64_t exponent, double *value) {
     return mirrored == *value || mirrored != (double)mirrored;
 }
 
+/* Each step joins neighbouring lanes: digits into pairs, pairs into fours, and fours into one. */
+static const char *read_eights(const char *text, const char *end, uint64_t *digits) {
+    const uint64_t each = 0x0101010101010101;
+    for (uint64_t lanes; end - text >= 8; text += 8) {
+        memcpy(&lanes, text, sizeof lanes);
+        lanes ^= each * '0';
+        if ((lanes | (lanes + each * 6)) & (each * 0xF0))
+            break;
+        lanes = (lanes * 10 + (lanes >> 8)) & 0x00FF00FF00FF00FF;
+        lanes = (lanes * 100 + (lanes >> 16)) & 0x0000FFFF0000FFFF;
+        *digits = *digits * 100000000 + (uint32_t)(lanes * 10000 + (lanes >> 32));
+    }
+    return text;
+}
+
 static const char *read_digits(const char *text, uint64_t *digits) {
     uint64_t value = *digits;
     for (; is_digit(*text); text++)
@@ -60,13 +75,13 @@ static bool read_slowly(const char *text, char mark, double *value) {
     return true;
 }
 
-static bool read_unsigned(const char *text, char mark, double *value) {
+static bool read_unsigned(const char *text, const char *end, char mark, double *value) {
     uint64_t digits = 0;
     const char *cursor = read_digits(text, &digits);
     int64_t count = cursor - text, exponent = 0;
     if (*cursor == mark) {
         const char *fraction = cursor + 1;
-        cursor = read_digits(fraction, &digits);
+        cursor = read_digits(read_eights(fraction, end, &digits), &digits);
         count += cursor - fraction;
         exponent = fraction - cursor;
     }
@@ -107,7 +122,8 @@ static bool read_grouped(const char *text, char group, char mark, double *value)
         memcpy(copy + length, text + 1, 3);
     }
     memcpy(copy + length, text, strlen(text) + 1);
-    return (*text == '\0' || *text == mark) && read_unsigned(copy, mark, value);
+    return (*text == '\0' || *text == mark) &&
+           read_unsigned(copy, copy + strlen(copy), mark, value);
 }
 
 bool cell_number(Bytes cell, Notation notation, double *value) {
@@ -121,7 +137,7 @@ bool cell_number(Bytes cell, Notation notation, double *value) {
         text += 3;
     }
     char mark = notation.decimal_mark, group = mark == '.' ? ',' : '.';
-    if (!read_unsigned(text, mark, value) &&
+    if (!read_unsigned(text, cell.start + cell.length, mark, value) &&
         !(notation.is_grouped && read_grouped(text, group, mark, value)))
         return false;
     *value = copysign(*value, is_negative ? -1.0 : 1.0);

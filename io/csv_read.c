@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "io/csv_piece.h"
@@ -12,7 +13,12 @@
 #include "runtime/threads.h"
 #include "support/tensor.h"
 
-enum { BUFFER_BYTES = 4 << 20, PIECE_BYTES = 128 << 10, MOST_PIECES = BUFFER_BYTES / PIECE_BYTES };
+enum {
+    BUFFER_BYTES = 4 << 20,
+    PIECE_BYTES = 128 << 10,
+    MOST_PIECES = BUFFER_BYTES / PIECE_BYTES,
+    PIECES_A_THREAD = 4,
+};
 
 struct CsvReader {
     Arena *arena;
@@ -172,7 +178,8 @@ typedef struct {
 
 static void cut_pieces(Arena *arena, Round *round, Bytes text) {
     const CsvReader *reader = round->reader;
-    while (text.length > 0 && round->count < MOST_PIECES) {
+    int most = MIN(MOST_PIECES, PIECES_A_THREAD * threads_available(reader->threads));
+    while (text.length > 0 && round->count < most) {
         size_t length = 0;
         if (text.length > reader->piece_bytes)
             length = whole_lines((Bytes){text.start, reader->piece_bytes});
@@ -199,29 +206,37 @@ static void try_piece(void *context, int64_t index, int thread) {
     guard_leave(&guard);
 }
 
-static void convert_buffer(CsvReader *reader) {
-    const CsvLayout *layout = &reader->layout;
-    refill(reader, layout->source.path);
+/* False if the text was cut inside a quoted cell. */
+static bool convert_round(CsvReader *reader, Bytes text) {
     Arena *scratch = arena_create(reader->arena);
     Round round = {.reader = reader};
-    cut_pieces(scratch, &round, waiting_text(reader));
+    cut_pieces(scratch, &round, text);
     threads_run(reader->threads, round.count, try_piece, &round);
 
-    for (int i = 0; i < round.count; i++) {
+    bool is_whole = true;
+    for (int i = 0; i < round.count && is_whole; i++) {
         Piece *piece = &round.pieces[i];
         piece->lines_before = reader->lines;
         if (round.failed[i]) /* again, now that the message can have the right line */
-            piece_convert(piece, layout, reader->missing);
+            piece_convert(piece, &reader->layout, reader->missing);
         accept_piece(reader, piece);
-        if (piece->used_bytes < piece->text.length) {
-            reader->piece_bytes = BUFFER_BYTES;
-            break;
-        }
+        is_whole = piece->used_bytes == piece->text.length;
     }
     arena_destroy(scratch);
+    return is_whole;
+}
 
-    if (reader->start == 0 && reader->end > 0 && round.count <= 1)
-        fail(SUFFICE_ERROR_LIMIT, csv_position(layout, reader->lines),
+static void convert_buffer(CsvReader *reader) {
+    refill(reader, reader->layout.source.path);
+    for (Bytes text; (text = waiting_text(reader)).length > 0;) {
+        if (convert_round(reader, text))
+            continue;
+        if (reader->piece_bytes == BUFFER_BYTES)
+            break;
+        reader->piece_bytes = BUFFER_BYTES;
+    }
+    if (reader->start == 0 && reader->end > 0)
+        fail(SUFFICE_ERROR_LIMIT, csv_position(&reader->layout, reader->lines),
              "the row is longer than the limit of %d MiB; is a quote never closed?",
              BUFFER_BYTES >> 20);
 }

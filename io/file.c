@@ -66,7 +66,7 @@ static struct stat status_of(int descriptor, const char *path) {
 }
 
 static Bytes read_to_end(Arena *arena, int descriptor, const char *path) {
-    enum { STREAM_LIMIT = 1 << 30 }; /* a device such as /dev/zero never ends */
+    enum { STREAM_LIMIT = 128 << 20 }; /* a device such as /dev/zero never ends */
     size_t capacity = (size_t)status_of(descriptor, path).st_size + 4096, length = 0;
     char *bytes = arena_allocate_data(arena, capacity);
     for (;;) {
@@ -74,7 +74,8 @@ static Bytes read_to_end(Arena *arena, int descriptor, const char *path) {
         if (length < capacity)
             break;
         if (capacity >= STREAM_LIMIT)
-            fail(SUFFICE_ERROR_LIMIT, NOWHERE, "%s: a stream is read whole only below 1 GiB", path);
+            fail(SUFFICE_ERROR_LIMIT, NOWHERE, "%s: a stream is read whole only up to 128 MiB",
+                 path);
         capacity *= 2;
         bytes = memcpy(arena_allocate_data(arena, capacity), bytes, length);
     }

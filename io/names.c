@@ -27,12 +27,20 @@ const char *name_fold(Arena *arena, const char *name) {
     return folded;
 }
 
+static bool is_ascii(const char *text) {
+    while ((signed char)*text > 0)
+        text++;
+    return *text == '\0';
+}
+
 static utf8proc_int32_t plain_space(utf8proc_int32_t code, void *unused) {
     (void)unused;
     return utf8proc_category(code) == UTF8PROC_CATEGORY_ZS ? ' ' : code;
 }
 
 const char *label_normalise(Arena *arena, const char *label) {
+    if (is_ascii(label))
+        return label;
     utf8proc_uint8_t *normal;
     if (utf8proc_map_custom((const utf8proc_uint8_t *)label, 0, &normal,
                             UTF8PROC_NULLTERM | UTF8PROC_STABLE | UTF8PROC_COMPOSE, plain_space,
@@ -61,6 +69,7 @@ void fail_unknown_name(Arena *arena, const char *path, const char *noun, const c
 }
 
 bool is_utf8(Bytes text) {
-    return utf8proc_decompose((const utf8proc_uint8_t *)text.start, (utf8proc_ssize_t)text.length,
+    return is_ascii(text.start) ||
+           utf8proc_decompose((const utf8proc_uint8_t *)text.start, (utf8proc_ssize_t)text.length,
                               NULL, 0, 0) >= 0;
 }

@@ -18,6 +18,7 @@ const char *names_join(Arena *arena, const char *const *names, size_t count);
 _Noreturn void fail_unknown_name(Arena *arena, const char *path, const char *noun,
                                  const char *wanted, const char *const *names, size_t count);
 
+/* The text ends in a zero byte. */
 bool is_utf8(Bytes text);
 
 #endif
