@@ -105,14 +105,37 @@ ArrayReader *arrays_open(Arena *arena, const char *path, const suffice_selection
     return reader;
 }
 
-suffice_batch arrays_read(Arena *arena, ArrayReader *reader, int64_t skip, int64_t rows) {
-    /* Pages that have been read would otherwise stay in the process. */
-    if (skip > 0 && reader->mapping.start)
+/* Pages that have been read would otherwise stay in the process. */
+static void release_pages(const ArrayReader *reader) {
+    if (reader->mapping.start)
         madvise((void *)reader->mapping.start, reader->mapping.length, MADV_DONTNEED);
-    /* A batch of a column-major array touches every column, and must not map a huge page of each.
-     */
-    if (rows < reader->rows && rows > 0 && reader->mapping.start)
-        madvise((void *)reader->mapping.start, reader->mapping.length, MADV_NOHUGEPAGE);
+}
+
+/* Some rows of a column-major array are copied: a view would map megabytes around each column. */
+static Tensor cut_rows(Arena *arena, const ArrayReader *reader, Tensor whole, int64_t rows) {
+    enum { COLUMNS_MAPPED = 16 };
+    Tensor part = whole;
+    part.data = (char *)whole.data + reader->first_row * whole.strides[0];
+    part.shape[0] = rows;
+    if (rows == 0 || rows == reader->rows || tensor_is_row_major(&whole))
+        return part;
+
+    const char *from = part.data;
+    int64_t length = rows * whole.strides[0], columns = suffice_tensor_count(&part) / rows;
+    part.data = arena_allocate_data(arena, (size_t)(length * columns));
+    for (int axis = 1; axis < part.rank; axis++)
+        part.strides[axis] = whole.strides[axis] / reader->rows * rows;
+    for (int64_t k = 0; k < columns; k++) {
+        memcpy((char *)part.data + k * length, from + k * whole.strides[1], (size_t)length);
+        if (k % COLUMNS_MAPPED == 0)
+            release_pages(reader);
+    }
+    return part;
+}
+
+suffice_batch arrays_read(Arena *arena, ArrayReader *reader, int64_t skip, int64_t rows) {
+    if (skip > 0)
+        release_pages(reader);
     reader->first_row += skip;
     int64_t left = reader->rows - reader->first_row;
 
@@ -127,11 +150,8 @@ suffice_batch arrays_read(Arena *arena, ArrayReader *reader, int64_t skip, int64
     for (size_t i = 0; i < count; i++) {
         const Chosen *chosen = &reader->chosen.items[i];
         StoredArray part = chosen->array;
-        if (part.layout.rank > 0 && part.layout.shape[0] == reader->rows) {
-            part.layout.data =
-                (char *)part.layout.data + reader->first_row * part.layout.strides[0];
-            part.layout.shape[0] = batch.rows;
-        }
+        if (part.layout.rank > 0 && part.layout.shape[0] == reader->rows)
+            part.layout = cut_rows(arena, reader, part.layout, batch.rows);
         arguments[i] = (suffice_argument){.name = chosen->name,
                                           .tensor = stored_load(arena, &part),
                                           .read_only = chosen->is_read_only};

@@ -115,6 +115,13 @@ def test_batches_give_the_answer_of_the_whole(cli, long, expression):
     assert value(cli, "--stats", "s", "a=0.5") == pytest.approx(expected, rel=1e-12)
 
 
+def test_batches_of_a_column_major_array_in_the_other_byte_order(cli, tmp_path, rng):
+    X = rng.integers(0, 100, (2, 3, LONG // 5), "i4").astype(">i4").T
+    np.save(tmp_path / "X.npy", X)
+    cli("stats", "-e", "a * sum(X[:, 2, 1] * X[:, 1, 0])", "X=X.npy", "-o", "s")
+    assert value(cli, "--stats", "s", "a=1") == (X[:, 2, 1] * X[:, 1, 0]).sum()
+
+
 def test_long_files_of_different_lengths_are_refused(cli, long, tmp_path):
     np.save(tmp_path / "y.npy", np.load(long)[:-1])
     done = cli("stats", "-e", "sum(a * x * y)", f"x={long}", "y=y.npy", status=1)
