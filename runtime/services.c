@@ -123,11 +123,14 @@ static void run_block(void *context, int64_t block, int thread) {
     pthread_mutex_unlock(&blocks->lock);
 }
 
+/* Another thread's block may be in a loop that only an interrupt will end. */
+static void watch_blocks(void *context) { service_poll(((Blocks *)context)->parent); }
+
 int32_t service_blocks(Worker *worker, BlockFunction *function, const void *captured,
                        int64_t blocks) {
     if (blocks == 1)
         return function(worker, captured, 0);
     Blocks job = {worker, function, captured, blocks, PTHREAD_MUTEX_INITIALIZER, STATUS_DONE};
-    threads_run(worker->launch->options->threads, blocks, run_block, &job);
+    threads_run_watched(worker->launch->options->threads, blocks, run_block, watch_blocks, &job);
     return worker->launch->interrupted ? STATUS_INTERRUPTED : job.status;
 }

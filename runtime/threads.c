@@ -18,6 +18,8 @@ enum {
     /* Long enough to bridge the gap between calls in an optimiser's loop. */
     SPIN_NANOSECONDS = 100000,
     SPINS_PER_CLOCK_READ = 32,
+    WATCH_NANOSECONDS = 20000000,
+    NANOSECONDS = 1000000000,
 };
 
 /* Each thread starts on a run of blocks of its own, so that repeated calls find their rows in the
@@ -76,13 +78,14 @@ static void relax(void) {
 #endif
 }
 
-/* Spins, then sleeps, for as long as the word holds `value`. */
-static void wait_while(Signal *signal, const atomic_uint *word, unsigned value) {
+/* Spins, then sleeps, for as long as the word holds `value`; or, if `briefly`, for a while. False
+ * if it slept. */
+static bool wait_while(Signal *signal, const atomic_uint *word, unsigned value, bool briefly) {
     int64_t deadline = 0;
     do {
         for (int spin = 0; spin < SPINS_PER_CLOCK_READ; spin++) {
             if (*word != value)
-                return;
+                return true;
             relax();
         }
         if (deadline == 0)
@@ -91,10 +94,15 @@ static void wait_while(Signal *signal, const atomic_uint *word, unsigned value) 
 
     pthread_mutex_lock(&signal->lock);
     signal->sleepers++;
-    while (*word == value)
+    deadline += WATCH_NANOSECONDS;
+    struct timespec until = {deadline / NANOSECONDS, deadline % NANOSECONDS};
+    if (briefly && *word == value)
+        pthread_cond_clockwait(&signal->changed, &signal->lock, CLOCK_MONOTONIC, &until);
+    while (!briefly && *word == value)
         pthread_cond_wait(&signal->changed, &signal->lock);
     signal->sleepers--;
     pthread_mutex_unlock(&signal->lock);
+    return false;
 }
 
 static void take_blocks(const Job *job, int thread) {
@@ -122,7 +130,7 @@ static void *work(void *own_share) {
             pool.inside--;
             signal_wake(&pool.drained);
         }
-        wait_while(&pool.opened, &pool.generation, seen);
+        wait_while(&pool.opened, &pool.generation, seen, false);
     }
     return NULL;
 }
@@ -175,8 +183,9 @@ static int start_workers(int wanted) {
     return pool.workers + 1;
 }
 
-void threads_run(int cap, int64_t blocks, void (*task)(void *context, int64_t block, int thread),
-                 void *context) {
+void threads_run_watched(int cap, int64_t blocks,
+                         void (*task)(void *context, int64_t block, int thread),
+                         void (*watch)(void *context), void *context) {
     int threads = threads_available(cap);
     if (blocks < threads)
         threads = (int)blocks;
@@ -202,6 +211,12 @@ void threads_run(int cap, int64_t blocks, void (*task)(void *context, int64_t bl
     /* Workers that are slow to wake are not waited for: they find the job closed. */
     pool.generation++;
     for (unsigned inside = pool.inside; inside != 0; inside = pool.inside)
-        wait_while(&pool.drained, &pool.inside, inside);
+        if (!wait_while(&pool.drained, &pool.inside, inside, true) && watch)
+            watch(context);
     atomic_store_explicit(&pool.busy, false, memory_order_release);
+}
+
+void threads_run(int cap, int64_t blocks, void (*task)(void *context, int64_t block, int thread),
+                 void *context) {
+    threads_run_watched(cap, blocks, task, NULL, context);
 }

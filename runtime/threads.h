@@ -12,5 +12,9 @@ int threads_available(int cap);
  * a task, or while the pool is busy, runs on the caller alone. */
 void threads_run(int cap, int64_t blocks, void (*task)(void *context, int64_t block, int thread),
                  void *context);
+/* The same, but the caller also calls watch(context) now and then while it waits for the others. */
+void threads_run_watched(int cap, int64_t blocks,
+                         void (*task)(void *context, int64_t block, int thread),
+                         void (*watch)(void *context), void *context);
 
 #endif

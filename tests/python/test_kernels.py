@@ -197,3 +197,31 @@ def test_a_body_long_enough_to_be_split(rng):
     check = checker("x, y", f"v = x\n{steps}    return v, np.max(v + x)")
     check(rng.random(21), 0.25)
     check(0.5, 0.25)
+
+
+ENDLESS = """
+import signal, numpy as np, suffice
+f = suffice.jit('''
+def f(x):
+    out = zeros(len(x))
+    for i in range(len(x)):
+        v = x[i]
+        while v > 1:
+            v = v / 2
+        out[i] = v
+    return out
+''')
+x = np.full(1_000_000, 1e30)
+f(x)
+x[520_000] = np.inf  # early in the second thread's share
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.3)
+try:
+    f(x)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+
+
+def test_an_endless_loop_on_another_thread_can_be_interrupted():
+    assert subprocess.check_output([sys.executable, "-c", ENDLESS], timeout=60) == b"stopped\n"
