@@ -41,7 +41,8 @@ def verdict(result: Result) -> str:
         return ""
     if result.speedup < BEHIND:
         return "**behind**"
-    return "at the limit" if result.ours <= NEAR_LIMIT * result.limit else "under 2x"
+    limit = min(result.limit, *result.peers.values())  # a peer may beat the plain loop
+    return "at the limit" if result.ours <= NEAR_LIMIT * limit else "under 2x"
 
 
 def speed_header(peers: Sequence[str]) -> str:
