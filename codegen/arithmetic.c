@@ -119,11 +119,16 @@ static Ref quotient_by_floats(const Operation *o, Ref divisor) {
                          "");
 }
 
-static bool is_power_of_two(Ref constant) {
+/* The value that a constant has in every lane, or 0 for anything else. */
+static int64_t constant_value(Ref x) {
     int64_t value = 0;
-    return LLVMIsConstant(constant) &&
-           known_integer(LLVMGetAggregateElement(constant, 0), &value) &&
-           (value & (value - 1)) == 0;
+    if (LLVMIsConstant(x))
+        known_integer(width_of(x) ? LLVMGetAggregateElement(x, 0) : x, &value);
+    return LLVMIsConstant(x) && x == whole_like(x, value) ? value : 0;
+}
+
+static bool is_power_of_two(Ref x) {
+    return __builtin_popcountll(constant_value(x)) == 1 && constant_value(x) > 0;
 }
 
 /* Rounded towards zero. No processor divides vectors of integers, but below 2**52 the quotient of
@@ -147,8 +152,27 @@ static Ref whole_quotient(const Operation *o, Ref divisor) {
     return branch_result(b, &huge, exact, usual);
 }
 
+/* With a positive divisor, inverting a negative number before and after rounds it down. */
+static Ref floor_division_by_constant(const Operation *o) {
+    Builder *b = o->b;
+    int64_t divisor = constant_value(o->y);
+    bool wants_quotient = o->op == OP_FLOOR_DIVIDE;
+    if (is_power_of_two(o->y))
+        return wants_quotient
+                   ? LLVMBuildAShr(b->at, o->x, whole_like(o->x, __builtin_ctzll(divisor)), "")
+                   : both(b, o->x, whole_like(o->x, divisor - 1));
+    Ref sign = LLVMBuildAShr(b->at, o->x, whole_like(o->x, element_bits(o->x) - 1), "");
+    Operation positive = *o;
+    positive.x = both(b, LLVMBuildXor(b->at, o->x, sign, ""),
+                      whole_like(o->x, INT64_MAX >> (64 - element_bits(o->x))));
+    Ref quotient = LLVMBuildXor(b->at, whole_quotient(&positive, o->y), sign, "");
+    return wants_quotient ? quotient : minus(b, o->x, times(b, quotient, o->y));
+}
+
 static Ref whole_division(const Operation *o) {
     Builder *b = o->b;
+    if (o->is_signed && o->op != OP_FMOD && constant_value(o->y) > 0)
+        return floor_division_by_constant(o);
     Ref x = o->x, y = o->y, zero = whole_like(x, 0);
     /* The divisors that could trap, 0 and -1, give x * y and leave nothing over. */
     Ref is_special = compare(b, LLVMIntEQ, y, zero);

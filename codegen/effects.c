@@ -1,15 +1,22 @@
 /* Checks, checked indices and printing. */
 #include "codegen/emitter.h"
 
+/* A rare branch, taken if the condition holds in a lane that is on. It is left false in the rest.
+ */
+static Branch open_where(Emitter *e, Value *condition) {
+    bool varies = condition->form == FORM_VARYING;
+    for (int copy = 0; varies && copy < e->lanes.copies; copy++)
+        condition->copies[copy] = where_on(e, condition->copies[copy], copy);
+    return open_branch(e->b, varies ? any_lane(e, condition->copies) : condition->scalar,
+                       ODDS_RARE);
+}
+
 /* Returns the node's status where `failed` holds, with the values of the first such lane. */
 static void fail_where(Emitter *e, const Node *node, Value failed, const Node *const *shown,
                        size_t count) {
     Builder *b = e->b;
     bool varies = failed.form == FORM_VARYING;
-    for (int copy = 0; varies && copy < e->lanes.copies; copy++)
-        failed.copies[copy] = where_on(e, failed.copies[copy], copy);
-    Branch branch = open_branch(b, varies ? any_lane(e, failed.copies) : failed.scalar, ODDS_RARE);
-
+    Branch branch = open_where(e, &failed);
     Ref lane = int64(b, 0);
     if (count > 0 && (varies || is_masked(e)))
         lane = INTRINSIC(b, "llvm.cttz", lane_bits(e, varies ? failed.copies : e->lanes.mask),
@@ -41,26 +48,39 @@ static Ref from_either_end(Builder *b, Ref index, Ref extent) {
                   index);
 }
 
-Value emit_index(Emitter *e, const Node *node) {
+/* Whether each position is outside the axis. Counting them from either end first sets `counted`. */
+static Value is_outside(Emitter *e, const Node *node, Value *counted) {
     Builder *b = e->b;
     Value index = value_of(e, node->operands[0]), extent = value_of(e, node->operands[1]);
-    bool may_be_negative = !facts_hold(node->operands[0]->facts, FACT_NONNEGATIVE);
-    Value result = index, failed = {.form = FORM_VARYING};
-    if (index.form == FORM_UNIFORM && extent.form == FORM_UNIFORM) {
-        if (may_be_negative)
-            result.scalar = from_either_end(b, index.scalar, extent.scalar);
-        failed = uniform(compare(b, LLVMIntUGE, result.scalar, extent.scalar));
-    }
-    for (int copy = 0; failed.form == FORM_VARYING && copy < e->lanes.copies; copy++) {
-        Ref position = vector_of(e, index, copy), end = vector_of(e, extent, copy);
-        if (may_be_negative) {
-            result.form = FORM_VARYING;
-            result.copies[copy] = position = from_either_end(b, position, end);
+    bool varies = index.form != FORM_UNIFORM || extent.form != FORM_UNIFORM;
+    Value outside = {.form = varies ? FORM_VARYING : FORM_UNIFORM};
+    for (int copy = 0; copy < (varies ? e->lanes.copies : 1); copy++) {
+        Ref position = varies ? vector_of(e, index, copy) : index.scalar;
+        Ref end = varies ? vector_of(e, extent, copy) : extent.scalar;
+        if (counted) {
+            position = from_either_end(b, position, end);
+            counted->form = outside.form;
+            *(varies ? &counted->copies[copy] : &counted->scalar) = position;
         }
-        failed.copies[copy] = compare(b, LLVMIntUGE, position, end);
+        *(varies ? &outside.copies[copy] : &outside.scalar) = compare(b, LLVMIntUGE, position, end);
     }
-    fail_where(e, node, failed, node->operands, node->operand_count);
-    return result;
+    return outside;
+}
+
+/* One unsigned comparison passes the usual index. Negative ones go the way of those that fail. */
+Value emit_index(Emitter *e, const Node *node) {
+    Value index = value_of(e, node->operands[0]), outside = is_outside(e, node, NULL);
+    if (facts_hold(node->operands[0]->facts, FACT_NONNEGATIVE)) {
+        fail_where(e, node, outside, node->operands, node->operand_count);
+        return index;
+    }
+    Variable result = new_variable(e, SUFFICE_I64, outside.form == FORM_VARYING);
+    write_variable(e, &result, index);
+    Branch unusual = open_where(e, &outside);
+    fail_where(e, node, is_outside(e, node, &index), node->operands, node->operand_count);
+    write_variable(e, &result, index);
+    close_branch(e->b, &unusual);
+    return read_variable(e, &result);
 }
 
 void emit_print(Emitter *e, const Node *node) {
