@@ -8,6 +8,7 @@
 enum {
     /* A loop of a fixed length up to this is part of the work of whatever holds it. */
     MAX_UNPOLLED_TRIPS = 256,
+    ONLY_ITS_OWN_MEMORY = 3 << 2, /* memory(inaccessiblemem: readwrite) */
 };
 
 static Value *read_all(Emitter *e, const Variable *variables, size_t count) {
@@ -100,7 +101,10 @@ static void poll_when_due(Emitter *e, const Node *loop) {
     Branch due =
         open_branch(b, compare(b, LLVMIntSLT, get(b, e->frame.patience), int64(b, 0)), ODDS_RARE);
     set(b, e->frame.patience, int64(b, PATIENCE));
-    pass_on_status(e, call_named(b, "service_poll", b->i32, REFS(e->frame.worker)));
+    Ref status = call_named(b, "service_poll", b->i32, REFS(e->frame.worker));
+    /* What the loop has stored can then stay in registers. */
+    add_attribute(b, status, LLVMAttributeFunctionIndex, "memory", ONLY_ITS_OWN_MEMORY);
+    pass_on_status(e, status);
     close_branch(b, &due);
 }
 

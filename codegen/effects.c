@@ -67,13 +67,39 @@ static Value is_outside(Emitter *e, const Node *node, Value *counted) {
     return outside;
 }
 
-/* One unsigned comparison passes the usual index. Negative ones go the way of those that fail. */
+static bool is_counter(const Node *node) {
+    return node->op == OP_PARAMETER && node->region->owner->op != OP_WHILE &&
+           node == node->region->parameters.items[0];
+}
+
+static bool is_never_negative(const Node *index) {
+    if (index->op == OP_ADD && is_counter(index->operands[0])) {
+        const Node *step = index->operands[1];
+        return step->op == OP_CONST && step->scalar.integer >= 0 &&
+               step->scalar.integer < INT32_MAX;
+    }
+    return is_counter(index) || facts_hold(index->facts, FACT_NONNEGATIVE);
+}
+
+/* Whether the index is the same all through the innermost loop, or is in none. */
+static bool is_invariant(const Node *node) {
+    const Region *loop = node->region;
+    while (loop->parent && loop->owner->op == OP_IF)
+        loop = loop->parent;
+    return !loop->parent || !region_contains(loop, node->operands[0]->region);
+}
+
+/* One unsigned comparison passes the usual index. Negative ones go the way of those that fail,
+ * unless counting them from the end can be lifted out of the loop. */
 Value emit_index(Emitter *e, const Node *node) {
-    Value index = value_of(e, node->operands[0]), outside = is_outside(e, node, NULL);
-    if (facts_hold(node->operands[0]->facts, FACT_NONNEGATIVE)) {
-        fail_where(e, node, outside, node->operands, node->operand_count);
+    Value index = value_of(e, node->operands[0]);
+    bool is_plain = is_never_negative(node->operands[0]);
+    if (is_plain || is_invariant(node)) {
+        fail_where(e, node, is_outside(e, node, is_plain ? NULL : &index), node->operands,
+                   node->operand_count);
         return index;
     }
+    Value outside = is_outside(e, node, NULL);
     Variable result = new_variable(e, SUFFICE_I64, outside.form == FORM_VARYING);
     write_variable(e, &result, index);
     Branch unusual = open_where(e, &outside);

@@ -165,6 +165,7 @@ Emitted emit_program(Builder *b, const Graph *graph, const Plan *plan, const cha
 const char *emit_passes(const Plan *plan) {
     return plan->has_scalar_loop
                ? "function(mem2reg,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
-                 "loop-mssa(licm),gvn,simplifycfg)"
+                 "jump-threading,loop-mssa(licm,simple-loop-unswitch,indvars),simplifycfg,gvn,"
+                 "simplifycfg)"
                : "function(mem2reg,early-cse)";
 }
