@@ -7,6 +7,7 @@
 
 #include "suffice/build.h"
 #include "suffice/builder.h"
+#include "suffice/conditional.h"
 #include "suffice/core.h"
 #include "suffice/debug.h"
 #include "suffice/files.h"

@@ -104,6 +104,8 @@ static const Program *compiled(Arena *scratch, Step *step) {
 static bool is_for_evaluator(Step *step, int64_t work) {
     if (step->reads_rows)
         return work <= SMALL_JOB;
+    if (step->graph->node_count > work / 2 && work > CREDIT)
+        return true; /* its time is in its length, not its loops */
     work = work < LEAST_WORK ? LEAST_WORK : work;
     return !step->program && work <= CREDIT && atomic_fetch_sub(&step->credit, work) >= work;
 }

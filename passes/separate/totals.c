@@ -25,7 +25,11 @@ const char *polynomial_excess(Separator *separator, Polynomial polynomial) {
         double moments = 1, width = (double)block_of_term(separator, term).width;
         for (int k = 0; k < term->degree; k++)
             moments *= width;
-        if (moments > MAX_MOMENTS)
+        /* Each element of the term is contracted with them all, at every call. */
+        double work = moments;
+        for (int axis = 0; axis < term->shape->rank; axis++)
+            work *= term->shape->extents[axis]->op == OP_CONST ? (double)term->shape->extents[axis]->number : 1;
+        if (moments > MAX_MOMENTS || work > 16.0 * MAX_MOMENTS)
             return "it would need too many statistics";
     }
     return NULL;
