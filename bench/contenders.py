@@ -131,6 +131,13 @@ class _SinglePrecision(ast.NodeTransformer):
         return ast.Call(ast.Name("float32"), [node], []) if isinstance(node.value, float) else node
 
 
+@cache
+def numba_function(source: str) -> Any:
+    scalars = {"prange": numba.prange, "abs": abs, "gammaln": math.lgamma}
+    f = define(source, vars(math), vars(np), scalars)
+    return numba.njit(f, fastmath=True, parallel="prange" in source, error_model="numpy")
+
+
 def with_numba(workload: Workload, arguments: Arguments, expected: Any) -> Call | None:
     if not workload.loop:
         return None
@@ -138,9 +145,7 @@ def with_numba(workload: Workload, arguments: Arguments, expected: Any) -> Call 
     source = workload.source(workload.loop, "out")
     if out.dtype == np.float32:
         source = ast.unparse(_SinglePrecision().visit(ast.parse(source)))
-    scalars = {"prange": numba.prange, "abs": abs, "gammaln": math.lgamma}
-    f = define(source, vars(math), vars(np), scalars)
-    compiled = numba.njit(f, fastmath=True, parallel="prange" in source, error_model="numpy")
+    compiled = numba_function(source)
     values = [*arguments.values(), out]
     return lambda: (compiled(*values), out)[1]
 

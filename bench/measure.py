@@ -5,25 +5,18 @@ import re
 import tempfile
 import time
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import suffice
-from contenders import (
-    PEERS,
-    Call,
-    at_the_limit,
-    flatten,
-    with_jax,
-    with_numba,
-    with_suffice,
-)
+from contenders import PEERS, Call, at_the_limit, flatten, numba_function, with_suffice
 from workload import Arguments, Workload
 
 TURN = 0.02  # seconds for which one contender runs
 PAUSE = 0.02  # lets the last contender's threads stop spinning
+LARGEST_FOR_ONE_THREAD = 10_000  # up to this size, loops are also tried without threads
 SLOWEST_COMPILE = 2  # seconds
 HOPELESS = 4  # a peer this many times slower than the best gets only two turns
 
@@ -62,6 +55,11 @@ def seconds_per_call(call: Call) -> float:
     return float(best)
 
 
+def warm_seconds_per_call(call: Call) -> float:
+    call()
+    return seconds_per_call(call)
+
+
 def expected_results(workload: Workload, arguments: Arguments) -> Any:
     """From the first peer that can do the job, which is NumPy for most."""
     for peer in PEERS.values():
@@ -70,13 +68,15 @@ def expected_results(workload: Workload, arguments: Arguments) -> Any:
     raise ValueError(f"no peer can run {workload.name}")
 
 
-def check(who: str, results: Any, expected: Any) -> None:
-    """Loose, since the peers run with fast math: the tests hold Suffice to far more."""
-    tolerance = 1e-3 if expected.dtype == np.float32 else 1e-8
+def check(who: str, workload: Workload, results: Any, expected: Any) -> None:
+    """Loose, since the peers cut corners: the tests hold Suffice to far more."""
+    tolerance = 1e-3 if expected.dtype == np.float32 else 1e-8 if who == "Suffice" else 1e-5
     step = 1 + len(expected) // 100_000
     found, wanted = flatten(results)[::step], expected[::step]
     margin = tolerance * np.abs(wanted).mean()
-    np.testing.assert_allclose(found, wanted, tolerance, margin, err_msg=f"{who} is wrong")
+    np.testing.assert_allclose(
+        found, wanted, tolerance, margin, err_msg=f"{who} on {workload.name}"
+    )
 
 
 def race(workload: Workload, size: int, peers: Collection[str], rounds: int) -> Result | None:
@@ -85,11 +85,16 @@ def race(workload: Workload, size: int, peers: Collection[str], rounds: int) -> 
     expected = expected_results(workload, arguments)
     calls = {"Suffice": with_suffice(workload, arguments, expected)}
     calls |= {name: call for name in peers if (call := PEERS[name](workload, arguments, expected))}
+    if size <= LARGEST_FOR_ONE_THREAD and "prange" in workload.loop:
+        serial = replace(workload, loop=workload.loop.replace("prange", "range"))
+        for name in {"Numba", "GCC"} & set(calls):
+            choices = calls[name], PEERS[name](serial, arguments, expected)
+            calls[name] = min(filter(None, choices), key=warm_seconds_per_call)
     for name, call in calls.items():
         if name == "Suffice" and workload.by_hand:
             assert call().reduced
         else:
-            check(f"{name} on {workload.name}", call(), expected)
+            check(name, workload, call(), expected)
     rivals = [name for name in calls if name in PEERS]
     if not rivals:
         return None
@@ -109,11 +114,9 @@ def compile_seconds(workload: Workload) -> dict[str, float]:
     arguments = workload.arguments(1000)
     expected = expected_results(workload, arguments)
     best: dict[str, float] = {}
-    for name, contender in 3 * [
-        ("Suffice", with_suffice),
-        ("JAX", with_jax),
-        ("Numba", with_numba),
-    ]:
+    contenders = {"Suffice": with_suffice, "JAX": PEERS["JAX"], "Numba": PEERS["Numba"]}
+    for name, contender in 3 * list(contenders.items()):
+        numba_function.cache_clear()
         gc.collect()  # code that is still loaded would be shared
         start = time.perf_counter()
         if call := contender(workload, arguments, expected):
