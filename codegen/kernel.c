@@ -12,7 +12,7 @@ typedef struct {
     int size;     /* about how many vector instructions one copy of the body is */
     int reducing; /* and how many more its long reductions add */
     bool has_single, has_double, has_i64;
-    bool is_contiguous; /* every load and store that varies */
+    int scattered; /* loads, stores and accumulates whose lanes are not neighbours */
     bool has_loop;
     bool diverges; /* it has a loop that lanes leave at different times */
 } Survey;
@@ -32,7 +32,7 @@ static void survey_node(const Emitter *e, const Node *node, Survey *survey) {
     }
     if (node->op == OP_LOAD || node->op == OP_STORE || node->op == OP_ACCUMULATE) {
         const NodePlan *offset = plan_for(e, node->operands[1]);
-        survey->is_contiguous &= offset->is_consecutive || !offset->varies;
+        survey->scattered += offset->varies && !offset->is_consecutive;
     }
     survey->diverges |= node->regions[0] && node->op != OP_IF;
     survey->size += !plan->is_consecutive && node->op != OP_GET;
@@ -44,7 +44,7 @@ static void survey_node(const Emitter *e, const Node *node, Survey *survey) {
 }
 
 static Survey survey_kernel(const Emitter *e, const Node *kernel) {
-    Survey survey = {.is_contiguous = true};
+    Survey survey = {0};
     for (uint32_t id = plan_for(e, kernel)->first_inside; id < kernel->id; id++)
         survey_node(e, e->plan->nodes[id].node, &survey);
     return survey;
@@ -62,13 +62,13 @@ int kernel_width(const Emitter *e, const Node *kernel) {
 
 /* More copies hide more latency, but take registers and time to compile. */
 static int copies_for(const Emitter *e, const Survey *survey) {
-    enum { MAX_SHORT_SIZE = 32, MAX_MEDIUM_SIZE = 128, MAX_LONG_SIZE = 400 };
+    enum { MAX_SHORT_SIZE = 32, MAX_MEDIUM_SIZE = 128, MAX_LONG_SIZE = 400, MAX_SCATTERED = 2 };
     int size = survey->size + survey->reducing;
     bool has_registers = target_has_avx512(&e->b->target) && survey->reducing == 0;
     int copies = size <= MAX_LONG_SIZE ? 2 : 1;
     if (size <= (has_registers ? MAX_MEDIUM_SIZE : MAX_SHORT_SIZE))
         copies = MAX_COPIES;
-    if (!survey->is_contiguous || survey->diverges)
+    if (survey->diverges || survey->scattered > (has_registers ? MAX_SCATTERED : 0))
         copies = (copies + 1) / 2;
     return copies;
 }
@@ -76,7 +76,7 @@ static int copies_for(const Emitter *e, const Survey *survey) {
 /* On AVX-512 a mask slows only loads and stores, and those a little. So a body with more to do is
  * compiled once, not again for the tail. */
 static bool is_always_masked(const Emitter *e, const Survey *survey) {
-    return target_has_avx512(&e->b->target) && survey->is_contiguous &&
+    return target_has_avx512(&e->b->target) && survey->scattered == 0 &&
            survey->size > MAX_LIGHT_SIZE;
 }
 
@@ -165,7 +165,8 @@ static void emit_stretches(Emitter *e, const Node *kernel, Ref first, Ref end, b
 static bool is_unrolled(const Emitter *e, const Node *kernel, const Survey *survey) {
     enum { MAX_STEPS = 8, MAX_STEPS_WITH_LOOP = 2, MAX_SIZE = 48 };
     double steps = ceil(fixed_trips(kernel) / (double)step_of(e));
-    return survey->is_contiguous && steps <= (survey->has_loop ? MAX_STEPS_WITH_LOOP : MAX_STEPS) &&
+    return survey->scattered == 0 &&
+           steps <= (survey->has_loop ? MAX_STEPS_WITH_LOOP : MAX_STEPS) &&
            (steps == 1 || steps * (survey->size + survey->reducing) <= MAX_SIZE);
 }
 
@@ -187,7 +188,7 @@ static void emit_vector_iterations(Emitter *e, const Node *kernel, Ref first, Re
     e->lanes =
         (Lanes){.kernel = kernel, .width = width_for(e, &survey), .copies = copies_for(e, &survey)};
     /* The processor fetches ahead of a long, light loop best by itself. */
-    e->lanes.prefetches = survey.size + survey.reducing > MAX_LIGHT_SIZE || !survey.is_contiguous ||
+    e->lanes.prefetches = survey.size + survey.reducing > MAX_LIGHT_SIZE || survey.scattered > 0 ||
                           (isfinite(fixed_trips(kernel)) && !survey.has_loop);
     while (e->lanes.copies > 1 && 2 * fixed_trips(kernel) <= (double)step_of(e))
         e->lanes.copies /= 2;

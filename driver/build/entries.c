@@ -100,6 +100,31 @@ static void add_fields(Arena *arena, ObjectRequest *object, const suffice_argume
     }
 }
 
+typedef struct {
+    Lowered lowered;
+    const LowerRequest *request;
+} Baking;
+
+/* The code is right for only one value of such an argument, so its caller must not pass another. */
+static const Node *drop_baked(Rewrite *rewrite, const Node *old) {
+    const Baking *baking = rewrite->state;
+    for (size_t i = 0; old->op == OP_INPUT && i < rewrite->from->inputs.count; i++) {
+        int position = baking->lowered.input_arguments[i];
+        if (rewrite->from->inputs.items[i] != old || position < 0 ||
+            !baking->lowered.is_baked[position])
+            continue;
+        Tensor value =
+            argument_as_input(rewrite->to->arena, &baking->request->arguments[position], old);
+        if (value.rank > 0)
+            fail(
+                SUFFICE_ERROR_UNSUPPORTED, old->position,
+                "the values of the array '%s' are needed at compile time; write them in the source",
+                old->text);
+        return build_scalar(rewrite->to, value.dtype, scalar_load(value.data, value.dtype));
+    }
+    return rewrite_copy(rewrite, old);
+}
+
 /* The struct starts with the variables' present values. */
 static const Graph *lower_with_state(Arena *arena, suffice_function *function,
                                      const suffice_request *request, ObjectRequest *object) {
@@ -111,15 +136,15 @@ static const Graph *lower_with_state(Arena *arena, suffice_function *function,
     suffice_argument *state = arena_copy(arena, present, count, sizeof *state);
     lowering.state = state;
     lowering.state_count = count;
-    const Graph *graph = NULL;
+    Lowered lowered;
     do
-        graph = function_lower(arena, function, &lowering).graph;
-    while (widen_state(arena, graph, state, count));
+        lowered = function_lower(arena, function, &lowering);
+    while (widen_state(arena, lowered.graph, state, count));
 
     add_fields(arena, object, state, count);
-    if (graph_is_fused(graph))
+    if (graph_is_fused(lowered.graph))
         fail(SUFFICE_ERROR_VALUE, NOWHERE, "a dump from after fusion cannot be built");
-    return graph;
+    return graph_rewrite(arena, lowered.graph, drop_baked, &(Baking){lowered, &lowering});
 }
 
 static void add_statistics(Arena *arena, ObjectRequest *object, suffice_function *function,

@@ -207,6 +207,11 @@ def f(double, new, out, n, λ, flag):
     assert link(statements, "a.o", "b.o", compiler=["c++"]) == [10.001, 0]
 
 
+def test_a_value_needed_at_compile_time_is_no_parameter(make, tmp_path):
+    make("def f(X, axis):\n    return X.sum(axis) + axis", "f.o", "X=f64[m,n]", "axis=1")
+    assert "f(int64_t m, int64_t n, const double *X, double *out)" in (tmp_path / "f.h").read_text()
+
+
 def test_other_forms(make, cli, tmp_path):
     make(GAMMA, "gamma.bc", "x=f64[n]")
     assert (tmp_path / "gamma.bc").read_bytes().startswith(b"BC")
