@@ -26,7 +26,7 @@ typedef struct {
     Ref chains;        /* for each block, those of `partials` */
     int64_t chain_bytes;
     Partials partials;
-} Split;
+} Cut;
 
 static Ref real(Emitter *e, double value) { return LLVMConstReal(e->b->f64, value); }
 static Ref as_real(Emitter *e, Ref whole) {
@@ -70,11 +70,11 @@ static Ref rounded_up(Builder *b, Ref x, int64_t power_of_two) {
 }
 
 /* Finds what the kernel feeds outside itself. Gives the most words that a block's chains take. */
-static int64_t find_accumulators(Emitter *e, Split *split) {
-    const Node *kernel = split->kernel;
+static int64_t find_accumulators(Emitter *e, Cut *cut) {
+    const Node *kernel = cut->kernel;
     Map seen = {.arena = e->arena};
     int64_t words = 0;
-    split->private_bytes = int64(e->b, 0);
+    cut->private_bytes = int64(e->b, 0);
     for (uint32_t id = plan_for(e, kernel)->first_inside; id < kernel->id; id++) {
         const Node *site = e->plan->nodes[id].node;
         const Node *fed = site->op == OP_ACCUMULATE ? site->operands[0] : NULL;
@@ -86,19 +86,19 @@ static int64_t find_accumulators(Emitter *e, Split *split) {
             continue;
         }
         Totals totals = totals_of(e, fed);
-        PUSH(e->arena, &split->arrays, fed);
-        split->private_bytes = rounded_up(
-            e->b, plus(e->b, split->private_bytes, totals_bytes(e, &totals)), CACHE_LINE);
+        PUSH(e->arena, &cut->arrays, fed);
+        cut->private_bytes =
+            rounded_up(e->b, plus(e->b, cut->private_bytes, totals_bytes(e, &totals)), CACHE_LINE);
     }
     return words;
 }
 
 /* A power of two of blocks, which shares out evenly over the usual numbers of cores. */
-static void choose_blocks(Emitter *e, Split *split, Ref work) {
+static void choose_blocks(Emitter *e, Cut *cut, Ref work) {
     Builder *b = e->b;
     Ref most = real(e, MAX_BLOCKS), wanted = times(b, work, real(e, 1.0 / MIN_BLOCK_WORK));
-    if (split->arrays.count) {
-        Ref bytes = as_real(e, split->private_bytes);
+    if (cut->arrays.count) {
+        Ref bytes = as_real(e, cut->private_bytes);
         Ref overhead = times(b, bytes, real(e, WORK_PER_PRIVATE_BYTE));
         wanted = over(b, work, plus(b, overhead, real(e, MIN_BLOCK_WORK)));
         most = lesser(b, greater(b, over(b, real(e, MAX_PRIVATE_BYTES), bytes), real(e, 2)), most);
@@ -106,101 +106,101 @@ static void choose_blocks(Emitter *e, Split *split, Ref work) {
     Ref limit = LLVMBuildFPToSI(b->at, greater(b, lesser(b, wanted, most), real(e, 1)), b->i64, "");
     Ref shift = minus(b, int64(b, 63), INTRINSIC(b, "llvm.ctlz", limit, LLVMConstAllOnes(b->i1)));
 
-    Ref last = minus(b, split->count, int64(b, 1));
+    Ref last = minus(b, cut->count, int64(b, 1));
     Ref length = plus(b, LLVMBuildLShr(b->at, last, shift, ""), int64(b, 1));
-    if (is_kernel_with(split->kernel, SCHEDULE_VECTOR))
+    if (is_kernel_with(cut->kernel, SCHEDULE_VECTOR))
         length = rounded_up(b, length, VECTOR_BLOCK_MULTIPLE);
-    split->block_length = length;
-    split->blocks = plus(b, LLVMBuildUDiv(b->at, last, length, ""), int64(b, 1));
+    cut->block_length = length;
+    cut->blocks = plus(b, LLVMBuildUDiv(b->at, last, length, ""), int64(b, 1));
 }
 
 /* The memory of each array's copy for a block after the first. */
-static Ref *private_arrays(Emitter *e, const Split *split, Ref block) {
+static Ref *private_arrays(Emitter *e, const Cut *cut, Ref block) {
     Builder *b = e->b;
-    Ref *copies = NEW_ARRAY(e->arena, Ref, split->arrays.count);
-    Ref at = times(b, minus(b, block, int64(b, 1)), split->private_bytes);
-    for (size_t i = 0; i < split->arrays.count; i++) {
-        Totals totals = totals_of(e, split->arrays.items[i]);
-        copies[i] = element_address(b, b->i8, split->private, at);
+    Ref *copies = NEW_ARRAY(e->arena, Ref, cut->arrays.count);
+    Ref at = times(b, minus(b, block, int64(b, 1)), cut->private_bytes);
+    for (size_t i = 0; i < cut->arrays.count; i++) {
+        Totals totals = totals_of(e, cut->arrays.items[i]);
+        copies[i] = element_address(b, b->i8, cut->private, at);
         at = rounded_up(b, plus(b, at, totals_bytes(e, &totals)), CACHE_LINE);
     }
     return copies;
 }
 
-static void use_private_arrays(Emitter *e, const Split *split, Ref block) {
+static void use_private_arrays(Emitter *e, const Cut *cut, Ref block) {
     Builder *b = e->b;
-    Ref *copies = private_arrays(e, split, block);
+    Ref *copies = private_arrays(e, cut, block);
     Ref is_later = compare(b, LLVMIntNE, block, int64(b, 0));
     Branch later = open_branch(b, is_later, ODDS_EVEN);
-    for (size_t i = 0; i < split->arrays.count; i++) {
-        Totals totals = totals_of(e, split->arrays.items[i]);
+    for (size_t i = 0; i < cut->arrays.count; i++) {
+        Totals totals = totals_of(e, cut->arrays.items[i]);
         totals.memory = copies[i];
         totals_clear(e, &totals);
     }
     close_branch(b, &later);
-    for (size_t i = 0; i < split->arrays.count; i++) {
-        Value *array = &state_of(e, split->arrays.items[i])->value;
+    for (size_t i = 0; i < cut->arrays.count; i++) {
+        Value *array = &state_of(e, cut->arrays.items[i])->value;
         array->scalar = choose(b, is_later, copies[i], array->scalar);
     }
 }
 
-static Ref chains_of_block(Emitter *e, const Split *split, Ref block) {
+static Ref chains_of_block(Emitter *e, const Cut *cut, Ref block) {
     Builder *b = e->b;
-    return element_address(b, b->i8, split->chains, times(b, block, int64(b, split->chain_bytes)));
+    return element_address(b, b->i8, cut->chains, times(b, block, int64(b, cut->chain_bytes)));
 }
 
-static void emit_block(Emitter *e, Split *split, Ref block) {
+static void emit_block(Emitter *e, Cut *cut, Ref block) {
     Builder *b = e->b;
-    if (split->arrays.count)
-        use_private_arrays(e, split, block);
-    split->partials = open_partials(e, split->kernel);
-    Ref first = times(b, block, split->block_length);
-    Ref length = lesser(b, split->block_length, minus(b, split->count, first));
-    emit_iterations(e, split->kernel, first, plus(b, first, length));
+    if (cut->arrays.count)
+        use_private_arrays(e, cut, block);
+    cut->partials = open_partials(e, cut->kernel);
+    Ref first = times(b, block, cut->block_length);
+    Ref length = lesser(b, cut->block_length, minus(b, cut->count, first));
+    emit_iterations(e, cut->kernel, first, plus(b, first, length));
 
     int64_t at = 0;
-    for (size_t i = 0; i < split->partials.count; i++) {
-        const Partial *partial = split->partials.items[i];
+    for (size_t i = 0; i < cut->partials.count; i++) {
+        const Partial *partial = cut->partials.items[i];
         Words chain = partial_chain(e, partial);
         for (int k = 0; k < partial->reducer.chain_words; k++, at += sizeof(Scalar))
-            store(b, byte_address(b, chains_of_block(e, split, block), at),
+            store(b, byte_address(b, chains_of_block(e, cut, block), at),
                   to_memory(b, chain.word[k]));
     }
     LLVMBuildRet(b->at, int32(b, STATUS_DONE));
 }
 
-static void run_blocks(Emitter *e, Split *split) {
+static void run_blocks(Emitter *e, Cut *cut) {
     Builder *b = e->b;
     Emitter caller = *e;
     LLVMBasicBlockRef resume = LLVMGetInsertBlock(b->at);
-    Value *originals = NEW_ARRAY(e->arena, Value, split->arrays.count);
-    for (size_t i = 0; i < split->arrays.count; i++)
-        originals[i] = value_of(e, split->arrays.items[i]);
+    Value *originals = NEW_ARRAY(e->arena, Value, cut->arrays.count);
+    for (size_t i = 0; i < cut->arrays.count; i++)
+        originals[i] = value_of(e, cut->arrays.items[i]);
 
-    Ref function = open_frame(e, arena_printf(e->arena, "kernel_%u", split->kernel->id), b->i64);
-    emit_block(e, split, LLVMGetParam(function, 2));
+    Ref function = open_frame(e, arena_printf(e->arena, "kernel_%u", cut->kernel->id), b->i64);
+    emit_block(e, cut, LLVMGetParam(function, 2));
     Exchange captured = {.offsets.arena = e->arena};
     import_foreign_values(e, &captured, function, LLVMGetParam(function, 1));
 
     *e = caller;
     e->frame.has_blocks = true;
     move_to(b, resume);
-    for (size_t i = 0; i < split->arrays.count; i++)
-        state_of(e, split->arrays.items[i])->value = originals[i];
+    for (size_t i = 0; i < cut->arrays.count; i++)
+        state_of(e, cut->arrays.items[i])->value = originals[i];
     Ref words = allocate_bytes(e, int64(b, captured.bytes));
     for (size_t i = 0; i < captured.values.count; i++)
         export_value(e, &captured, words, captured.values.items[i]);
     pass_on_status(e, call_named(b, "service_blocks", b->i32,
-                                 REFS(e->frame.worker, function, words, split->blocks)));
+                                 REFS(e->frame.worker, function, words, cut->blocks)));
 }
 
-static void join_chains(Emitter *e, const Split *split) {
+static void join_chains(Emitter *e, const Cut *cut) {
     Builder *b = e->b;
-    Range range = open_filled_range(b, int64(b, 0), split->blocks);
-    Ref words = chains_of_block(e, split, range.index);
+    Range range = open_filled_range(b, int64(b, 0), cut->blocks);
+    Ref words = chains_of_block(e, cut, range.index);
     int64_t at = 0;
-    for (size_t i = 0; i < split->partials.count; i++) {
-        const Partial *partial = split->partials.items[i];
+    for (size_t i = 0; i < cut->partials.count; i++) {
+        const Partial *partial = cut->partials.items[i];
         Dtype dtype = partial->reducer.word;
         Words chain = {{NULL}};
         for (int k = 0; k < partial->reducer.chain_words; k++, at += sizeof(Scalar))
@@ -211,47 +211,47 @@ static void join_chains(Emitter *e, const Split *split) {
     close_range(b, &range, int64(b, 1));
 }
 
-static void join_arrays(Emitter *e, const Split *split) {
-    Range range = open_range(e->b, int64(e->b, 1), split->blocks);
-    Ref *copies = private_arrays(e, split, range.index);
-    for (size_t i = 0; i < split->arrays.count; i++) {
-        Totals totals = totals_of(e, split->arrays.items[i]);
+static void join_arrays(Emitter *e, const Cut *cut) {
+    Range range = open_range(e->b, int64(e->b, 1), cut->blocks);
+    Ref *copies = private_arrays(e, cut, range.index);
+    for (size_t i = 0; i < cut->arrays.count; i++) {
+        Totals totals = totals_of(e, cut->arrays.items[i]);
         totals_merge(e, &totals, copies[i]);
     }
     close_range(e->b, &range, int64(e->b, 1));
 }
 
 /* Small arrays get room for the most blocks there can be, as a fixed size can go on the stack. */
-static Ref allocate_private(Emitter *e, const Split *split) {
+static Ref allocate_private(Emitter *e, const Cut *cut) {
     Builder *b = e->b;
     int64_t each = 0;
     bool is_small =
-        known_integer(split->private_bytes, &each) && each * MAX_BLOCKS <= MAX_STACK_ALLOCATION;
-    Ref blocks = is_small ? int64(b, MAX_BLOCKS) : split->blocks;
-    return allocate_bytes(e, times(b, minus(b, blocks, int64(b, 1)), split->private_bytes));
+        known_integer(cut->private_bytes, &each) && each * MAX_BLOCKS <= MAX_STACK_ALLOCATION;
+    Ref blocks = is_small ? int64(b, MAX_BLOCKS) : cut->blocks;
+    return allocate_bytes(e, times(b, minus(b, blocks, int64(b, 1)), cut->private_bytes));
 }
 
 void emit_in_blocks(Emitter *e, const Node *kernel) {
     Builder *b = e->b;
-    Split split = {.kernel = kernel, .count = scalar_of(e, kernel->operands[0])};
+    Cut cut = {.kernel = kernel, .count = scalar_of(e, kernel->operands[0])};
     Ref work = work_of(e, kernel, kernel);
     LLVMBool inexact = false;
     if (LLVMIsAConstantFP(work) && LLVMConstRealGetDouble(work, &inexact) < 2 * MIN_BLOCK_WORK) {
-        emit_iterations(e, kernel, int64(b, 0), split.count);
+        emit_iterations(e, kernel, int64(b, 0), cut.count);
         return;
     }
 
     Ref outer_allocation = open_scope(e);
-    split.chain_bytes = find_accumulators(e, &split) * (int64_t)sizeof(Scalar);
-    choose_blocks(e, &split, work);
-    if (split.chain_bytes)
-        split.chains = allocate_bytes(e, int64(b, MAX_BLOCKS * split.chain_bytes));
-    if (split.arrays.count)
-        split.private = allocate_private(e, &split);
-    run_blocks(e, &split);
-    if (split.chain_bytes)
-        join_chains(e, &split);
-    if (split.arrays.count)
-        join_arrays(e, &split);
+    cut.chain_bytes = find_accumulators(e, &cut) * (int64_t)sizeof(Scalar);
+    choose_blocks(e, &cut, work);
+    if (cut.chain_bytes)
+        cut.chains = allocate_bytes(e, int64(b, MAX_BLOCKS * cut.chain_bytes));
+    if (cut.arrays.count)
+        cut.private = allocate_private(e, &cut);
+    run_blocks(e, &cut);
+    if (cut.chain_bytes)
+        join_chains(e, &cut);
+    if (cut.arrays.count)
+        join_arrays(e, &cut);
     close_scope(e, outer_allocation);
 }

@@ -68,7 +68,8 @@ static int copies_for(const Emitter *e, const Survey *survey) {
     int copies = size <= MAX_LONG_SIZE ? 2 : 1;
     if (size <= (has_registers ? MAX_MEDIUM_SIZE : MAX_SHORT_SIZE))
         copies = MAX_COPIES;
-    if (survey->diverges || survey->scattered > (has_registers ? MAX_SCATTERED : 0))
+    bool is_crowded = !target_has_avx512(&e->b->target) && survey->reducing > MAX_SHORT_SIZE;
+    if (survey->diverges || is_crowded || survey->scattered > (has_registers ? MAX_SCATTERED : 0))
         copies = (copies + 1) / 2;
     return copies;
 }

@@ -1,6 +1,7 @@
 /* Values across the lanes of a vector kernel. */
 #include "codegen/arithmetic.h"
 #include "codegen/emitter.h"
+#include "codegen/primitives.h"
 
 Ref vector_of(Emitter *e, Value value, int copy) {
     Builder *b = e->b;
@@ -180,6 +181,46 @@ static const Node *operand_to_use(const Emitter *e, const Node *node, size_t i) 
     return rounds && operand->op == OP_FLOOR ? operand->operands[0] : operand;
 }
 
+static Ref joined_copies(Emitter *e, Value value) {
+    Ref copies[MAX_COPIES];
+    for (int copy = 0; copy < e->lanes.copies; copy++)
+        copies[copy] = vector_of(e, value, copy);
+    return concatenate(e->b, copies, e->lanes.copies);
+}
+
+static Value parted_copies(Emitter *e, Ref joined) {
+    Value value = {.form = FORM_VARYING};
+    for (int copy = 0; copy < e->lanes.copies; copy++)
+        value.copies[copy] = lanes_from(e->b, joined, copy * e->lanes.width, e->lanes.width);
+    return value;
+}
+
+/* Without AVX-512, these ops branch to handle rare values. */
+static bool has_rare_path(const Emitter *e, const Node *node) {
+    return (node->op == OP_LDEXP || node->op == OP_EXPONENT || node->op == OP_MANTISSA) &&
+           !target_has_avx512(&e->b->target);
+}
+
+static bool are_halves(const Node *exponent, const Node *mantissa) {
+    return exponent->op == OP_EXPONENT && mantissa->op == OP_MANTISSA &&
+           exponent->operands[0] == mantissa->operands[0] && exponent->region == mantissa->region;
+}
+
+/* One branch serves all the copies, and also a mantissa that follows its exponent. */
+static Value emit_with_one_branch(Emitter *e, const Node *node, const Value *operands) {
+    if (are_halves(e->plan->nodes[node->id - 1].node, node))
+        return value_of(e, node);
+    Ref joined[MAX_ARITY] = {NULL};
+    for (size_t i = 0; i < node->operand_count; i++)
+        joined[i] = joined_copies(e, operands[i]);
+    const Node *next = e->plan->nodes[node->id + 1].node;
+    if (!are_halves(node, next))
+        return parted_copies(e, emit_elementwise(e->b, node, joined));
+    Split split = emit_split(e->b, joined[0], false);
+    state_of(e, next)->value = parted_copies(e, split.mantissa);
+    return parted_copies(e, split.exponent);
+}
+
 Value emit_lane_wise(Emitter *e, const Node *node) {
     Value operands[MAX_ARITY];
     Ref plain[MAX_ARITY];
@@ -196,6 +237,8 @@ Value emit_lane_wise(Emitter *e, const Node *node) {
         return (Value){FORM_LINEAR, emit_elementwise(e->b, node, plain), stride, {NULL}};
     if (calls_library(node))
         return call_for_each_lane(e, node);
+    if (has_rare_path(e, node) && __builtin_popcount((unsigned)e->lanes.copies) == 1)
+        return emit_with_one_branch(e, node, operands);
 
     Value value = {.form = FORM_VARYING};
     for (int copy = 0; copy < e->lanes.copies; copy++) {

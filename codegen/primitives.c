@@ -236,8 +236,15 @@ Ref emit_lookup(Builder *b, const Node *table, Ref address, Ref index) {
         index = LLVMBuildZExt(b->at, index, widened(b->i32, width), "");
     index = both(b, index, whole_like(index, shape_static_count(table->type.shape) - 1));
     LLVMTypeRef element = register_type(b, table->type.dtype, 0);
-    return emit_masked_load(b, widened(element, width), element_address(b, element, address, index),
-                            NULL);
+    if (!width)
+        return load(b, element, element_address(b, element, address, index));
+    /* Unlike gathers, these loads share their indices with those from other tables. */
+    Ref found = LLVMGetPoison(widened(element, width));
+    for (int lane = 0; lane < width; lane++) {
+        Ref at = element_address(b, element, address, lane_of(b, index, lane));
+        found = LLVMBuildInsertElement(b->at, found, load(b, element, at), int32(b, lane), "");
+    }
+    return found;
 }
 
 Ref emit_libm(Builder *b, const char *name, Ref *arguments, unsigned count) {

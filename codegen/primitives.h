@@ -1,5 +1,5 @@
-/* Floating-point operations that each target does in its own way, on scalars or on vectors of at
- * most the target's width. They mean what ir/arithmetic_ops.def says. */
+/* Floating-point operations that each target does in its own way, on scalars or on vectors; with
+ * AVX-512, those must fit a register. They mean what ir/arithmetic_ops.def says. */
 #ifndef CODEGEN_PRIMITIVES_H
 #define CODEGEN_PRIMITIVES_H
 
