@@ -106,3 +106,22 @@ void metric_inverse_row(const Metric *metric, size_t index, double *row) {
     metric_round_gradient(metric, row);
     metric_plain_step(metric, row);
 }
+
+bool invert_positive_definite(Arena *arena, const double *matrix, int64_t size, double *inverse) {
+    size_t n = (size_t)size;
+    Metric metric = metric_create(&(Objective){.arena = arena, .size = n});
+    memcpy(metric.hessian, matrix, n * n * sizeof(double));
+    for (size_t i = 0; i < n; i++) {
+        if (!(matrix[i * (n + 1)] > 0))
+            return false;
+        metric.scale[i] = 1 / sqrt(matrix[i * (n + 1)]);
+    }
+    if (!factorise(&metric))
+        return false;
+    for (size_t i = 0; i < n; i++) {
+        metric_inverse_row(&metric, i, &inverse[i * n]);
+        for (size_t k = 0; k < i; k++)
+            inverse[(k * n) + i] = inverse[(i * n) + k];
+    }
+    return true;
+}

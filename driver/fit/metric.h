@@ -28,4 +28,7 @@ double metric_newton_step(const Metric *metric, const double *gradient, double *
 /* One row of the inverse. */
 void metric_inverse_row(const Metric *metric, size_t index, double *row);
 
+/* False unless the matrix is that. The inverse is exactly symmetric. */
+bool invert_positive_definite(Arena *arena, const double *matrix, int64_t size, double *inverse);
+
 #endif

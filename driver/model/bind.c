@@ -220,6 +220,7 @@ static Plan *make_plan(Arena *arena, suffice_function *function, const suffice_r
     arena_move(binder.lowering, plan->arena);
     plan->name = arena_string(plan->arena, suffice_function_name(function));
     plan->fingerprint = function_fingerprint_text(plan->arena, function);
+    plan->canonical = graph_rewrite(plan->arena, binder.graph, rewrite_copy, NULL);
     plan->separation = separate(plan->arena, binder.graph, binder.bindings, may_split_exp);
     plan_complete(plan);
     note_constants(plan, &binder);
@@ -254,11 +255,11 @@ static const char *signature_of(Arena *arena, const suffice_request *data) {
     return text_string(&text);
 }
 
-static const suffice_argument *argument_named(const suffice_request *data, const char *name) {
-    const suffice_argument *argument = data->arguments;
-    while (strcmp(argument->name, name) != 0)
-        argument++;
-    return argument;
+const suffice_argument *argument_named(const suffice_request *request, const char *name) {
+    for (size_t i = 0; i < request->argument_count; i++)
+        if (strcmp(request->arguments[i].name, name) == 0)
+            return &request->arguments[i];
+    return NULL;
 }
 
 static bool plan_serves(Arena *arena, const Plan *plan, const suffice_request *data) {

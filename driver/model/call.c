@@ -77,7 +77,7 @@ Graph *evaluate_specialised(Arena *arena, const Graph *evaluate, bool careful, u
     return graph;
 }
 
-static size_t parameter_named(Arena *arena, const suffice_model *model, const char *name) {
+size_t parameter_named(Arena *arena, const suffice_model *model, const char *name) {
     size_t count = model->plan->parameters.count;
     for (size_t i = 0; i < count; i++)
         if (strcmp(suffice_model_parameter(model, i), name) == 0)
@@ -147,7 +147,7 @@ static const Variant *variant_for(Arena *arena, suffice_model *model, const Mann
     return find_variant(model, manner);
 }
 
-static Tensor parameter_value(Arena *arena, const suffice_argument *argument, const Node *input) {
+Tensor parameter_value(Arena *arena, const suffice_argument *argument, const Node *input) {
     if (argument_has_tensor(argument) && argument->tensor.rank != node_rank(input))
         fail(SUFFICE_ERROR_TYPE, NOWHERE,
              "the model was bound for '%s' of rank %d, but it is %s; to change that, give its type "

@@ -12,6 +12,7 @@ enum {
     MOST_CHUNK_ROWS = 1 << 16,
     FEWEST_CHUNK_ROWS = 1024,
     LARGE_CELL = 64,
+    MANY_CELLS = 4096,
     RUNS_IN_A_ROUND = 16,
     MOST_CHUNKS_IN_A_RUN = 64,
 };
@@ -80,9 +81,13 @@ void cells_absorb(Arena *scratch, PartCode *code, Table *cells, const Tensor *co
             fail(SUFFICE_ERROR_VALUE, NOWHERE, "the statistics differ in their lengths");
         rows_move(&cells->columns[i], new.own, &columns[i], new.other, new.count);
     }
-    if (old.count)
-        merge_pairs(arena, code, cells->columns + cells->key_count, columns + cells->key_count,
-                    old);
+    for (int64_t done = 0; done < old.count; done += MANY_CELLS) {
+        Arena *own = arena_create(arena);
+        Pairs some = {old.own + done, old.other + done,
+                      old.count - done < MANY_CELLS ? old.count - done : MANY_CELLS};
+        merge_pairs(own, code, cells->columns + cells->key_count, columns + cells->key_count, some);
+        arena_destroy(own);
+    }
     arena_destroy(arena);
 }
 
@@ -125,7 +130,8 @@ typedef struct {
     PartCode *code;
     const Tensor *rows;
     int64_t count, work, chunk_rows, run_rows;
-    int64_t start; /* of this round */
+    int64_t round_runs; /* how many are held at once, which changes no result */
+    int64_t start;      /* of this round */
     Run runs[RUNS_IN_A_ROUND];
 } Pass;
 
@@ -248,7 +254,7 @@ static void run_round(Arena *scratch, Pass *pass, Table *cells,
                       const suffice_run_options *options) {
     Arena *arena = arena_create(scratch);
     int64_t runs = (pass->count - pass->start + pass->run_rows - 1) / pass->run_rows;
-    runs = runs < RUNS_IN_A_ROUND ? runs : RUNS_IN_A_ROUND;
+    runs = runs < pass->round_runs ? runs : pass->round_runs;
     for (int64_t i = 0; i < runs; i++)
         pass->runs[i] = (Run){.arena = arena_create(arena)};
     threads_run(options->threads, runs, run_task, pass);
@@ -280,7 +286,11 @@ void cells_add_rows(Arena *scratch, PartCode *code, Table *cells, const Tensor *
     int64_t chunks = ((pass.count / pass.chunk_rows) / RUNS_IN_A_ROUND) + 1;
     pass.run_rows =
         pass.chunk_rows * (chunks < MOST_CHUNKS_IN_A_RUN ? chunks : MOST_CHUNKS_IN_A_RUN);
-    for (; pass.start < pass.count; pass.start += RUNS_IN_A_ROUND * pass.run_rows) {
+    for (; pass.start < pass.count; pass.start += pass.round_runs * pass.run_rows) {
+        /* A run's table of many cells is large, so there is then only one for each thread. */
+        bool is_large = code->key_count && (pass.start == 0 || cells->rows > MANY_CELLS);
+        int threads = threads_available(options->threads);
+        pass.round_runs = is_large && threads < RUNS_IN_A_ROUND ? threads : RUNS_IN_A_ROUND;
         poll_interrupt(options);
         run_round(scratch, &pass, cells, options);
     }

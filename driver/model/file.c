@@ -155,6 +155,7 @@ static void plan_entries(File *file, Plan *plan) {
     text_entry(file, "fingerprint", &plan->fingerprint);
     plan->holds_data = number_entry(file, "holds_data", plan->holds_data, 1);
     separation->edge = number_entry(file, "edge", separation->edge, INT32_MAX);
+    program_entry(file, "function", &plan->canonical, false);
     program_entry(file, "rows", &separation->rows, true);
     program_entry(file, "evaluate", &separation->evaluate, true);
     EACH_ITEM(file, "parts", &separation->parts, part_entries(file, i, &item, separation->edge));

@@ -40,11 +40,13 @@ typedef struct {
 } LabelledAxis;
 
 typedef struct Variant Variant;
+typedef struct Variable Variable;
 
 /* What a model is, apart from its data. Models of one function may share it. */
 typedef struct Plan {
     Arena *arena;
     const char *name, *fingerprint;
+    const Graph *canonical; /* the function before separation, for conditionals; may be NULL */
     Separation separation;
     LIST(Constant) constants;
     LIST(LabelledAxis) labelled_axes;
@@ -59,6 +61,7 @@ typedef struct Plan {
 
     pthread_mutex_t *lock; /* guards the arena, and adding to the variants */
     const Variant *_Atomic variants;
+    const Variable *_Atomic variables; /* whose conditionals have been asked for */
     const char *signature; /* of the arguments that it was made for, if its function keeps it */
     struct Plan *next;     /* that the function keeps */
 } Plan;
@@ -126,6 +129,8 @@ Plan *plan_from_types(Arena *arena, suffice_function *function, const suffice_re
 void bind_names(const Graph *graph, Binding *bindings, const char *const *names, size_t count);
 /* Of its values, so that 2 and 2.0 agree. */
 const char *hash_argument(Arena *arena, const suffice_argument *argument);
+/* In a request whose arguments all have names; NULL if there is none. */
+const suffice_argument *argument_named(const suffice_request *request, const char *name);
 /* Fails unless they are sorted. */
 suffice_labels labels_of(const suffice_argument *argument);
 /* The argument in the row input's dtype, if no value changes. */
@@ -170,6 +175,10 @@ int output_as_row_input(const Plan *plan, const Graph *program, size_t output);
 
 /* call.c */
 
+/* Fails on an unknown name. */
+size_t parameter_named(Arena *arena, const suffice_model *model, const char *name);
+/* The argument in the parameter's dtype and layout. */
+Tensor parameter_value(Arena *arena, const suffice_argument *argument, const Node *input);
 /* Evaluate as it runs for a model in that state, with only the inputs that it then needs. */
 Graph *evaluate_specialised(Arena *arena, const Graph *evaluate, bool careful, uint64_t one_cell,
                             uint64_t no_repeats);

@@ -18,8 +18,8 @@ typedef struct {
 } suffice_conditional;
 
 /* The model's value is taken as a joint log-density, and `others` gives the other parameters by
- * name. It may also give the variable, for its shape alone, which is needed if the model leaves that
- * open. Fails if the conditional is of no known family, or is improper or truncated. */
+ * name. It may also give the variable, for its shape alone, which is needed if the model leaves
+ * that open. Fails if the conditional is of no known family, or is improper or truncated. */
 SUFFICE_API suffice_error *suffice_model_conditional(suffice_model *model, const char *variable,
                                                      const suffice_request *others,
                                                      suffice_conditional **conditional);

@@ -199,7 +199,7 @@ static void track_shift(const Analysis *analysis, const Node *node, Form *form) 
     form->shift = build_op(graph, node->op, operands, 2);
 }
 
-static bool is_never_finite(const Node *node) {
+bool is_never_finite(const Node *node) {
     for (;;) {
         node = written_form(node);
         if (node->op == OP_BROADCAST)

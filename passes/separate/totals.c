@@ -28,7 +28,9 @@ const char *polynomial_excess(Separator *separator, Polynomial polynomial) {
         /* Each element of the term is contracted with them all, at every call. */
         double work = moments;
         for (int axis = 0; axis < term->shape->rank; axis++)
-            work *= term->shape->extents[axis]->op == OP_CONST ? (double)term->shape->extents[axis]->number : 1;
+            work *= term->shape->extents[axis]->op == OP_CONST
+                        ? (double)term->shape->extents[axis]->number
+                        : 1;
         if (moments > MAX_MOMENTS || work > 16.0 * MAX_MOMENTS)
             return "it would need too many statistics";
     }
