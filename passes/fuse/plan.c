@@ -7,7 +7,10 @@
 
 enum {
     /* Emitting recurses through this many lazy reductions and broadcasts at most. */
-    DEEPEST_NESTING = 24,
+    DEEPEST_NESTING = 40,
+    /* A shared value is stored sooner, or a long iteration would repeat all its steps at each one.
+     */
+    DEEPEST_SHARED_NESTING = 20,
     /* Each pass over the rows repeats the lazy work before it, for this many passes at most. */
     MOST_REPEATS = 6,
     SMALL_TENSOR = 4096,
@@ -150,7 +153,8 @@ static bool is_better_stored(const Planner *planner, const Node *node) {
     int64_t count = shape_static_count(node->type.shape);
     bool is_small = count >= 0 && count <= SMALL_TENSOR;
     return usage->is_printed || (usage->enters_branch && usage->reads_consumed) ||
-           (usage->enters_loop && weight > 0) || usage->nesting > DEEPEST_NESTING ||
+           (usage->enters_loop && weight > 0) ||
+           usage->nesting > (planned->users > 1 ? DEEPEST_SHARED_NESTING : DEEPEST_NESTING) ||
            (usage->pass - usage->first_pass > MOST_REPEATS && weight > 0) ||
            (is_small && is_worth_keeping(&planner->plan, node) &&
             plan_nest(&planner->plan, node->type.shape, planned->access, true).count > 0);

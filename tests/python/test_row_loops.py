@@ -97,3 +97,19 @@ def test_an_assert_in_a_row_loop_still_fails():
     assert f(np.array([1.0, 2.0, 3.0]), g, mu) == 6
     with pytest.raises(AssertionError):
         f(np.array([1.0, -2.0, 3.0]), g, mu)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "x = (x - x.mean()) * 1.1",
+        "x = (x - x.mean(axis=1, keepdims=True)) * 1.1",
+        "x = np.concatenate([x[1:], x[:1]]) + x",
+    ],
+)
+def test_fused_code_grows_in_step_with_an_unrolled_iteration(step):
+    def lines(steps):
+        text = "import numpy as np\ndef f(x):\n" + f"    {step}\n" * steps + "    return x\n"
+        return suffice.jit(text).dump(np.ones((50, 20)), after="fuse").count("\n")
+
+    assert lines(200) < 2.5 * lines(100)
