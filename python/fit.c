@@ -1,4 +1,4 @@
-/* Wraps suffice/fit.h. _core.pyi gives the signatures. */
+/* Wraps suffice/fit.h and conditional.h. _core.pyi gives the signatures. */
 #include "binding.h"
 
 static PyObject *describe_fit(Call *call, const suffice_fit *fit) {
@@ -46,4 +46,37 @@ static PyObject *fit(PyObject *Py_UNUSED(module), PyObject *arguments) {
                                                   : NULL;
 }
 
-PyMethodDef fit_methods[] = {{"fit", fit, METH_VARARGS, NULL}, {0}};
+static PyObject *describe_conditional(Call *call, const suffice_conditional *found) {
+    PyObject *parameters = PyList_New(0);
+    for (size_t i = 0; parameters && i < found->parameter_count; i++) {
+        const suffice_family_parameter *each = &found->parameters[i];
+        append(&parameters, Py_BuildValue("sN", each->name, call_value(call, &each->value)));
+    }
+    return Py_BuildValue("sN", found->family, parameters);
+}
+
+static PyObject *conditional(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *handle;
+    const char *variable;
+    PyObject *pairs;
+    if (!PyArg_ParseTuple(arguments, "O&sO", as_model, &handle, &variable, &pairs))
+        return NULL;
+    SCOPED Call call;
+    if (!call_begin_with(&call, pairs, Py_None))
+        return NULL;
+    suffice_conditional *found = NULL;
+    call_enter(&call, false);
+    suffice_error *error =
+        suffice_model_conditional(handle->model, variable, &call.request, &found);
+    call_leave(&call);
+    PyObject *result =
+        error ? raise_error(handle->explain, error) : describe_conditional(&call, found);
+    suffice_conditional_free(found);
+    return result;
+}
+
+PyMethodDef fit_methods[] = {
+    {"fit", fit, METH_VARARGS, NULL},
+    {"conditional", conditional, METH_VARARGS, NULL},
+    {0},
+};

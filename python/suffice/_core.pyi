@@ -80,6 +80,9 @@ def load(function: Handle | None, path: bytes, explain: Explain, /) -> Handle: .
 def fit(
     model: Handle, arguments: Pairs, start_count: int, minimize: bool, /
 ) -> tuple[int, str, float, list[tuple[str, Any, Any]], list[str], Any]: ...
+def conditional(
+    model: Handle, variable: str, others: Pairs, /
+) -> tuple[str, list[tuple[str, Any]]]: ...
 def report(
     function: Handle, kind: int, arguments: Pairs, gradients: Names, /
 ) -> tuple[str, str | None, int, int]: ...

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from . import _core, _errors
 from ._arguments import Pairs, as_names, position_in, prepare
 from ._columns import is_from
+from ._distributions import freeze
 from ._objective import Objective
 from ._reports import Fit, Format, Leftover, Picture, Statistic, Status, svg_or_none
 from ._tables import Arguments, Choice, peek, split_into_batches
@@ -200,6 +201,17 @@ class Model(_Evaluator):
         return Fit(
             get_args(Status)[status], message, value, estimates, errors, elements, covariance
         )
+
+    def conditional(self, variable: str, /, **others: Any) -> Any:
+        """One parameter's distribution given the others, as a frozen `scipy.stats` distribution.
+
+        The model is taken as a joint log-density. A value for the variable gives only its shape.
+        """
+        with self._held() as handle:
+            family, parameters = _core.conditional(
+                handle, variable, prepare((), (), others.items())
+            )
+        return freeze(family, dict(parameters))
 
     def objective(
         self, /, *, sign: float = -1.0, fixed: Mapping[str, Any] | None = None, **start: Any

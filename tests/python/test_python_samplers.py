@@ -82,3 +82,40 @@ def test_the_pymc_example(data):
     ours, theirs = (example["sample"](rows, use_suffice, 400) for use_suffice in (True, False))
     assert example["disagreement"](ours, theirs) < 4.5
     np.testing.assert_allclose(ours["sd"], theirs["sd"], rtol=0.35)
+
+
+def test_conditionals_are_frozen_distributions_of_their_own():
+    source = """
+        from scipy.stats import gamma, poisson
+        def f(k, rate, a):
+            return gamma.logpdf(rate, a, scale=1 / 1.75) + poisson.logpmf(k, rate).sum()
+    """
+    model = suffice.jit(source).bind(k=[0, 1, 0, 7, 0, 0, 2, 0, 0, 1])
+    one, other = model.conditional("rate", a=0.5), model.conditional("rate", a=2.0)
+    expected = stats.gamma(a=11.5, scale=1 / 11.75)
+    assert type(one) is type(expected) and one.support() == expected.support()
+    assert (one.ppf(0.3), other.mean()) == pytest.approx((expected.ppf(0.3), 13 / 11.75))
+    one.random_state, expected.random_state, other.random_state = 1, 1, 2
+    assert one.rvs() == pytest.approx(expected.rvs())
+
+
+def test_the_gibbs_sampler_for_regression(rng):
+    X = rng.normal(size=(2000, 3))
+    y = X @ [1.0, -2.0, 0.5] + rng.normal(0, 3, len(X))
+    weights, variances = runpy.run_path(EXAMPLES / "gibbs_regression.py")["sample"](X, y, 600, rng)
+    best, (squares,), *_ = np.linalg.lstsq(X, y)
+    errors = np.sqrt(np.diag(np.linalg.inv(X.T @ X)) * squares / len(X))
+    assert np.all(abs(weights[10:].mean(0) - best) < 0.2 * errors)
+    np.testing.assert_allclose(weights[10:].std(0), errors, rtol=0.15)
+    assert variances[10:].mean() == pytest.approx(squares / len(X), rel=0.01)
+
+
+def test_the_gibbs_sampler_for_a_mixture(rng):
+    parts = [rng.normal(-6, 0.5, 300), rng.normal(4, 1.5, 700)]
+    draws = runpy.run_path(EXAMPLES / "gibbs_mixture.py")["sample"](
+        np.concatenate(parts), 2, 200, rng
+    )
+    found = {name: values[50:].mean(0) for name, values in draws.items()}
+    np.testing.assert_allclose(found["weights"], [0.3, 0.7], atol=0.01)
+    np.testing.assert_allclose(found["means"], [part.mean() for part in parts], atol=0.02)
+    np.testing.assert_allclose(found["variances"], [part.var() for part in parts], rtol=0.05)
