@@ -113,19 +113,29 @@ static void split_magnitude(Split *split, Part part) {
     split_part(split, with_operand(part, 0));
 }
 
-/* Under a log, where(c, x, 0) is x, for true c. */
-static void split_support(Split *split, Part part, size_t side) {
-    Attempt *attempt = split->attempt;
-    attempt_fire(attempt, "log_of_support");
-    const Node *condition = part.node->operands[0];
-    if (side == 2)
-        condition = BUILD(attempt->graph, OP_INVERT, condition);
-    for (const View *view = part.view; view; view = view->outer)
+static void require_support(Split *split, const View *view, const Node *condition) {
+    attempt_fire(split->attempt, "log_of_support");
+    for (; view; view = view->outer)
         if (view->node->op != OP_ASTYPE)
             condition = apply_view(split, &(View){view->node, NULL}, condition);
-    attempt_add_guard(attempt, condition);
+    attempt_add_guard(split->attempt, condition);
     split->condition_count += 2;
+}
+
+/* Under a log, where(c, x, 0) is x, for true c. */
+static void split_support(Split *split, Part part, size_t side) {
+    const Node *condition = part.node->operands[0];
+    if (side == 2)
+        condition = BUILD(split->attempt->graph, OP_INVERT, condition);
+    require_support(split, part.view, condition);
     split_part(split, with_operand(part, side));
+}
+
+/* A bool that is used as a factor. Under a log it is 1, for true c. A power of it is no check of
+ * support, since 0**0 is 1. */
+static bool is_indicator(Part part) {
+    return part.node->op == OP_ASTYPE && part.node->operands[0]->type.dtype == SUFFICE_BOOL &&
+           part.exponent.count == 0;
 }
 
 static bool apply_rule(Split *split, Part part) {
@@ -145,6 +155,8 @@ static bool apply_rule(Split *split, Part part) {
         split_support(split, part, 1);
     else if (x->op == OP_WHERE && split->under_log && node_is_constant(x->operands[1], 0))
         split_support(split, part, 2);
+    else if (split->under_log && is_indicator(part))
+        require_support(split, part.view, x->operands[0]);
     else
         return false;
     return true;
