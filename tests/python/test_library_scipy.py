@@ -149,6 +149,18 @@ CONTINUOUS = {
     "rayleigh": ("", TAILS),
     "invgauss": ("a,", TAILS),
     "vonmises": ("a,", []),
+    "chi": ("a,", []),
+    "maxwell": ("", []),
+    "nakagami": ("a,", []),
+    "erlang": ("a,", []),
+    "betaprime": ("a, 2.5,", []),
+    "powerlaw": ("a,", []),
+    "lomax": ("a,", TAILS),
+    "gumbel_r": ("", TAILS),
+    "halfcauchy": ("", []),
+    "gennorm": ("a,", []),
+    "truncnorm": ("a, 1.25,", []),
+    "truncexpon": ("a,", []),
 }
 
 
@@ -175,6 +187,7 @@ DISCRETE = {
     "poisson": ("n", []),
     "nbinom": ("n, p", []),
     "geom": ("p", TAILS),
+    "logser": ("p", []),
 }
 
 
@@ -208,7 +221,7 @@ def test_frozen_forms_keywords_and_extremes():
 
 
 def test_a_tail_with_no_closed_form_is_refused():
-    with pytest.raises(NotImplementedError, match="no closed form"):
+    with pytest.raises(NotImplementedError, match="cdf and sf are not supported"):
         suffice.jit(f"{IMPORTS}\ndef f(x): return stats.gamma.cdf(x, 2)")(1.0)
 
 

@@ -186,7 +186,8 @@ def test_dask_on_worker_processes(frame):
     scale = 2.0
     f = suffice.jit(lambda X, y, w: -scale * np.sum((y - X @ w) ** 2))
     X = np.column_stack([np.ones(1000), frame.x])
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    options["scheduler_kwargs"] = {"dashboard": False}
     with distributed.LocalCluster(processes=True, **options) as cluster, cluster.get_client():
         chunked = dask.array.from_array(X, (90, 1)), dask.array.from_array(frame.y.to_numpy(), 400)
         regression = f.bind(X=chunked[0], y=chunked[1])

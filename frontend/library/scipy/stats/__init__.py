@@ -4,3 +4,4 @@ parameters, which is the form that separation reduces to statistics."""
 from scipy.stats._continuous import *
 from scipy.stats._discrete import *
 from scipy.stats._multivariate import *
+from scipy.stats._rarer import *

@@ -44,7 +44,7 @@ class _Positive(Continuous):
 
     low = 0
 
-    def _is_outside(self, z):
+    def _is_outside(self, z, *shapes):
         return (z <= 0) | (z >= np.inf)
 
 
@@ -241,7 +241,7 @@ class _Uniform(Continuous):
 
 
 class _Rayleigh(_ByLogSurvival):
-    def _is_outside(self, z):
+    def _is_outside(self, z, *shapes):
         return (z <= 0) | (z >= np.inf)
 
     def _logpdf(self, z):

@@ -111,9 +111,23 @@ class _Geom(Discrete):
         return -expm1(self._logsf(k, p))
 
 
+class _Logser(Discrete):
+    low = 1
+
+    def _parameters(self, p, loc=0):
+        return (p,), loc, 1
+
+    def _is_valid(self, p):
+        return (p > 0) & (p < 1)
+
+    def _logpmf(self, k, p):
+        return k * log(p) - log(k) - log(-log1p(-p))
+
+
 bernoulli = _Bernoulli()
 binom = _Binom()
 betabinom = _Betabinom()
 poisson = _Poisson()
 nbinom = _Nbinom()
 geom = _Geom()
+logser = _Logser()

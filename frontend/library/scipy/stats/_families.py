@@ -103,7 +103,7 @@ class Univariate(Family):
         return self._tail(self._logsf, 0.0, -np.inf, x, args, kwds)
 
     def _cdf(self, z, *shapes):
-        raise NotImplementedError("this distribution's cdf and sf have no closed form")
+        raise NotImplementedError("this distribution's cdf and sf are not supported")
 
     def _sf(self, z, *shapes):
         return 1 - self._cdf(z, *shapes)
@@ -120,7 +120,7 @@ def _log_of(probability, complement):
 
 
 class Continuous(Univariate):
-    def _is_outside(self, z):
+    def _is_outside(self, z, *shapes):
         """False for NaN, which the density then passes on."""
         if self.low is None:
             return np.False_
@@ -132,12 +132,14 @@ class Continuous(Univariate):
     def logpdf(self, x, *args, **kwds):
         z, shapes, scale, is_valid = self._standardise(x, args, kwds)
         inside = self._logpdf(z, *shapes) - _core.log(scale)
-        return _core.where(is_valid, _core.where(self._is_outside(z), -np.inf, inside), np.nan)
+        return _core.where(
+            is_valid, _core.where(self._is_outside(z, *shapes), -np.inf, inside), np.nan
+        )
 
     def pdf(self, x, *args, **kwds):
         z, shapes, scale, is_valid = self._standardise(x, args, kwds)
         inside = self._pdf(z, *shapes) / scale
-        return _core.where(is_valid, _core.where(self._is_outside(z), 0.0, inside), np.nan)
+        return _core.where(is_valid, _core.where(self._is_outside(z, *shapes), 0.0, inside), np.nan)
 
 
 class Discrete(Univariate):
