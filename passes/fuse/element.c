@@ -170,8 +170,8 @@ static const Node *taken_element(Fuser *fuser, const Node *old, const Point *poi
     if (!pull_all(fuser, indices, (size_t)count, &pick, source.at))
         return NULL;
     for (int axis = 0; axis < count; axis++)
-        source.at[axis] = bounded_index(fuser, indices[axis], source.at[axis],
-                                        fused(fuser, node_extent(x, axis)));
+        source.at[axis] =
+            bounded_index(fuser, indices[axis], &pick, fused(fuser, node_extent(x, axis)));
     bool may_repeat =
         point_region(fuser, &pick) != fuser->base && !indices_are_distinct(indices, (size_t)count);
     return (may_repeat ? pull_once : pull)(fuser, x, &source);
@@ -186,8 +186,8 @@ static const Node *scattered_element(Fuser *fuser, const Node *old, const Point 
     const Node *value = pull(fuser, old->operands[0], &rest);
     if (!value)
         return NULL;
-    const Node *index = bounded_index(fuser, old->operands[1], fused(fuser, old->operands[1]),
-                                      fused(fuser, node_extent(old, 0)));
+    const Node *index =
+        bounded_index(fuser, old->operands[1], point, fused(fuser, node_extent(old, 0)));
     return BUILD(to, OP_WHERE, BUILD(to, OP_EQUAL, point->at[0], index), value,
                  build_number(to, old->type.dtype, 0));
 }

@@ -141,11 +141,13 @@ void check_ahead(Fuser *fuser, const Node *old) {
     }
 }
 
-const Node *bounded_index(Fuser *fuser, const Node *old, const Node *index, const Node *extent) {
+const Node *bounded_index(Fuser *fuser, const Node *old, const Point *point, const Node *extent) {
+    const Node *index = element(fuser, old, point);
     if (range_of(old) || index_is_in_bounds(&fuser->counters, index, extent))
         return index;
+    /* Even an index that its loops do not change stays inside them: they may be empty. */
     Region *current = fuser->to->current;
-    fuser->to->current = point_region(fuser, &(Point){.at = {index}});
+    fuser->to->current = node_is_scalar(old) ? fuser->base : point_region(fuser, point);
     const Node *wrapped = BUILD(fuser->to, OP_INDEX, index, extent);
     fuser->to->current = current;
     return wrapped;

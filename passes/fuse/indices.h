@@ -16,6 +16,6 @@ bool scatter_is_selection(const Node *old);
 /* Checks all that can be checked of an old node before its elements are computed. */
 void check_ahead(Fuser *fuser, const Node *old);
 /* An element of the old index, wrapped and checked unless it is known to be within the extent. */
-const Node *bounded_index(Fuser *fuser, const Node *old, const Node *index, const Node *extent);
+const Node *bounded_index(Fuser *fuser, const Node *old, const Point *point, const Node *extent);
 
 #endif

@@ -92,8 +92,7 @@ static void send_indexed(Fuser *fuser, const Task *task, const Point *point) {
         *(axis < picks ? &pick.at[axis] : &target.at[axis - picks + count]) = point->at[axis];
     for (int axis = 0; axis < count; axis++) {
         const Node *index = old->operands[first + (size_t)axis];
-        target.at[axis] = bounded_index(fuser, index, element(fuser, index, &pick),
-                                        fused(fuser, node_extent(old, axis)));
+        target.at[axis] = bounded_index(fuser, index, &pick, fused(fuser, node_extent(old, axis)));
     }
     const Node *operands[4] = {task->target.buffer, storage_offset(fuser, &task->target, &target)};
     size_t used = 2;

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from oracle import agree
-
 import suffice
+from oracle import agree
 
 HEAD = "import numpy as np\ndef f(x, g, mu):\n    n = len(x)\n"
 
@@ -12,7 +11,7 @@ BECOME_ARRAYS = {
     "sum": "t = 0.0\nfor i in range(n):\n    t += x[i] * x[i]\n    t -= 1\nreturn t",
     "over values": "t = 2.0\nfor v in x:\n    t = v + t\nreturn t",
     "lag": "t = 0.0\nfor i in range(1, n):\n    t += (x[i] - 0.5 * x[i - 1]) ** 2\nreturn t",
-    "branch": "t = 0.0\nfor v in x:\n    if v > 0:\n        t += v\n    else:\n        t -= 2\nreturn t",
+    "branch": "t = 0.0\nfor v in x:\n  if v > 0:\n    t += v\n  else:\n    t -= 2\nreturn t",
     "guarded index": (
         "t = 0.0\nfor i in range(n):\n    if g[i] < 2:\n        t += mu[g[i] + 1]\nreturn t"
     ),
@@ -84,7 +83,10 @@ def test_stays_a_loop(name, rng):
 
 
 def test_a_row_loop_compiles_to_the_array_forms_kernel():
-    loop = "def f(x, y, a):\n t = 0.0\n for i in range(len(x)):\n  t += (y[i] - a * x[i]) ** 2\n return t"
+    loop = (
+        "def f(x, y, a):\n t = 0.0\n for i in range(len(x)):\n"
+        "  t += (y[i] - a * x[i]) ** 2\n return t"
+    )
     array = "def f(x, y, a):\n return ((y - a * x) ** 2).sum()"
     x = np.ones(9)
     dumps = [suffice.jit(text).dump(x, x, 2.0, after="expand") for text in (loop, array)]
