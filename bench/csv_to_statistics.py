@@ -19,7 +19,7 @@ import polars as pl
 
 ROOT = Path(__file__).parent.parent
 ROWS = 2_600_000
-ROUNDS = 7
+ROUNDS = 15
 
 
 def simulate(path: Path, quote_text: bool) -> None:

@@ -9,13 +9,15 @@ static void cache(const CommandLine *line) {
         usage_error(line, "unexpected argument '%s'", line->words.items[0]);
     char *folder;
     check(suffice_cache_folder(&folder));
-    if (!folder)
+    if (!folder) {
         note("the cache is off");
-    else if (option_given(line, &CLEAR))
+        return;
+    }
+    own_memory(folder);
+    if (option_given(line, &CLEAR))
         check(suffice_cache_clear());
     else
         puts(folder);
-    own_memory(folder);
 }
 
 const Command cache_command = {

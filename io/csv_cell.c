@@ -27,7 +27,9 @@ static bool scale_exactly(uint64_t digits, int64_t exponent, double *value) {
         1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L,
     };
     size_t size = (size_t)llabs(exponent);
-    if (digits <= UINT64_C(1) << DBL_MANT_DIG && size <= 22) {
+    /* Short of 2^53, which would split a column of full precision unpredictably between the ways.
+     */
+    if (digits < UINT64_C(1000000000000000) && size <= 22) {
         double power = (double)POWERS[size];
         *value = exponent < 0 ? (double)digits / power : (double)digits * power;
         return true;

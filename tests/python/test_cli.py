@@ -36,6 +36,10 @@ def test_every_command_has_help_with_an_example_and_is_in_the_manuals(cli):
         assert f".B {name}\n" in (ROOT / "docs" / "suffice.1").read_text()
 
 
+def test_a_cache_that_is_off(cli):
+    assert cli("cache", env={**os.environ, "SUFFICE_CACHE": "off"}).stderr == "the cache is off\n"
+
+
 def test_version(cli):
     assert re.fullmatch(r"suffice \d+\.\d+\.\d+\n", cli("--version").stdout)
 
