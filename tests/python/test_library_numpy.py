@@ -144,7 +144,13 @@ def test_ufuncs_at_narrower_widths(rng, cpu, dtype, monkeypatch):
 def test_empty_arrays():
     expressions = calls("sum prod mean var any all cumsum diff sort count_nonzero flatnonzero", "x")
     all_agree(
-        [*expressions, "np.bincount(k)", "x @ x", "np.tile(x, 2)"],
+        [
+            *expressions,
+            "np.bincount(k)",
+            "x @ x",
+            "x.max(initial=2)",
+            "np.tile(x, 2)",
+        ],
         x=np.zeros(0),
         k=np.zeros(0, int),
     )
@@ -181,7 +187,17 @@ def test_creation(rng):
 
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_shapes(rng, order):
-    expressions = ["x.T", "x.mT", "x.reshape(-1, 6)", "x.reshape((4, -1))", "x.flatten()"]
+    expressions = [
+        "x.T",
+        "x.mT",
+        "x.reshape(-1, 6)",
+        "x.reshape((4, -1))",
+        "x.flatten()",
+        "x.flatten('F')",
+        "x.reshape(4, 6, order='F')",
+        "x.itemsize",
+        "x.min(1, initial=0)",
+    ]
     expressions += ["x.transpose(1, 0, 2)", "x.swapaxes(0, -1)", "np.moveaxis(x, 0, -1)"]
     expressions += ["np.moveaxis(x, [0, 1], [2, 0])", "np.expand_dims(v, (0, 2))", "np.ndim(x)"]
     expressions += ["np.squeeze(x[:1, :, :1])", "np.squeeze(x[:1], 0)", "np.size(x, 1)"]
@@ -219,6 +235,7 @@ def test_functions_that_assign(rng):
             np.fill_diagonal(square, 7)
             alias, copied = np.asarray(totals), np.array(totals)
             alias[0] = -1
+            highest.sort()
             return totals, highest, square, copied
     """
     agree(source, rng.integers(-5, 5, 30), rng.integers(0, 99, 30) / 8)

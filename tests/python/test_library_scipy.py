@@ -73,7 +73,16 @@ def test_numpy_linalg(rng, count, dtype):
 
 def test_stacks_norms_and_powers(rng):
     a, s = matrices(rng, 3, (2,))
-    calls = ["cholesky(s, upper=True)", "solve(a, v)", "solve(a[0], s)", "det(a)", "slogdet(a)[1]"]
+    calls = [
+        "cholesky(s, upper=True)",
+        "solve(a, v)",
+        "solve(a[0], s)",
+        "det(a)",
+        "slogdet(a).logabsdet",
+        "slogdet(a[0])[0]",
+        "matrix_power(a, 0)",
+        "matrix_power(a / np.eye(3), 1)",
+    ]
     calls += ["norm(a)", "norm(v, 1)", "norm(v, np.inf)", "norm(v, 3)", "norm(a, axis=-1)"]
     calls += ["norm(a[0], 'fro')", "norm(a[0], 1)", "norm(a[0], -np.inf)", "matrix_power(a, 5)"]
     calls += ["det(np.outer(v, [1, 0, 2]))", "det(np.diag(v * 0 + [1e200, 1e200, 1e-300]))"]

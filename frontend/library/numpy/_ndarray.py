@@ -29,7 +29,6 @@ class ndarray:
     min = np.min
     nonzero = np.nonzero
     prod = np.prod
-    ravel = np.ravel
     repeat = np.repeat
     round = np.round
     searchsorted = np.searchsorted
@@ -64,11 +63,21 @@ class ndarray:
     def copy(self, order=None):
         return _core.copy(self)
 
-    def flatten(self):
-        return _core.copy(np.ravel(self))
+    @property
+    def itemsize(self):
+        return self.dtype.itemsize
 
-    def reshape(self, *shape):
-        return _core.reshape(self, _spread(shape))
+    def ravel(self, order="C"):
+        return np.ravel(self) if order == "C" else np.reshape(self, self.size, order)
+
+    def flatten(self, order="C"):
+        return _core.copy(self.ravel(order))
+
+    def reshape(self, *shape, order="C"):
+        return np.reshape(self, _spread(shape), order)
+
+    def sort(self):
+        self[...] = np.sort(self)
 
     def transpose(self, *axes):
         return _core.transpose(self, _spread(axes) if len(axes) > 0 else None)

@@ -15,12 +15,20 @@ def prod(a, axis=None, dtype=None, *, keepdims=False, where=None):
     return product if dtype is None else _core.astype(product, dtype)
 
 
-def max(a, axis=None, *, keepdims=False):
-    return _core.max(a, axis, keepdims)
+def _extreme(reduce, choose, a, axis, keepdims, initial):
+    if initial is None:
+        return reduce(a, axis, keepdims)
+    a = np.asarray(a)
+    result = np.full(_core.any(a, axis, keepdims).shape, initial, a.dtype)[()]
+    return choose(result, reduce(a, axis, keepdims)) if np.size(a, axis) > 0 else result
 
 
-def min(a, axis=None, *, keepdims=False):
-    return _core.min(a, axis, keepdims)
+def max(a, axis=None, *, keepdims=False, initial=None):
+    return _extreme(_core.max, _core.maximum, a, axis, keepdims, initial)
+
+
+def min(a, axis=None, *, keepdims=False, initial=None):
+    return _extreme(_core.min, _core.minimum, a, axis, keepdims, initial)
 
 
 amax = max

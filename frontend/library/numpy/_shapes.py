@@ -50,7 +50,12 @@ def isscalar(element):
     return _core.kind(element) in ("number", "scalar", "str")
 
 
-def reshape(a, shape):
+def reshape(a, shape, order="C"):
+    if order == "F":
+        backwards = tuple(shape)[::-1] if _is_sequence(shape) else shape
+        return _core.transpose(_core.reshape(_core.transpose(a), backwards))
+    if order != "C":
+        raise NotImplementedError(f"the order may be 'C' or 'F', not '{order}'")
     return _core.reshape(a, shape)
 
 

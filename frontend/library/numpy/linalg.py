@@ -1,5 +1,7 @@
 """Linear algebra. What NumPy raises as LinAlgError is the ValueError that it derives from."""
 
+from typing import NamedTuple
+
 import _core
 
 import numpy as np
@@ -32,9 +34,15 @@ def _pivots(matrix):
     return np.diagonal(factors) * _core.where(_core.arange(matrix.shape[0]) == 0, sign, 1)
 
 
+class SlogdetResult(NamedTuple):
+    sign: float
+    logabsdet: float
+
+
 def slogdet(a):
     pivots = _matrices.over_stacks(_pivots, _matrices.square_matrix(a))
-    return _core.prod(np.sign(pivots), -1), _core.sum(_core.log(_core.abs(pivots)), -1)
+    logabsdet = _core.sum(_core.log(_core.abs(pivots)), -1)
+    return SlogdetResult(_core.prod(np.sign(pivots), -1), logabsdet)
 
 
 def det(a):
@@ -77,12 +85,14 @@ def matrix_power(a, n):
     n = _core.weak(_core.constant(n))
     if n < 0:
         a, n = inv(a), -n
-    result = np.full(a.shape, np.eye(a.shape[-1]), a.dtype)
+    if n == 0:
+        return np.full(a.shape, np.eye(a.shape[-1]), a.dtype)
+    result = None
     for bit in tuple(range(63)):
         if n >> bit == 0:
             break
         if (n >> bit) & 1:
-            result = result @ a
+            result = a if result is None else result @ a
         a = a @ a
     return result
 
