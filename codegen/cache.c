@@ -91,7 +91,11 @@ static CodeKey key_of(Arena *arena, const Graph *graph, const char *kind) {
 }
 
 void *cache_load(Arena *arena, const Graph *graph, const char *kind, ModuleMaker *make) {
-    Arena *scratch = arena_create(arena);
+    /* The caller's arena may outlive a failure, and the stay inside LLVM must not. */
+    Guard guard;
+    if (GUARD_FAILED(&guard))
+        fail_with(guard.error);
+    Arena *scratch = llvm_scratch(guard_arena(&guard));
     CodeKey key = key_of(scratch, graph, kind);
     void *entry = jit_find(arena, &key);
     if (!entry) {
@@ -103,6 +107,6 @@ void *cache_load(Arena *arena, const Graph *graph, const char *kind, ModuleMaker
         }
         entry = jit_load(arena, &key, object);
     }
-    arena_destroy(scratch);
+    guard_leave(&guard);
     return entry;
 }

@@ -44,7 +44,7 @@ Code *code_load_profiled(Arena *arena, const Graph *graph) {
 }
 
 void code_write_llvm(Text *text, const Graph *graph) {
-    Arena *scratch = arena_create(text->arena);
+    Arena *scratch = llvm_scratch(text->arena);
     Builder *b = build_plain(scratch, graph, "program");
     const char *listing = llvm_take_message(scratch, LLVMPrintModuleToString(b->module));
     text_append(text, listing, strlen(listing));
@@ -52,7 +52,7 @@ void code_write_llvm(Text *text, const Graph *graph) {
 }
 
 void code_write_assembly(Text *text, const Graph *graph) {
-    Arena *scratch = arena_create(text->arena);
+    Arena *scratch = llvm_scratch(text->arena);
     Builder *b = build_plain(scratch, graph, "program");
     Image listing = builder_compile(b, LLVMAssemblyFile);
     text_append(text, listing.bytes, listing.length);

@@ -23,9 +23,15 @@ static struct {
     void *loaded; /* a search tree */
 } jit = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static void lock(void) { pthread_mutex_lock(&jit.lock); }
-static void unlock(void) { pthread_mutex_unlock(&jit.lock); }
-static void survive_fork(void) { pthread_atfork(lock, unlock, unlock); }
+static void lock(void) {
+    llvm_enter();
+    pthread_mutex_lock(&jit.lock);
+}
+
+static void unlock(void) {
+    pthread_mutex_unlock(&jit.lock);
+    llvm_leave();
+}
 
 static int by_key(const void *x, const void *y) {
     return strcmp(((const Loaded *)x)->key.text, ((const Loaded *)y)->key.text);
@@ -116,8 +122,6 @@ static void release(void *held) {
 
 /* Links the object if there is one and it is needed. */
 static void *hold(Arena *arena, const CodeKey *key, const Image *object) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, survive_fork);
     Loaded *fresh = calloc(1, sizeof(Loaded));
     if (!fresh)
         fail_out_of_memory();

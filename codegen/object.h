@@ -9,6 +9,9 @@
 /* Before a state input's name: it is read from a second struct, which is left as it is. */
 #define OTHER_STATE_PREFIX "other."
 
+/* In the first line of every header. */
+#define HEADER_MARK ", built by Suffice "
+
 typedef struct {
     const char *name;    /* in C */
     const char *purpose; /* a sentence for the header */

@@ -6,24 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *llvm_take_message(Arena *arena, char *message) {
-    arena_defer(arena, (void (*)(void *))LLVMDisposeMessage, message);
-    return message;
-}
-
-const char *llvm_error_text(Arena *arena, LLVMErrorRef error) {
-    if (!error)
-        return NULL;
-    char *message = LLVMGetErrorMessage(error);
-    arena_defer(arena, (void (*)(void *))LLVMDisposeErrorMessage, message);
-    return message;
-}
-
-Image llvm_take_buffer(Arena *arena, LLVMMemoryBufferRef buffer) {
-    arena_defer(arena, (void (*)(void *))LLVMDisposeMemoryBuffer, buffer);
-    return (Image){LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
-}
-
 /* LLVM ends the process on a processor that it does not know, and cannot be asked which it does. In
  * each list of names, the first is the plainest. */
 static const struct {

@@ -4,7 +4,6 @@
 
 #include <stdbool.h>
 
-#include "codegen/codegen.h"
 #include "codegen/llvm.h"
 
 typedef enum { ARCHITECTURE_X86_64, ARCHITECTURE_AARCH64, ARCHITECTURE_OTHER } Architecture;
@@ -23,9 +22,6 @@ Target target_host(void);
 /* NULL stands for this machine's triple, or for the architecture's plainest processor. */
 Target target_named(Arena *arena, const char *triple, const char *cpu);
 Target target_at_level(const Target *x86, int level);
-
-/* Moves a buffer into the arena. */
-Image llvm_take_buffer(Arena *arena, LLVMMemoryBufferRef buffer);
 
 /* Lent until the arena goes. */
 LLVMTargetMachineRef target_machine(Arena *arena, const Target *target);

@@ -23,6 +23,11 @@ typedef struct {
 static const char *quoted(Arena *arena, const char *words) {
     Text text = {.arena = arena};
     for (const char *at = words; *at; at++) {
+        if (at[0] == '{' && at[1] == '}') { /* a value that is known only at run time */
+            text_printf(&text, "...");
+            at++;
+            continue;
+        }
         text_append(&text, (unsigned char)*at < ' ' ? " " : at, 1);
         if ((at[0] == '*' && at[1] == '/') || (at[0] == '/' && at[1] == '*') ||
             (at[0] == '?' && at[1] == '?'))
@@ -107,7 +112,9 @@ static const char *meaning(Writer *w, const Prototype *prototype, const Slot *sl
     if (slot->kind == SLOT_CAPACITY)
         return "how many elements that output has room for";
     if (slot->kind == SLOT_SHAPE)
-        return "receives its shape, even if it does not fit";
+        return arena_printf(w->arena,
+                            "receives its shape, even if it does not fit and %d is returned",
+                            STATUS_RAISED);
     if (slot->kind != SLOT_INPUT && slot->kind != SLOT_OUTPUT)
         return NULL;
     const char *shape = shape_in_words(w, prototype, slot->node);
@@ -154,7 +161,7 @@ static void write_entry(Writer *w, const Prototype *prototype) {
         text_printf(&w->text, " *\n * Its calls of print() write nothing.\n");
     text_printf(&w->text, " */\n");
     write_declaration(w, prototype, false);
-    if (w->notes.has_workspace)
+    if (prototype->allocates)
         write_declaration(w, prototype, true);
 }
 
@@ -179,30 +186,31 @@ static void write_struct(Writer *w) {
                 request->struct_name);
 }
 
-static void write_introduction(Writer *w) {
+static void write_introduction(Writer *w, const Prototype *prototypes) {
     text_printf(&w->text,
-                "/* %s, built by Suffice %s for %s.\n"
+                "/* %s" HEADER_MARK "%s for %s.\n"
                 " *\n"
                 " * Link with -lm%s. Arrays are row-major, and no output may overlap another\n"
                 " * argument. The functions run on the calling thread, and are reentrant.\n"
                 " *\n"
                 " * Each returns 0, or else a code, and then its outputs mean nothing:\n"
-                " *   %3d  there was not enough memory\n"
-                " *   %3d  a size is negative or too large\n"
-                " *   %3d  an output needs more than its capacity\n",
+                " *   %3d  a size is negative or too large\n",
                 w->request->name, suffice_version(), w->notes.processors,
                 w->notes.needs_blas ? " and a BLAS that has CBLAS, such as -lopenblas" : "",
-                STATUS_NO_MEMORY, STATUS_BAD_SIZE, STATUS_RAISED);
-    if (w->notes.has_workspace)
+                STATUS_BAD_SIZE);
+    bool allocates = false;
+    for (size_t i = 0; i < w->request->entries.count; i++)
+        allocates |= prototypes[i].allocates;
+    if (allocates)
         text_printf(
             &w->text,
+            " *   %3d  there was not enough memory\n"
             " *\n"
-            " * They take scratch memory from malloc. Those that end in " WORKSPACE_SUFFIX
-            " take it from a\n"
-            " * workspace of *workspace_bytes, and set that to the most that they asked for. If "
-            "they\n"
-            " * return %d, a workspace of that size takes them further.\n",
-            STATUS_NO_MEMORY);
+            " * A function that takes scratch memory from malloc has a twin, " WORKSPACE_SUFFIX
+            ".\n"
+            " * That takes it from a workspace of *workspace_bytes, and sets those to the\n"
+            " * most that it asked for. After %d, a workspace of that size takes it further.\n",
+            STATUS_NO_MEMORY, STATUS_NO_MEMORY);
     else
         text_printf(&w->text, " *\n * They allocate nothing.\n");
     text_printf(&w->text, " */\n");
@@ -211,7 +219,7 @@ static void write_introduction(Writer *w) {
 const char *header_write(Arena *arena, const ObjectRequest *request, const Prototype *prototypes,
                          HeaderNotes notes) {
     Writer w = {{.arena = arena}, arena, request, notes};
-    write_introduction(&w);
+    write_introduction(&w, prototypes);
     text_printf(&w.text,
                 "#ifndef SUFFICE_BUILT_%s_H\n#define SUFFICE_BUILT_%s_H\n\n"
                 "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n\n"

@@ -34,6 +34,15 @@ static Versions emit_versions(Builder *b, const Prototype *prototype, bool for_e
     return versions;
 }
 
+static size_t calls_of(Builder *b, const char *service) {
+    Ref function = LLVMGetNamedFunction(b->module, service);
+    size_t count = 0;
+    for (LLVMUseRef use = function ? LLVMGetFirstUse(function) : NULL; use;
+         use = LLVMGetNextUse(use))
+        count++;
+    return count;
+}
+
 static void prepare(Builder *b, bool has_scalar_loop) {
     const char *passes = emit_passes(&(Plan){.has_scalar_loop = has_scalar_loop});
     builder_optimize(
@@ -50,7 +59,7 @@ static Image write_form(Builder *b, ObjectForm form) {
     return builder_compile(b, form == OBJECT_CODE ? LLVMObjectFile : LLVMAssemblyFile);
 }
 
-Object object_build(Arena *arena, const ObjectRequest *request) {
+static Object build_object(Arena *arena, const ObjectRequest *request) {
     require_exportable(request->name);
     Builder *b = builder_create(arena, target_named(arena, request->triple, request->cpu));
     bool for_each_level = !request->cpu && b->target.architecture == ARCHITECTURE_X86_64;
@@ -61,16 +70,17 @@ Object object_build(Arena *arena, const ObjectRequest *request) {
     for (size_t i = 0; i < count; i++) {
         require_exportable(request->entries.items[i].name);
         prototypes[i] = prototype_of(arena, &request->entries.items[i]);
+        size_t allocations = calls_of(b, "service_allocate");
         Versions versions = emit_versions(b, &prototypes[i], for_each_level);
         wrappers[i] = emit_wrapper(b, request, &prototypes[i], versions);
         plain[i] = emit_plain_wrapper(b, wrappers[i]);
+        prototypes[i].allocates = calls_of(b, "service_allocate") > allocations;
         has_scalar_loop |= prototypes[i].plan.has_scalar_loop;
     }
     HeaderNotes notes = {
         .processors = arena_printf(arena, "%s (%s)", b->target.triple,
                                    request->cpu ? b->target.cpu : "any processor"),
-        .has_workspace = LLVMGetNamedFunction(b->module, "service_allocate") != NULL,
-        .needs_blas = LLVMGetNamedFunction(b->module, "service_blas") != NULL,
+        .needs_blas = calls_of(b, "service_blas") > 0,
     };
     define_services(b);
 
@@ -80,12 +90,21 @@ Object object_build(Arena *arena, const ObjectRequest *request) {
     for (size_t i = 0; i < count; i++) {
         const char *name = request->entries.items[i].name;
         export_as(b, plain[i], name);
-        if (notes.has_workspace)
+        if (prototypes[i].allocates)
             export_as(b, wrappers[i], arena_printf(arena, "%s" WORKSPACE_SUFFIX, name));
     }
     prepare(b, has_scalar_loop);
     return (Object){write_form(b, request->form), header_write(arena, request, prototypes, notes),
                     notes.needs_blas};
+}
+
+Object object_build(Arena *arena, const ObjectRequest *request) {
+    Arena *scratch = llvm_scratch(arena);
+    Object object = build_object(scratch, request);
+    object.image.bytes = arena_copy(arena, object.image.bytes, object.image.length, 1);
+    object.header = arena_string(arena, object.header);
+    arena_destroy(scratch);
+    return object;
 }
 
 static Builder *build_scalar_function(Arena *arena, const Graph *graph, const char *name) {
@@ -102,7 +121,7 @@ static Builder *build_scalar_function(Arena *arena, const Graph *graph, const ch
     add_attribute(b, versions.programs[0], LLVMAttributeFunctionIndex, "alwaysinline", 0);
     Ref wrapper = emit_wrapper(b, &(ObjectRequest){0}, &prototype, versions);
     export_as(b, emit_returning_wrapper(b, wrapper, result), name);
-    if (LLVMGetNamedFunction(b->module, "service_blas"))
+    if (calls_of(b, "service_blas") > 0)
         fail(SUFFICE_ERROR_UNSUPPORTED, NOWHERE, "a plain function cannot multiply large matrices");
     define_services(b);
     prepare(b, prototype.plan.has_scalar_loop);

@@ -31,6 +31,11 @@ static bool is_reserved(const char *name) {
     return false;
 }
 
+/* Headers define too many macros in capitals to list. Short names such as X are left alone. */
+static bool looks_like_a_macro(const char *name) {
+    return strlen(name) > 2 && !strpbrk(name, "abcdefghijklmnopqrstuvwxyz");
+}
+
 static bool starts_like_a_name(const char *name) {
     return *name && *name != '_' && !(*name >= '0' && *name <= '9');
 }
@@ -42,7 +47,9 @@ const char *c_name(Map *taken, const char *name) {
             *at = '_';
     if (!starts_like_a_name(word))
         word = arena_printf(taken->arena, "x%s", word);
-    const char *chosen = is_reserved(word) ? arena_printf(taken->arena, "%s_", word) : word;
+    const char *chosen = is_reserved(word) || looks_like_a_macro(word)
+                             ? arena_printf(taken->arena, "%s_", word)
+                             : word;
     for (int number = 2; map_get(taken, chosen, strlen(chosen)); number++)
         chosen = arena_printf(taken->arena, "%s_%d", word, number);
     map_put(taken, chosen, strlen(chosen), chosen);

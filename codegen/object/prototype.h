@@ -31,6 +31,7 @@ typedef struct {
     const EntryPoint *entry;
     Plan plan;
     LIST(Slot) slots;
+    bool allocates; /* known once its code has been written */
 } Prototype;
 
 Prototype prototype_of(Arena *arena, const EntryPoint *entry);
@@ -50,7 +51,7 @@ void require_exportable(const char *name);
 
 typedef struct {
     const char *processors; /* that the code is for, in words */
-    bool has_workspace, needs_blas;
+    bool needs_blas;
 } HeaderNotes;
 
 const char *header_write(Arena *arena, const ObjectRequest *request, const Prototype *prototypes,

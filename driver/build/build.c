@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "driver/arguments.h"
@@ -65,6 +66,19 @@ static Image run_tool(Arena *arena, const Format *format, const char *name, cons
     return (Image){made.start, made.length};
 }
 
+/* The header's name is not the caller's choice, so only one of ours is replaced. */
+static const char *header_path(Arena *arena, const char *path, const Format *format) {
+    int stem = (int)(strlen(path) - strlen(format->suffix));
+    const char *header = arena_printf(arena, "%.*s.h", stem, path);
+    struct stat status;
+    if (stat(header, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) {
+        const char *text = file_read(arena, header).start;
+        if (!memmem(text, strcspn(text, "\n"), HEADER_MARK, strlen(HEADER_MARK)))
+            file_fail(header, "Suffice did not write this file; move it, or choose another output");
+    }
+    return header;
+}
+
 suffice_error *suffice_build(suffice_function *function, const suffice_request *request,
                              const suffice_build_options *options, const char *path) {
     Guard guard;
@@ -79,9 +93,8 @@ suffice_error *suffice_build(suffice_function *function, const suffice_request *
     Image image =
         format->command ? run_tool(arena, format, wanted.name, &object, request) : object.image;
 
-    int stem = (int)(strlen(path) - strlen(format->suffix));
     Draft *code = draft_begin(arena, path);
-    Draft *header = draft_begin(arena, arena_printf(arena, "%.*s.h", stem, path));
+    Draft *header = draft_begin(arena, header_path(arena, path, format));
     draft_write(code, image.bytes, image.length);
     draft_write(header, object.header, strlen(object.header));
     draft_finish(code);

@@ -147,6 +147,18 @@ static const Graph *lower_with_state(Arena *arena, suffice_function *function,
     return graph_rewrite(arena, lowered.graph, drop_baked, &(Baking){lowered, &lowering});
 }
 
+static void require_rows(const Graph *graph, const suffice_request *request, const char *name) {
+    int found = graph_input_named(graph, name);
+    if (found >= 0 && node_is_scalar(graph->inputs.items[found]))
+        fail(SUFFICE_ERROR_TYPE, NOWHERE,
+             "the data argument '%s' has no rows; give it a type that has, such as %s='f64[n]'",
+             name, name);
+    for (size_t i = 0; i < request->gradient_count; i++)
+        if (strcmp(request->gradients[i], name) == 0)
+            fail(SUFFICE_ERROR_VALUE, NOWHERE,
+                 "there is no gradient by '%s', as the statistics stand in for its rows", name);
+}
+
 static void add_statistics(Arena *arena, ObjectRequest *object, suffice_function *function,
                            const suffice_request *request, const suffice_build_options *options) {
     if (object->fields.count > 0)
@@ -181,6 +193,8 @@ ObjectRequest entries_describe(Arena *arena, suffice_function *function,
                             .cpu = options->cpu};
     object.struct_name = arena_printf(arena, "%s_state", object.name);
     const Graph *graph = lower_with_state(arena, function, request, &object);
+    for (size_t i = 0; i < options->data_count; i++)
+        require_rows(graph, request, options->data_names[i]);
     add_entry(arena, &object,
               (EntryPoint){"", arena_printf(arena, "Evaluates %s.", function->name), graph}, NULL);
     if (request->gradient_count > 0)

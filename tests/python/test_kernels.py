@@ -225,3 +225,24 @@ except KeyboardInterrupt:
 
 def test_an_endless_loop_on_another_thread_can_be_interrupted():
     assert subprocess.check_output([sys.executable, "-c", ENDLESS], timeout=60) == b"stopped\n"
+
+
+FORKS = """
+import os, signal, threading, numpy as np, suffice
+x = np.ones(200_000)
+suffice.jit("x + 1")(x)  # a fork during an import would hang in Python itself
+def compile_and_run(k):
+    return all(suffice.jit(f"sum(x * x + {k + i})")(x) == (k + i + 1) * len(x) for i in range(3))
+threads = [threading.Thread(target=compile_and_run, args=(k,)) for k in range(3)]
+for thread in threads:
+    thread.start()
+for k in range(4):
+    if os.fork() == 0:
+        signal.alarm(60)
+        os._exit(not compile_and_run(k))
+    print(os.wait()[1], end="", flush=True)
+"""
+
+
+def test_a_child_can_compile_though_its_parent_was_compiling():
+    assert subprocess.check_output([sys.executable, "-c", FORKS], timeout=300) == b"0000"

@@ -195,12 +195,12 @@ def test_a_matrix_product_links_to_blas(make, tmp_path, rng):
 @needs("c++")
 def test_awkward_names_and_words_stay_harmless(make, link):
     source = """
-def f(double, new, out, n, λ, flag):
+def f(double, new, out, n, λ, RAND_MAX):
     assert double > 0, "*/ #error /* ??/"
-    return (double + new + out + sum(n) + λ) if flag else 0.0
+    return (double + new + out + sum(n) + λ) if RAND_MAX else 0.0
 """
-    make(source, "a.o", "n=f64[n]", "flag=bool")
-    make(source, "b.o", "n=f64[n]", "flag=bool", "--name", "service_blocks")
+    make(source, "a.o", "n=f64[n]", "RAND_MAX=bool")
+    make(source, "b.o", "n=f64[n]", "RAND_MAX=bool", "--name", "service_blocks")
     statements = """double a, b;
     CHECK(!f(1, 1, 2, 3, x, 4, true, &a) && !service_blocks(1, 1, 2, 3, x, 4, false, &b));
     printf("%g %g", a, b);"""
@@ -231,6 +231,8 @@ def test_other_forms(make, cli, tmp_path):
         ("out.o", ["--name", "gamma"], "the C library uses it"),
         ("out.o", ["--name", "int"], "reserves it"),
         ("out.o", ["--name", "a-b"], "must be an ASCII letter"),
+        ("out.o", ["--data-args", "x,rate"], "'rate' has no rows"),
+        ("out.o", ["--data-args", "x", "--grad", "x"], "no gradient by 'x'"),
         ("out.exe", [], "must end in .o"),
         ("missing/out.o", [], "missing/out.o"),
     ],
@@ -238,6 +240,13 @@ def test_other_forms(make, cli, tmp_path):
 def test_refusals_leave_no_file(make, tmp_path, output, options, words):
     assert words in make(GAMMA, output, "x=f64[n]", *options, status=1).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["model.py"]
+
+
+def test_someone_elses_header_is_kept(make, tmp_path):
+    (tmp_path / "out.h").write_text("int mine;")
+    assert "did not write this file" in make(GAMMA, "out.o", "x=f64[n]", status=1).stderr
+    assert (tmp_path / "out.h").read_text() == "int mine;"
+    assert not (tmp_path / "out.o").exists()
 
 
 def test_a_linker_that_fails_leaves_no_file(make, tmp_path, monkeypatch):
