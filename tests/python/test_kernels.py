@@ -97,7 +97,10 @@ def test_integer_operations_never_trap(level, dtype):
     limits = np.iinfo(dtype)
     values = np.array([limits.min, limits.max, 0, 1, -1, 7, -7, 31, 64]).astype(dtype)
     x, y = (grid.ravel() for grid in np.meshgrid(values, values))
-    checker("x, y", "x // y, x % y, np.fmod(x, y), x << y, x >> y, abs(x), x // 3, x % 7, x // 4, x % 8, x < y")(x, y)
+    checker(
+        "x, y",
+        "x // y, x % y, np.fmod(x, y), x << y, x >> y, abs(x), x // 3, x % 7, x // 4, x % 8, x < y",
+    )(x, y)
 
 
 def test_integer_division_is_exact_at_every_size(level, rng):

@@ -117,18 +117,26 @@ def test_cross_compiling(make, link):
     assert top == pytest.approx(np.max(np.sin(X @ [1, 2, 3]) * np.exp(-X[:, 1]) % 0.7), rel=1e-5)
 
 
-def test_statistics_accumulate_and_merge(make, link):
+def test_statistics_accumulate_merge_and_become_a_file(make, link, cli, tmp_path):
     make(GAMMA, "gamma.o", "x=f64[n]", "--grad", "rate", "--data-args", "x", "--cpu", "native")
     statements = """loglik_stats a, b;
     double out, d_rate;
     loglik_init(&a), loglik_init(&b);
     CHECK(!loglik_update(&a, 1000, x) && !loglik_update(&a, 3, x + 1000));
     CHECK(!loglik_update(&b, N - 1003, x + 1003) && !loglik_merge(&a, &b));
+    FILE *file = fopen("device.bin", "wb");
+    CHECK(fwrite(&a, sizeof a, 1, file) == 1 && !fclose(file));
     CHECK(!loglik_evaluate(&a, 0.9, 0.02, &out));
     printf("%.17g ", out);
     CHECK(!loglik_gradient(&a, 0.9, 0.02, &out, &d_rate));
     printf("%.17g", d_rate);"""
     assert link(statements, "gamma.o") == pytest.approx(jit_loglik(), rel=1e-12)
+
+    convert = ["stats", "model.py", "x=f64[n]", "--data-args", "x", "--struct"]
+    cli(*convert, "device.bin", "-o", "device.stats")
+    model = suffice.jit(GAMMA).load(tmp_path / "device.stats")
+    assert (model.rows, model(0.9, 0.02)) == (len(ROWS), pytest.approx(jit_loglik()[0], rel=1e-12))
+    assert "bytes, not" in cli(*convert, "model.py", status=1).stderr
 
 
 def test_state_is_a_struct_that_failures_leave_alone(make, link):
