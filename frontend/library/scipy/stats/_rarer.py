@@ -1,6 +1,7 @@
 """Less common continuous distributions, in a file that is read only when one is asked for."""
 
 from _core import abs, betaln, exp, expm1, gammaln, log, log1p, log_ndtr, where, xlog1py, xlogy
+
 from scipy.stats._continuous import _LOG_2, _LOG_2PI, _LOG_PI, _ByLogSurvival, _Positive, gamma
 from scipy.stats._families import Continuous
 
