@@ -77,6 +77,43 @@ static void refuse_overflow(Lowering *lw, Op op, const Node *const *x) {
         REFUSE(lw, LIMIT, "this integer does not fit in 64 bits; use a float");
 }
 
+/* Whether an integer counts things, as extents and loops' counters do, or is known to be small. */
+static bool is_modest(const Lowering *lw, const Node *node, int depth) {
+    if (node->op == OP_SIZE || is_loop_counter(lw, node) ||
+        (node->facts.low >= INT32_MIN && node->facts.high <= INT32_MAX))
+        return true;
+    bool keeps_scale = node->op == OP_ADD || node->op == OP_SUB || node->op == OP_NEG ||
+                       node->op == OP_MAXIMUM || node->op == OP_MINIMUM ||
+                       node->op == OP_FLOOR_DIVIDE;
+    for (size_t i = 0; keeps_scale && i < node->operand_count; i++)
+        keeps_scale = depth > 0 && is_modest(lw, node->operands[i], depth - 1);
+    return keeps_scale;
+}
+
+/* The same at run time, for the operations that soon outgrow 64 bits: powers, shifts, products, and
+ * a loop's sums of its own variables. A check on other sums would keep loops from being reductions.
+ */
+static void check_overflow(Lowering *lw, Op op, const Node *const *x) {
+    enum { LOOK_BACK = 3 };
+    Graph *graph = lw->graph;
+    bool compounds = op == OP_ADD && x[0]->op == OP_PARAMETER && x[1]->op == OP_PARAMETER;
+    if (op != OP_POW && op != OP_LEFT_SHIFT && op != OP_MUL && !compounds)
+        return;
+    bool modest[] = {is_modest(lw, x[0], LOOK_BACK), is_modest(lw, x[1], LOOK_BACK)};
+    bool is_product = op == OP_MUL || (op == OP_POW && x[1]->facts.high <= 2);
+    if (compounds ? modest[0] || modest[1] : is_product && modest[0] && modest[1])
+        return;
+    const Node *a = build_astype(graph, x[0], SUFFICE_F64);
+    const Node *b = build_astype(graph, x[1], SUFFICE_F64);
+    if (op == OP_LEFT_SHIFT)
+        b = BUILD(graph, OP_POW, build_number(graph, SUFFICE_F64, 2), b);
+    const Node *size = BUILD(graph, OP_ABS, BUILD(graph, op == OP_LEFT_SHIFT ? OP_MUL : op, a, b));
+    const Node *past =
+        BUILD(graph, OP_GREATER_EQUAL, size, build_number(graph, SUFFICE_F64, 0x1p63));
+    lower_failure(lw, logical_not(lw, past), SUFFICE_ERROR_VALUE,
+                  make_string(lw, "this Python integer does not fit in 64 bits; use a float"));
+}
+
 /* Whether an integer is never below zero, or else never above it. Facts do not know counters. */
 static bool keeps_sign(const Lowering *lw, const Node *node, bool upward) {
     while (upward ? node->facts.low < 0 : node->facts.high > 0) {
@@ -178,6 +215,8 @@ const Value *elementwise(Lowering *lw, Op op, const Value *const *given, bool as
         refuse_overflow(lw, op, nodes);
     if (op == OP_POW && !dtype_is_float(dtype))
         check_exponent(lw, nodes[1]);
+    if (promoted.weak && dtype == SUFFICE_I64 && count == 2)
+        check_overflow(lw, op, nodes);
     broadcast_together(lw, nodes, count);
     const Node *result = build_op(lw->graph, op, nodes, count);
     return promoted.weak ? make_node(lw, result, true) : make_array(lw, result);

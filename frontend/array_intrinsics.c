@@ -110,7 +110,7 @@ static const Value *reshape_view(Lowering *lw, const Value *x, const Shape *shap
     bool same = from.rank == to.rank;
     for (int axis = 0; same && axis < from.rank; axis++)
         same = from.extents[axis] == to.extents[axis];
-    ViewKind kind = from.rank <= 1 || same ? VIEW_RESHAPE : VIEW_RESHAPE_OR_COPY;
+    ViewKind kind = from.rank <= 1 || same ? VIEW_RESHAPE : VIEW_POSSIBLE;
     return make_view(lw, (View){.kind = kind, .parent = x, .shape = shape});
 }
 
@@ -127,6 +127,14 @@ INTRINSIC(reshape) {
                shape_describe(lw, elements->type.shape), shape_describe(lw, shape));
     }
     return reshape_view(lw, x, shape);
+}
+
+INTRINSIC(contiguous) {
+    const Value *x = as_numeric(lw, arguments[0]);
+    const Node *elements = elements_of(lw, x);
+    bool is_dense = node_rank(elements) == 1 && !x->view && !x->storage->is_strided &&
+                    x->storage->aliases.count == 0;
+    return is_dense ? x : make_possible_view(lw, x, elements);
 }
 
 INTRINSIC(with_extent) {
@@ -241,6 +249,7 @@ const Intrinsic ARRAY_INTRINSICS[] = {
     {"broadcast_arrays", {"*"}, 0, core_broadcast_arrays},
     {"view_of", {"x", "index"}, 2, core_view_of},
     {"reshape", {"x", "shape"}, 2, core_reshape},
+    {"contiguous", {"x"}, 1, core_contiguous},
     {"with_extent", {"x", "axis", "n"}, 3, core_with_extent},
     {"with_rank", {"x", "rank"}, 2, core_with_rank},
     {"transpose", {"x", "axes"}, 1, core_transpose},

@@ -18,7 +18,7 @@ static const Node *derive(Lowering *lw, const View *view) {
     case VIEW_TRANSPOSE:
         return build_transpose(lw->graph, parent, view->permutation);
     case VIEW_RESHAPE:
-    case VIEW_RESHAPE_OR_COPY:
+    case VIEW_POSSIBLE:
         return build_reshape(lw->graph, parent, view->shape);
     case VIEW_BROADCAST:
         break;
@@ -26,8 +26,7 @@ static const Node *derive(Lowering *lw, const View *view) {
     return broadcast_to(lw, parent, view->shape);
 }
 
-const Value *make_view(Lowering *lw, View view) {
-    const Node *elements = derive(lw, &view);
+static const Value *view_with(Lowering *lw, View view, const Node *elements) {
     if (view.parent->kind != VALUE_ARRAY || node_is_scalar(elements))
         return make_array(lw, elements);
     Value *array = value_create(lw, VALUE_ARRAY);
@@ -38,13 +37,20 @@ const Value *make_view(Lowering *lw, View view) {
     return array;
 }
 
+const Value *make_view(Lowering *lw, View view) { return view_with(lw, view, derive(lw, &view)); }
+
+const Value *make_possible_view(Lowering *lw, const Value *parent, const Node *elements) {
+    return view_with(lw, (View){.kind = VIEW_POSSIBLE, .parent = parent}, elements);
+}
+
 static void require_sure_view(Lowering *lw, const Value *array) {
     const char *name = array->storage->cell.name;
-    if (array->view->kind == VIEW_RESHAPE_OR_COPY)
-        REFUSE(lw, UNSUPPORTED,
-               "'%s' is assigned into, and whether its reshaped form shares that change depends on "
-               "its layout in memory: reshape a copy, or reshape it afterwards",
-               name ? name : "an array");
+    if (array->view->kind == VIEW_POSSIBLE)
+        REFUSE(
+            lw, UNSUPPORTED,
+            "'%s' is assigned into, and whether its rearranged form shares that change depends on "
+            "its layout in memory: rearrange a copy, or do so afterwards",
+            name ? name : "an array");
 }
 
 static const Node *array_read(Lowering *lw, const Value *array) {

@@ -149,6 +149,8 @@ static Frame *bind_arguments(Lowering *lw, const Value *function, const Argument
         cell->value = cell->value ? cell->value : function->items[i];
         if (!cell->value)
             REFUSE(lw, TYPE, "%s() is missing an argument for '%s'", name_of(function), cell->name);
+        if (!frame->module->is_library)
+            note_holder(cell->value, cell);
     }
     return frame;
 }
@@ -158,6 +160,19 @@ static const Value *return_none(Lowering *lw, const void *unused) {
     cell_set(lw, &lw->place.frame->result, &NONE);
     flow_set(lw, FLOW_RETURN);
     return NULL;
+}
+
+/* Whether the user's call gives an array even at rank 0, where most of NumPy gives a scalar. */
+static bool creates_array(const Lowering *lw, const Value *function) {
+    static const char *const names[] = {"array",     "asarray",    "asanyarray", "zeros",
+                                        "ones",      "empty",      "full",       "zeros_like",
+                                        "ones_like", "empty_like", "full_like",  "where"};
+    bool is_users_call =
+        function->frame->module->is_library && !lw->place.frame->module->is_library;
+    for (size_t i = 0; is_users_call && i < COUNT_OF(names); i++)
+        if (strcmp(name_of(function), names[i]) == 0)
+            return true;
+    return false;
 }
 
 static const Value *call_function(Lowering *lw, const Value *function, const Arguments *arguments) {
@@ -178,7 +193,9 @@ static const Value *call_function(Lowering *lw, const Value *function, const Arg
     const Value *result = lw->place.frame->result.value;
     lw->place = place;
     lw->graph->position = position;
-    return result;
+    return creates_array(lw, function) && !result->holders
+               ? with_holders(lw, result, NEW(lw->arena, Holders))
+               : result;
 }
 
 static const Value *call_method(Lowering *lw, const Value *method, const Arguments *arguments) {
@@ -193,7 +210,10 @@ static const Value *call_method(Lowering *lw, const Value *method, const Argumen
 static const Value *call_dtype(Lowering *lw, Dtype dtype, const Arguments *arguments) {
     if (arguments->positional.count != 1 || arguments->names.count)
         REFUSE(lw, TYPE, "a dtype takes one argument");
-    return make_array(lw, cast_value(lw, arguments->positional.items[0], dtype));
+    const Value *x = arguments->positional.items[0];
+    if (x->kind == VALUE_ARRAY && elements_of(lw, x)->type.dtype == dtype)
+        return x;
+    return make_array(lw, cast_value(lw, x, dtype));
 }
 
 const Value *call_with(Lowering *lw, const Value *callee, const Arguments *arguments) {

@@ -183,6 +183,7 @@ static const Value *input_value(Lowering *lw, Input *input) {
         const Value *array = make_array(lw, node);
         input->storage = array->storage;
         input->storage->is_input = true;
+        input->storage->is_strided = input_flags(input) & INPUT_STRIDED;
         input->storage->cell.name = input->name;
         return array;
     }

@@ -6,6 +6,8 @@
 #include "frontend/numeric.h"
 #include "frontend/refine.h"
 
+INTRINSIC(run_ahead) { return run_ahead(lw, arguments[0]); }
+
 INTRINSIC(kind) { return make_string(lw, value_type_name(usable(lw, arguments[0]))); }
 
 INTRINSIC(constant) {
@@ -123,6 +125,7 @@ INTRINSIC(getattr) {
 INTRINSIC(select) { return elementwise(lw, OP_WHERE, arguments, true); }
 
 static const Intrinsic PYTHON_INTRINSICS[] = {
+    {"run_ahead", {"iterable"}, 1, core_run_ahead},
     {"kind", {"x"}, 1, core_kind},
     {"constant", {"x", "default"}, 1, core_constant},
     {"is_constant", {"x"}, 1, core_is_constant},

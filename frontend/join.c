@@ -20,6 +20,8 @@ struct Pattern {
     const Value *model;
     Type type;
     bool weak, is_array;
+    bool mixes_kinds; /* an array of integers on one path, and of floats on another */
+    Holders *holders;
     unsigned flows;
     int64_t spare;
     Pattern **parts;
@@ -140,6 +142,17 @@ static bool shape_is_shared(const Join *join, const Shape *shape) {
     return true;
 }
 
+/* Arrays of bools and of bytes have an arithmetic of their own, which promotion would change. */
+static bool differs_in_arithmetic(const Pattern *pattern, Type type) {
+    Type known = pattern->type;
+    return known.dtype != type.dtype && known.shape->rank > 0 && type.shape->rank > 0 &&
+           (known.dtype <= SUFFICE_U8 || type.dtype <= SUFFICE_U8);
+}
+
+static const char *describe_array(Lowering *lw, Dtype dtype) {
+    return arena_printf(lw->arena, "an array of %s", suffice_dtype_name(dtype));
+}
+
 static void widen_numeric(Join *join, Pattern *pattern, const Value *value) {
     Lowering *lw = join->lw;
     Type type = elements_of(lw, value)->type;
@@ -160,12 +173,21 @@ static void widen_numeric(Join *join, Pattern *pattern, const Value *value) {
                      describe_shape(lw, type.shape));
             return;
         }
+        if (differs_in_arithmetic(pattern, type)) {
+            conflict(join, pattern, describe_array(lw, pattern->type.dtype),
+                     describe_array(lw, type.dtype));
+            return;
+        }
+        pattern->mixes_kinds |= type.shape->rank > 0 && pattern->type.shape->rank > 0 &&
+                                dtype_is_float(type.dtype) != dtype_is_float(pattern->type.dtype);
         type = (Type){promoted.dtype, shape};
     }
     join->changed |= !type_equal(type, pattern->type) || promoted.weak != pattern->weak;
     pattern->type = type;
     pattern->weak = promoted.weak;
     pattern->is_array |= value->kind == VALUE_ARRAY;
+    if (value->holders && !(pattern->holders && pattern->holders->several))
+        pattern->holders = value->holders;
 }
 
 static bool has_form_of(const Pattern *pattern, const Value *value) {
@@ -262,6 +284,9 @@ static const Value *build_container(Join *join, Pattern *pattern, ValueKind kind
     Value *value = value_create(join->lw, kind);
     value->storage = storage_of(join, pattern);
     value->storage->cell = make_cell(join->lw, NULL, contents);
+    if (pattern->mixes_kinds)
+        value->storage->read_only = "it holds integers on some paths and floats on others, which "
+                                    "would store different values: give it one dtype first";
     value->type = kind == VALUE_OBJECT ? pattern->model->type : NULL;
     return value;
 }
@@ -277,7 +302,8 @@ const Value *pattern_build(Join *join, Pattern *pattern, const Node *const **nod
         return make_flow(lw, pattern->flows, *(*nodes)++);
     case PATTERN_NUMERIC: {
         const Value *contents = make_node(lw, *(*nodes)++, pattern->weak);
-        return pattern->is_array ? build_container(join, pattern, VALUE_ARRAY, contents) : contents;
+        return pattern->is_array ? build_container(join, pattern, VALUE_ARRAY, contents)
+                                 : with_holders(lw, contents, pattern->holders);
     }
     case PATTERN_PARTS:
         break;

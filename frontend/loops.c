@@ -81,6 +81,23 @@ typedef struct {
 
 static const Value *run_stage(Lowering *lw, const void *context);
 
+/* The item, or a condition. */
+static const Value *evaluate_part(Lowering *lw, const Value *generator, const Syntax *part) {
+    uint32_t earlier = lw->oldest_changed;
+    lw->oldest_changed = UINT32_MAX;
+    const Value *value = part == generator->syntax->children[0]
+                             ? evaluate(lw, part)
+                             : make_node(lw, evaluate_condition(lw, part), true);
+    if (generator->runs_ahead && lw->oldest_changed < generator->birth) {
+        locate(lw, part);
+        REFUSE(lw, UNSUPPORTED,
+               "this generator changes a variable or an array, and Python might not run it to its "
+               "end: write a `for` loop");
+    }
+    lw->oldest_changed = earlier < lw->oldest_changed ? earlier : lw->oldest_changed;
+    return value;
+}
+
 static void bind_and_go_on(Lowering *lw, const void *context, const Value *item) {
     Stage stage = *(const Stage *)context;
     assign(lw, stage.generator->syntax->children[stage.part++]->children[1], item);
@@ -94,7 +111,7 @@ static const Value *run_stage(Lowering *lw, const void *context) {
     const Syntax *part = stage.part < syntax->count ? syntax->children[stage.part] : NULL;
     nest(lw);
     if (!part) {
-        const Value *item = evaluate(lw, syntax->children[0]);
+        const Value *item = evaluate_part(lw, stage.generator, syntax->children[0]);
         Frame *own = lw->place.frame;
         lw->place.frame = stage.consumer_frame;
         consumer->body(lw, consumer->context, item);
@@ -106,7 +123,8 @@ static const Value *run_stage(Lowering *lw, const void *context) {
                 &(Consumer){part, consumer->scope, consumer->frame, bind_and_go_on, &stage});
     } else {
         stage.part++;
-        lower_branch(lw, evaluate_condition(lw, part), (Action){run_stage, &stage}, (Action){0});
+        lower_branch(lw, evaluate_part(lw, stage.generator, part)->node,
+                     (Action){run_stage, &stage}, (Action){0});
     }
     unnest(lw);
     return NULL;

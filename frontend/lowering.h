@@ -59,6 +59,8 @@ struct Lowering {
     Changes journal; /* each with the value that it replaced */
     uint32_t clock;
     uint32_t frozen_before; /* what the module's top level made outlives a call */
+    uint32_t
+        oldest_changed; /* the birth of the oldest cell that the user's code has changed of late */
     size_t steps;
     const Node *blamed; /* for a failure: see Poison */
 };

@@ -73,7 +73,19 @@ static void find_entry(Arena *arena, Module *module, const char *entry) {
          join_names(arena, &functions));
 }
 
-/* Every function of a file has the same state, so that they can share a saved one. */
+static bool reaches_any(const Module *module, const Map *names) {
+    for (size_t i = 0; i < module->unit.block->count; i++) {
+        const Scope *scope = module->unit.scopes[i];
+        for (size_t k = 0; module->reached[i] && k < scope->symbols.count; k++)
+            if (map_get(names, scope->symbols.items[k]->name,
+                        strlen(scope->symbols.items[k]->name)))
+                return true;
+    }
+    return false;
+}
+
+/* The functions that use any of a file's state have all of it, so that they can share a saved one.
+ */
 static void find_state(Arena *arena, Module *module) {
     const Unit *unit = &module->unit;
     Map seen = {.arena = arena};
@@ -89,6 +101,8 @@ static void find_state(Arena *arena, Module *module) {
                 PUSH(arena, &module->state, initial);
         }
     }
+    if (!reaches_any(module, &seen))
+        module->state.count = 0;
 }
 
 static Module *module_create(Arena *arena, const Source *source, Syntax *block, const char *entry) {

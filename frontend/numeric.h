@@ -66,7 +66,7 @@ typedef enum {
     VIEW_SELECTION,
     VIEW_TRANSPOSE,
     VIEW_RESHAPE,
-    VIEW_RESHAPE_OR_COPY, /* NumPy decides by the memory's layout */
+    VIEW_POSSIBLE, /* NumPy may share the memory, or copy it */
     VIEW_BROADCAST,
 } ViewKind;
 
@@ -81,6 +81,9 @@ struct View {
 /* A NumPy scalar, or a new array. */
 const Value *make_array(Lowering *lw, const Node *elements);
 const Value *make_view(Lowering *lw, View view);
+/* Elements that NumPy may give as a view of the parent: neither can be changed while both are used.
+ */
+const Value *make_possible_view(Lowering *lw, const Value *parent, const Node *elements);
 /* A number or an array as it is, and a sequence as a new array. */
 const Value *as_numeric(Lowering *lw, const Value *value);
 const Node *elements_of(Lowering *lw, const Value *value);

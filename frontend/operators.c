@@ -242,8 +242,12 @@ const Value *apply_in_place(Lowering *lw, Operator operator, const Value * left,
         storage_write(lw, left->storage, storage_read(lw, result->storage));
         return left;
     }
+    if (left->holders && left->holders->several)
+        REFUSE(lw, UNSUPPORTED,
+               "this array of rank 0 may be shared, so it cannot be changed in place: assign the "
+               "result, as in `a = a + b`, or give the array the shape (1,)");
     if (left->kind != VALUE_ARRAY)
-        return result;
+        return with_holders(lw, result, left->holders);
     array_store(lw, left, elements_of(lw, result));
     return left;
 }

@@ -227,5 +227,8 @@ const Value *einsum(Lowering *lw, const char *subscripts, const Value *const *op
                               : implicit_output(lw, subscripts, ellipsis_rank);
     if (*text || (ellipsis_rank > 0 && find_label(&output, 0) < 0))
         REFUSE(lw, VALUE, "the subscripts '%s' are not valid for these operands", subscripts);
-    return contract(lw, factors, count, &output);
+    const Value *result = contract(lw, factors, count, &output);
+    /* Where it sums over nothing, NumPy gives a view. */
+    bool only_rearranges = count == 1 && output.rank == factors[0].axes.rank;
+    return only_rearranges ? make_possible_view(lw, operands[0], elements_of(lw, result)) : result;
 }

@@ -47,6 +47,14 @@ const Value *make_generator(Lowering *lw, const Syntax *generator) {
     return value;
 }
 
+const Value *run_ahead(Lowering *lw, const Value *iterable) {
+    if (iterable->kind != VALUE_GENERATOR)
+        return iterable;
+    Value *generator = arena_copy(lw->arena, iterable, 1, sizeof *iterable);
+    generator->runs_ahead = true;
+    return generator;
+}
+
 static bool is_plain_extent(const Node *node) {
     return node->op == OP_SIZE || node->op == OP_CONST;
 }
@@ -106,7 +114,7 @@ const Value *as_sequence(Lowering *lw, const Value *iterable) {
 }
 
 const Value *as_iterated(Lowering *lw, const Value *iterable) {
-    const Value *sequence = as_sequence(lw, iterable);
+    const Value *sequence = as_sequence(lw, run_ahead(lw, iterable));
     if (iterable->kind != VALUE_LIST)
         return sequence;
     Value *list = value_create(lw, VALUE_LIST);

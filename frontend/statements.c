@@ -12,7 +12,12 @@ void assign_name(Lowering *lw, const char *name, const Value *value) {
                "'%s' would keep this value between calls, which only a state variable can: give it "
                "a number or an array at the top level of the module, and declare it `global`",
                name);
-    cell_set(lw, cell, value);
+    if (lw->place.frame->module->is_library) {
+        cell_set(lw, cell, value);
+        return;
+    }
+    note_holder(value, cell);
+    cell_change(lw, cell, value);
 }
 
 /* `first, *rest = items`, where the starred target is at `star`. */

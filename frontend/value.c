@@ -37,6 +37,8 @@ Value *value_create(Lowering *lw, ValueKind kind) {
 Value *value_with_items(Lowering *lw, ValueKind kind, const Value *const *items, size_t count) {
     spend(lw, count / 8);
     Value *value = value_create(lw, kind);
+    for (size_t i = 0; i < count && !lw->place.frame->module->is_library; i++)
+        note_holder(items[i], &NONE);
     value->count = (uint32_t)count;
     value->items =
         (const Value *const *)arena_copy(lw->arena, (const void *)items, count, sizeof(Value *));
@@ -52,6 +54,22 @@ const Value *make_node(Lowering *lw, const Node *node, bool weak) {
     value->node = node;
     value->weak = weak;
     return value;
+}
+
+const Value *with_holders(Lowering *lw, const Value *value, Holders *holders) {
+    if (value->kind != VALUE_NODE || !holders)
+        return value;
+    Value *array = arena_copy(lw->arena, value, 1, sizeof *value);
+    array->birth = ++lw->clock;
+    array->holders = holders;
+    return array;
+}
+
+void note_holder(const Value *value, const void *holder) {
+    if (!value || !value->holders)
+        return;
+    value->holders->several |= value->holders->first && value->holders->first != holder;
+    value->holders->first = holder;
 }
 
 const Value *make_integer(Lowering *lw, int64_t integer) {
@@ -131,6 +149,12 @@ void cell_set(Lowering *lw, Cell *cell, const Value *value) {
         value->storage->cell.name = cell->name;
 }
 
+void cell_change(Lowering *lw, Cell *cell, const Value *value) {
+    if (cell->birth < lw->oldest_changed)
+        lw->oldest_changed = cell->birth;
+    cell_set(lw, cell, value);
+}
+
 const Value *storage_read(Lowering *lw, const Storage *storage) {
     return usable(lw, storage->cell.value);
 }
@@ -165,7 +189,7 @@ void storage_write(Lowering *lw, Storage *storage, const Value *contents) {
                              lw->graph->position.line, cell_describe(lw, &storage->cell),
                              cell_describe(lw, &alias->cell)));
     }
-    cell_set(lw, &storage->cell, contents);
+    cell_change(lw, &storage->cell, contents);
 }
 
 bool storage_may_alias(const Storage *a, const Storage *b) {

@@ -31,7 +31,7 @@ typedef struct Storage {
     /* Those that this one may be, depending on the path taken. Writing one spoils the rest. */
     LIST(struct Storage *) aliases;
     const char *read_only; /* why it cannot be written, if so */
-    bool is_input;
+    bool is_input, is_strided;
 } Storage;
 
 typedef enum {
@@ -78,10 +78,18 @@ typedef struct {
     size_t used, capacity;
 } Room;
 
+/* An array of rank 0 is lowered as a scalar. That is right until it is changed in place while more
+ * than one variable or container has it. */
+typedef struct {
+    const void *first;
+    bool several;
+} Holders;
+
 struct Value {
     ValueKind kind;
     bool weak;           /* a Python number, or rows of them */
     bool never_unrolled; /* of a range */
+    bool runs_ahead;     /* of a generator: it is run to its end, where Python might stop early */
     uint32_t birth;
     uint32_t count;
     const Value *const *items;
@@ -89,6 +97,7 @@ struct Value {
      * whose shape it is, if any; of a list that a loop runs over, its length. */
     const Node *node;
     Storage *storage; /* of a container; of an iterator, whether it is spent */
+    Holders *holders; /* of a node that is an array of rank 0 */
     union {
         const char *text;
         Dtype dtype;
@@ -123,6 +132,10 @@ Value *value_create(Lowering *lw, ValueKind kind);
 Value *value_with_items(Lowering *lw, ValueKind kind, const Value *const *items, size_t count);
 const Value *make_tuple(Lowering *lw, const Value *const *items, size_t count);
 const Value *make_node(Lowering *lw, const Node *node, bool weak);
+/* A scalar as an array of rank 0; any other value as it is. */
+const Value *with_holders(Lowering *lw, const Value *value, Holders *holders);
+/* `holder` is a variable's cell, or &NONE for any container. */
+void note_holder(const Value *value, const void *holder);
 const Value *make_integer(Lowering *lw, int64_t integer);
 const Value *make_bool(Lowering *lw, bool truth);
 const Value *make_string(Lowering *lw, const char *text);
@@ -139,6 +152,8 @@ const Value *usable(Lowering *lw, const Value *value);
 
 Cell make_cell(Lowering *lw, const char *name, const Value *value);
 void cell_set(Lowering *lw, Cell *cell, const Value *value);
+/* The same, for a change that the program could notice. */
+void cell_change(Lowering *lw, Cell *cell, const Value *value);
 /* For errors. */
 const char *cell_describe(Lowering *lw, const Cell *cell);
 

@@ -257,7 +257,7 @@ def any(iterable):
     if _core.kind(iterable) == "array" and iterable.ndim == 1:
         return _core.weak(_core.any(iterable))
     found = False
-    for item in iterable:
+    for item in _core.run_ahead(iterable):
         found = found | bool(item)
     return found
 
@@ -266,7 +266,7 @@ def all(iterable):
     if _core.kind(iterable) == "array" and iterable.ndim == 1:
         return _core.weak(_core.all(iterable))
     holds = True
-    for item in iterable:
+    for item in _core.run_ahead(iterable):
         holds = holds & bool(item)
     return holds
 

@@ -23,7 +23,7 @@ def asanyarray(a, dtype=None):
 
 
 def ascontiguousarray(a, dtype=None):
-    return np.atleast_1d(np.asarray(a, dtype))
+    return _core.contiguous(np.atleast_1d(np.asarray(a, dtype)))
 
 
 def full(shape, fill_value, dtype=None, order=None):

@@ -61,7 +61,7 @@ def reshape(a, shape, order="C"):
 
 def ravel(a):
     a = np.asarray(a)
-    return a if a.ndim == 1 else _core.reshape(a, (size(a),))
+    return _core.contiguous(a if a.ndim == 1 else _core.reshape(a, (size(a),)))
 
 
 def transpose(a, axes=None):

@@ -1,0 +1,140 @@
+"""Where a plain translation would silently differ from CPython: it must agree, or refuse."""
+
+import numpy as np
+import suffice
+from language import A, X, agrees, refused
+
+BYTES = np.array([200, 7], np.uint8)
+
+
+@refused("does not fit in 64 bits", 25)
+def test_factorial_that_overflows(n):
+    product = 1
+    for i in range(n):
+        product *= i + 1
+    return np.log(product * 1.0)
+
+
+@refused("does not fit in 64 bits", 100)
+def test_fibonacci_that_overflows(n):
+    a, b = 0, 1
+    for _ in range(n):
+        a, b = b, a + b
+    return a
+
+
+@refused("does not fit in 64 bits", 5)
+def test_power_that_overflows(n):
+    return n**30 / 2
+
+
+@refused("does not fit in 64 bits", 70)
+def test_shift_that_overflows(n):
+    return 1 << n
+
+
+@agrees((0, 5000), (5, 3), (-7, 62))
+def test_large_integers_that_fit(n, shift):
+    seed = n
+    for _ in range(20):
+        seed = (seed * 1103515245 + 12345) % 2**31
+    return seed, n**21, (n > 0) * n << shift, np.int64(n) ** 40
+
+
+@refused("an array of u8", BYTES, 1.0)
+def test_bytes_on_one_path(x, scale):
+    y = x if scale == 1 else x * scale
+    return y + y
+
+
+@refused("an array of bool", X, 1.0)
+def test_bools_on_one_path(x, weight):
+    y = x > 0 if weight == 1 else (x > 0) * 2
+    return ~y
+
+
+@refused("integers on some paths and floats on others", np.arange(3), 1.0)
+def test_assigning_into_a_promoted_array(k, scale):
+    y = k.copy() if scale == 1 else k * scale
+    y[0] = 2.5
+    return y
+
+
+@refused("depends on its layout in memory", X)
+def test_ravel_of_a_strided_view(x):
+    x[::2].ravel()[0] = 9
+
+
+@refused("depends on its layout in memory", A)
+def test_contiguous_form_of_a_transpose(a):
+    np.ascontiguousarray(a.T)[0] = 9
+
+
+@refused("depends on its layout in memory", np.eye(3))
+def test_diagonal_by_einsum(a):
+    np.einsum("ii->i", a)[:] += 1
+
+
+@agrees(X)
+def test_forms_that_share_a_dense_vector(x):
+    x.ravel()[0] = 9
+    np.ascontiguousarray(x)[1] = 8
+    np.float64(x)[2] = 7
+
+
+@refused("rank 0 may be shared", X)
+def test_second_name_for_rank_zero(x):
+    total = np.zeros(())
+    other = total
+    for v in x:
+        total += v
+    return other
+
+
+@refused("rank 0 may be shared", 2.0)
+def test_rank_zero_changed_by_a_helper(v):
+    def bump(a):
+        a += v
+
+    total = np.array(1.0)
+    bump(total)
+    return total
+
+
+@agrees(X)
+def test_rank_zero_with_one_name(x):
+    total = np.array(0.0)
+    for v in x:
+        total += v
+    return total
+
+
+@refused("Python might not run it to its end", X)
+def test_any_of_items_with_effects(x):
+    def take(i):
+        x[i] = 0
+        return i > 1
+
+    return any(take(i) for i in range(len(x)))
+
+
+@agrees(X)
+def test_sum_of_items_with_effects(x):
+    def take(i):
+        x[i] = 0
+        return i
+
+    return sum(take(i) for i in range(len(x))), any(v > 0 for v in x if v < 1 and v != 2)
+
+
+def test_state_of_another_function_is_not_reached():
+    source = "n = 0\ndef count():\n    global n\n    n += 1\n"
+    source += "def read(): return n\ndef f(x): return x"
+    assert list(suffice.jit(source, "read").state) == ["n"]
+    assert list(suffice.jit(source, "f").state) == []
+
+
+def test_data_with_no_type_is_a_column():
+    dump = suffice.jit("def f(x, a): return sum(a * x)").dump(data_args="x", after="lower")
+    assert "input(x, f64[n])" in dump
+    assert "input(a, f64)" in dump
