@@ -58,7 +58,7 @@ static double probe(Query *query, double *gradient) {
     query->refusal = SUFFICE_ERROR_INTERNAL;
     if (is_refused(query, suffice_model_call(query->model, &request, &results)))
         return NAN;
-    double value;
+    double value = NAN;
     Tensor place = suffice_tensor_view(&value, SUFFICE_F64, 0, NULL);
     tensor_assign(&place, suffice_results_output(results, 0));
     place = query->point;

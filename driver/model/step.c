@@ -10,8 +10,8 @@
 enum {
     SMALL_JOB =
         1024,      /* elements of rows that the evaluator takes a fraction of a millisecond for */
-    CREDIT = 4096, /* elements of statistics, for which it takes about as long as compiling */
-    LEAST_WORK = 64,
+    CREDIT = 1024, /* elements of statistics, for which it takes about as long as compiling */
+    LEAST_WORK = 32,
 };
 
 static void destroy_lock(void *lock) { pthread_mutex_destroy(lock); }

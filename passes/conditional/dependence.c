@@ -87,9 +87,10 @@ static Use product(Use a, Use b, const Node *node) {
     if (use.statistics & ~OF_POWERS)
         return giving(use, OF_OTHER, node);
     unsigned statistics = 0;
-    for (int i = 0; i < 9 * 9; i++)
-        if (has_axis(a.statistics, i / 9) && has_axis(b.statistics, i % 9))
-            statistics |= power_bit((i / 9) + (i % 9) - 8);
+    for (int i = 0; has_axis(OF_POWERS, i); i++)
+        for (int k = 0; has_axis(OF_POWERS, k); k++)
+            if (has_axis(a.statistics, i) && has_axis(b.statistics, k))
+                statistics |= power_bit((i - 4) + (k - 4));
     if (use.elements == SEVERAL_ELEMENTS)
         statistics |= use.statistics & ~(OF_ONE | OF_V) ? OF_OTHER : OF_PRODUCTS;
     return giving(use, statistics, node);

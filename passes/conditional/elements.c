@@ -129,13 +129,14 @@ static const Node *weigh_node(Rewrite *rewrite, const Node *old) {
     Link link = splitter->links[old->id] = link_of(splitter, old);
     splitter->is_coupled |=
         old->op == OP_CHECK && relation_at(splitter, old->operands[0]) == COUPLED;
-    if (node || link.relation != SUMMED || old->op == OP_GET)
-        node = node ? node : rewrite_copy(rewrite, old);
-    if (old == splitter->variable)
-        splitter->weights =
-            build_input(graph, WEIGHTS_INPUT, (Type){SUFFICE_F64, node->type.shape}, 0);
     if (node)
         return node;
+    if (old == splitter->variable) {
+        Type type = {SUFFICE_F64, rewrite_type(rewrite, old->type).shape};
+        splitter->weights = build_input(graph, WEIGHTS_INPUT, type, 0);
+    }
+    if (link.relation != SUMMED || old->op == OP_GET)
+        return rewrite_copy(rewrite, old);
     Node copy = *old;
     const Node **operands = rewrite_all(rewrite, old->operands, old->operand_count);
     for (size_t i = 0; i < old->operand_count; i++) {

@@ -1,4 +1,4 @@
-"""Sums from statistics against exact arithmetic, and on rows and parameters that are not ordinary."""
+"""Sums from statistics against exact arithmetic, and with odd rows and parameters."""
 
 from fractions import Fraction
 
