@@ -160,6 +160,23 @@ Tensor parameter_value(Arena *arena, const suffice_argument *argument, const Nod
     return argument_as_input(arena, &loose, input);
 }
 
+/* The index that would go out of bounds is one that the caller has never seen. */
+static void require_room_for_labels(const suffice_model *model, const suffice_argument **given) {
+    for (size_t i = 0; i < model->plan->labelled_axes.count; i++) {
+        LabelledAxis axis = model->plan->labelled_axes.items[i];
+        if (axis.is_result || axis.index >= model->plan->parameters.count)
+            continue;
+        const Tensor *value = &given[axis.index]->tensor;
+        int64_t labels = model->labels[axis.input].count;
+        if (axis.axis < value->rank && value->shape[axis.axis] < labels)
+            fail(SUFFICE_ERROR_INDEX, NOWHERE,
+                 "'%s' has %lld labels, but '%s' has room for only %lld along axis %d",
+                 plan_rows(model->plan)->items[axis.input]->text, (long long)labels,
+                 suffice_model_parameter(model, axis.index), (long long)value->shape[axis.axis],
+                 axis.axis);
+    }
+}
+
 /* Fills in the variant's inputs, and gives each parameter's argument. */
 static const suffice_argument **bind_inputs(Arena *arena, const suffice_model *model,
                                             const Variant *variant, const suffice_request *request,
@@ -189,6 +206,7 @@ static const suffice_argument **bind_inputs(Arena *arena, const suffice_model *m
                  nodes->items[source]->text);
         inputs[i] = parameter_value(arena, given[next++], nodes->items[source]);
     }
+    require_room_for_labels(model, given);
     return given;
 }
 

@@ -444,10 +444,26 @@ static Form statistic_form(const Analysis *analysis, const Node *node) {
     return form;
 }
 
+/* An even power of abs(x) as the same power of x, or NULL for any other node. */
+static const Node *without_magnitude(Graph *graph, const Node *node) {
+    bool is_square = node->op == OP_MUL && node->operands[0] == node->operands[1];
+    if (!is_square && !(is_whole_power(node) && fmod(node->operands[1]->scalar.real, 2) == 0))
+        return NULL;
+    const Node *base = written_form(node->operands[0]);
+    if (base->op != OP_ABS)
+        return NULL;
+    while (base->op == OP_ABS)
+        base = written_form(base->operands[0]);
+    return BUILD(graph, node->op, base, is_square ? base : node->operands[1]);
+}
+
 static Form find_form(Analysis *analysis, const Node *node) {
     Separator *separator = analysis->separator;
     if (is_statistic(analysis, node))
         return statistic_form(analysis, node);
+    const Node *plainer = without_magnitude(separator->graph, node);
+    if (plainer)
+        return *form_of(analysis, plainer);
     if (node->op == OP_ASSUME)
         return *known_form(analysis, node->operands[0]);
     if (node->op == OP_EITHER)

@@ -68,6 +68,8 @@ def test_shards_may_see_different_labels(term):
     assert first.labels("g") == ["a", "b", "c", "é"]
     assert second.labels("g") == ["a", "é"]
     mu = np.array([0.5, 1.0, 2.0, 8.0])
+    with pytest.raises(IndexError, match="'g' has 4 labels, but 'mu' has room for only 3"):
+        first(mu[:3])
     assert first(mu) == pytest.approx(function(y, np.unique(labels, return_inverse=True)[1], mu))
 
 
