@@ -285,33 +285,6 @@ static bool is_arithmetic(const Node *node) {
            node->op == OP_DIV || is_whole_power(node);
 }
 
-/* log(c*x) is log(x) + log(c), which cancels when c*x is near 1. Where the product is just that,
- * both logs are taken in two parts, and the large ones meet first. Otherwise this gives no terms.
- */
-static Polynomial fine_log_terms(const Analysis *analysis, const Node *log) {
-    Separator *separator = analysis->separator;
-    Graph *graph = separator->graph;
-    const Node *scale = log->op == OP_XLOGY ? cell_of(analysis, log->operands[0]) : NULL;
-    if ((log->op != OP_LOG && !scale) || node_rank(log) != 1)
-        return (Polynomial){0};
-    Polynomial product = terms_of(analysis, log, log->operand_count - 1);
-    const Term *term = product.terms.items;
-    if (!polynomial_is_monomial(product) || !term->weight)
-        return (Polynomial){0};
-    Op op = term->weight->op;
-    if (op == OP_MUL || op == OP_DIV || op == OP_POW || op == OP_SQRT || op == OP_EXP)
-        return (Polynomial){0};
-    Leaf *leaf = leaf_for(separator, analysis->span, BUILD(separator->data, OP_LOG, term->weight));
-    leaf->is_fine_log = true;
-    Wide other = fine_log(graph, term->coefficient);
-    const Node *form = FORMULA(graph, "x, high, low: (x + high) + low",
-                               leaf_at(separator, leaf, AT_UNKNOWNS), other.high, other.low);
-    node_map_put(&separator->stand_ins, other.high, BUILD(graph, OP_LOG, term->coefficient));
-    node_map_put(&separator->stand_ins, other.low, build_number(graph, SUFFICE_F64, 0));
-    Polynomial terms = polynomial_linear(separator, analysis->span, form);
-    return scale ? polynomial_scale(separator, terms, OP_MUL, scale) : terms;
-}
-
 /* exp(x + a) is exp(x) * exp(a), but either factor can leave the range of f64 long before their
  * product does. Rows whose factor is anywhere near doing so are not ordinary. */
 static Form with_modest_weight(const Analysis *analysis, Form form, const Form *written) {

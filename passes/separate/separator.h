@@ -216,6 +216,11 @@ bool is_never_finite(const Node *node);
 /* For a `where` that gives only NaN or infinities on one side, the operand on the other; else 0. */
 size_t supported_operand(const Node *node);
 
+/* logs.c */
+
+/* A more accurate form for a log of coefficient * weight; or no terms, for any other node. */
+Polynomial fine_log_terms(Analysis *analysis, const Node *log);
+
 /* bounds.c: conditions on every row. */
 
 /* A node's OP_MINIMUM or OP_MAXIMUM over each cell's rows; or NULL if that needs the rows. */

@@ -128,14 +128,28 @@ def test_gamma_with_a_large_shape(rng):
         assert abs(case.model(shape, 1.0) - exact) <= 4 * 2.0**-53 * 4 * shape * logs
 
 
-def test_log_of_a_ratio_near_one(rng):
-    x = 1e9 * (1 + 1e-7 * rng.normal(size=300))
-    case = Case("log(x/s)**2", {"x": x}, {"s": 1.0})
-    for scale in 1e9 * (1 + 1e-7 * rng.normal(size=8)):
+@pytest.mark.parametrize(
+    ("argument", "power"),
+    [
+        ("x/s", 1),
+        ("s/x", -1),
+        ("x*x/(s*s)", 2),
+        ("sqrt(x/s)", 0.5),
+        ("(x/s)**3.5", 3.5),
+        ("s**3/x**3", -3),
+    ],
+)
+def test_log_of_a_ratio_near_one(rng, argument, power):
+    x = 1e80 * (1 + 1e-7 * rng.normal(size=300))
+    case = Case(f"log({argument})**2", {"x": x}, {"s": 1.0})
+    assert case.model.reduced
+    for scale in 1e80 * (1 + 1e-7 * rng.normal(size=8)):
         with mpmath.workdps(50):
-            logs = [mpmath.log(mpmath.mpf(value) / scale) for value in x]
+            logs = [power * mpmath.log(mpmath.mpf(value) / scale) for value in x]
             exact = mpmath.fsum(value**2 for value in logs)
-            bound = 1e-12 * exact + 4 * 2.0**-53 * 2 * mpmath.fsum(map(abs, logs))
+            bound = 1e-12 * exact + 4 * 2.0**-53 * 2 * max(1, abs(power)) * mpmath.fsum(
+                map(abs, logs)
+            )
             assert abs(case.model(scale) - exact) <= bound
 
 
