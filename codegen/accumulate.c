@@ -65,6 +65,19 @@ static Words read_chain(Emitter *e, const Partial *partial, int copy) {
     return read_words(e, partial->chains[copy], partial->reducer.chain_words);
 }
 
+static Ref opaque_one(Emitter *e) {
+    Builder *b = e->b;
+    if (!e->one_in_memory)
+        e->one_in_memory = constant_bytes(b, &(double){1}, sizeof(double));
+    /* The partials of one kernel start in one block, and share a register. */
+    if (!e->one || LLVMGetInstructionParent(e->one) != LLVMGetInsertBlock(b->at)) {
+        Ref loaded = load(b, b->f64, e->one_in_memory);
+        LLVMSetVolatile(loaded, true);
+        e->one = splat(b, loaded, e->lanes.width);
+    }
+    return e->one;
+}
+
 static void start_partial(Emitter *e, Partial *partial, const Node *kernel) {
     const Reducer *reducer = &partial->reducer;
     partial->reducer = reducer_of(e, partial->accumulator);
@@ -79,6 +92,10 @@ static void start_partial(Emitter *e, Partial *partial, const Node *kernel) {
     for (size_t i = 0; i < partial->sites.count; i++)
         length += chain_from(partial, partial->sites.items[i], kernel);
     partial->has_total = reducer->needs_flushing && length > MAX_CHAIN;
+
+    if (reducer->op == OP_SUM_WIDE && reducer->word == SUFFICE_F64 && partial->width &&
+        e->b->target.has_fma)
+        partial->one = opaque_one(e);
 
     Words empty = reducer_empty(e->b, reducer, partial->width);
     for (int copy = 0; copy < partial->copies; copy++) {
@@ -264,16 +281,28 @@ static Words lifted(Emitter *e, const Node *site, const Reducer *reducer, int wi
     return reducer_lift(e->b, reducer, operands);
 }
 
+static bool is_exact_product(const Node *high, const Node *low) {
+    if (high->op != OP_MUL || low->op != OP_PRODUCT_ERROR)
+        return false;
+    const Node *const *x = high->operands, *const *y = low->operands;
+    return (x[0] == y[0] && x[1] == y[1]) || (x[0] == y[1] && x[1] == y[0]);
+}
+
 /* The chain with one copy's terms added, but for those of lanes that the mask turns off. */
 static Words extended(Emitter *e, const Node *site, const Reducer *reducer, Words chain, int copy,
                       Ref mask) {
     const Node *term = site->operands[2];
+    const Partial *partial = state_of(e, site)->partial;
     int width = width_of(chain.word[0]);
     Words longer = {{NULL}};
     if (reducer->op == OP_SUM && term->op == OP_MUL && node_is_float(term) &&
         reducer->word == reducer->dtype)
         longer.word[0] = emit_mul_add(e->b, operand_in(e, term->operands[0], width, copy),
                                       operand_in(e, term->operands[1], width, copy), chain.word[0]);
+    else if (partial && partial->one && is_exact_product(term, site->operands[3]))
+        longer =
+            reducer_add_wide_product(e->b, chain, operand_in(e, term->operands[0], width, copy),
+                                     operand_in(e, term->operands[1], width, copy), partial->one);
     else
         longer = reducer_join(e->b, reducer, chain, lifted(e, site, reducer, width, copy));
     for (int i = 0; mask && i < reducer->chain_words; i++)

@@ -16,6 +16,7 @@ struct Partial {
     int width, copies;
     bool per_lane; /* each lane has a result of its own, and so each copy a total */
     Ref own_mask;  /* lanes outside it have no result, and need no masking */
+    Ref one;       /* for reducer_add_wide_product, if that applies */
     bool has_total;
     bool has_terms;      /* its chains may hold some, at this point in the code */
     bool is_only_source; /* it is handed on once, and `outer` gets nothing else */

@@ -77,6 +77,7 @@ typedef struct {
     Ref inputs;
     Frame frame;
     Lanes lanes;
+    Ref one_in_memory, one;    /* see reducer_add_wide_product */
     Ref first_heap_allocation; /* of the current scope */
 } Emitter;
 

@@ -63,6 +63,16 @@ static Words add_wide(Builder *b, Words x, Words y) {
     return (Words){{sum, plus(b, x.word[LOW], plus_unless_zero(b, error, y.word[LOW]))}};
 }
 
+/* The same, where one FMA finds what the sum and the product together lost of the term. Half of the
+ * eight operations are then additions, and half multiplications, which have units of their own. */
+Words reducer_add_wide_product(Builder *b, Words chain, Ref x, Ref y, Ref one) {
+    Ref high = chain.word[HIGH], sum = plus(b, high, times(b, x, y));
+    Ref from_term = minus(b, sum, high);
+    Ref lost_high = minus(b, high, minus(b, sum, from_term));
+    Ref error = emit_mul_add(b, emit_mul_add(b, x, y, negated(b, from_term)), one, lost_high);
+    return (Words){{sum, emit_mul_add(b, error, one, chain.word[LOW])}};
+}
+
 static Words renormalize(Builder *b, Words x) {
     Ref low = finite_or_zero(b, x.word[LOW]);
     Ref sum = plus(b, x.word[HIGH], low);

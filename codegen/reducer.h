@@ -37,6 +37,9 @@ Words reducer_empty(Builder *b, const Reducer *reducer, int width);
 /* The chain of one term. */
 Words reducer_lift(Builder *b, const Reducer *reducer, const Ref *operands);
 Words reducer_join(Builder *b, const Reducer *reducer, Words chain, Words other);
+/* Adds x * y, exactly, to a chain of sum_wide, on a target with FMA. `one` is a 1.0 that LLVM
+ * cannot see, by which some additions go to the multipliers. */
+Words reducer_add_wide_product(Builder *b, Words chain, Ref x, Ref y, Ref one);
 /* The scalar chain of all a vector's lanes. */
 Words reducer_join_lanes(Builder *b, const Reducer *reducer, Words chain);
 Words reducer_flush(Builder *b, const Reducer *reducer, Words total, Words chain);
