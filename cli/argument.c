@@ -58,3 +58,10 @@ ParsedArgument argument_parse(const CommandLine *line, const char *word) {
         parsed.keys = words_split(colon + 1);
     return parsed;
 }
+
+const char *type_of_reals(const suffice_tensor *array) {
+    const char *text = "f64";
+    for (int axis = 0; axis < array->rank; axis++)
+        text = format_text("%s%c%lld", text, axis ? ',' : '[', (long long)array->shape[axis]);
+    return format_text("%s]", text);
+}

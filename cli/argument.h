@@ -15,4 +15,7 @@ ParsedArgument argument_parse(const CommandLine *line, const char *word);
 /* False if the text does not start as a literal. Dies if it starts as one and goes wrong. */
 bool literal_parse(const char *text, suffice_argument *argument);
 
+/* The type of an f64 array of this shape, such as "f64[2,3]". */
+const char *type_of_reals(const suffice_tensor *array);
+
 #endif

@@ -1,5 +1,7 @@
 #include <stdio.h>
+#include <string.h>
 
+#include "argument.h"
 #include "output.h"
 #include "program.h"
 
@@ -7,15 +9,33 @@ static const Option OF = {"--of", NULL, "NAME", "the variable", OPTION_ONCE};
 
 static void release_conditional(void *conditional) { suffice_conditional_free(conditional); }
 
+/* A literal given for the variable itself says only what shape it has. */
+static void leave_unbound(Program *program, const char *variable) {
+    Words kept = {0};
+    for (size_t i = 0; i < program->arguments.count; i++) {
+        const char *word = program->arguments.items[i];
+        ParsedArgument parsed = argument_parse(program->line, word);
+        if (parsed.path || parsed.argument.kind == SUFFICE_ARGUMENT_TYPE ||
+            strcmp(parsed.argument.name, variable) != 0)
+            words_add(&kept, word);
+        else if (parsed.argument.tensor.rank > 0)
+            words_add(&kept,
+                      format_text("%s=%s", variable, type_of_reals(&parsed.argument.tensor)));
+    }
+    program->arguments = kept;
+}
+
 static void run(const CommandLine *line) {
     const char *variable = option_required(line, &OF);
     Program program = program_load(line);
     suffice_model *model = program_load_statistics(&program);
     suffice_request others = {.options = run_options(line)};
-    if (model)
+    if (model) {
         others = program_request(&program, model);
-    else
+    } else {
+        leave_unbound(&program, variable);
         model = program_bind(&program);
+    }
     suffice_conditional *found = NULL;
     check(suffice_model_conditional(model, variable, &others, &found));
     own(found, release_conditional);

@@ -36,13 +36,11 @@ static void declare_parameters(Program *program, const suffice_fit_request *requ
     suffice_argument *types = allocate(request->start_count, sizeof *types);
     for (size_t i = 0; i < request->start_count; i++) {
         const suffice_tensor *tensor = &request->start[i].tensor;
-        const char *text = "f64";
-        for (int axis = 0; axis < tensor->rank; axis++)
-            text = format_text("%s%c%lld", text, axis ? ',' : '[', (long long)tensor->shape[axis]);
+
         if (tensor->rank > 0)
             types[program->extra_count++] = (suffice_argument){.name = request->start[i].name,
                                                                .kind = SUFFICE_ARGUMENT_TYPE,
-                                                               .text = format_text("%s]", text)};
+                                                               .text = type_of_reals(tensor)};
     }
     program->extra = types;
 }

@@ -14,7 +14,7 @@ typedef struct {
 void query_refuse(const Query *query, const Node *place, const char *why) {
     fail(SUFFICE_ERROR_VALUE, place ? place->position : NOWHERE,
          "the conditional of '%s' %s. Its statistics are: %s", query->name, why,
-         statistics_in_words(query->arena, query->variable->dependence.statistics, query->name));
+         statistics_in_words(query->arena, &query->variable->dependence, query->name));
 }
 
 double *query_give(Query *query, const char *family, const char *name, int64_t extent) {

@@ -22,7 +22,7 @@ enum {
 
 typedef struct {
     unsigned statistics;
-    const Node *other; /* where the first statistic that has no name arises */
+    const Node *other; /* the first statistic that is none of the others */
     /* The support is decided by tests against 0 and 1 alone, unless `bound` is a test that is not.
      */
     const Node *bound;
@@ -36,7 +36,7 @@ typedef struct {
 /* `graph` is from the canonical stage. */
 Dependence dependence_on(Arena *arena, const Graph *graph, const Node *variable);
 /* Such as "p, log(p)". */
-const char *statistics_in_words(Arena *arena, unsigned statistics, const char *variable);
+const char *statistics_in_words(Arena *arena, const Dependence *dependence, const char *variable);
 
 #define WEIGHTS_INPUT "stats.weights"
 

@@ -374,29 +374,21 @@ Dependence dependence_on(Arena *arena, const Graph *graph, const Node *variable)
                         tracer.found.is_index};
 }
 
-const char *statistics_in_words(Arena *arena, unsigned statistics, const char *variable) {
+const char *statistics_in_words(Arena *arena, const Dependence *dependence, const char *variable) {
     /* Each @ stands for the variable. */
-    static const char *const WORDS[] = {"@**-2",
-                                        "@**-1.5",
-                                        "1/@",
-                                        "@**-0.5",
-                                        "1",
-                                        "sqrt(@)",
-                                        "@",
-                                        "@**1.5",
-                                        "@**2",
-                                        "outer(@, @)",
-                                        "log(@)",
-                                        "log(1 - @)",
-                                        "gammaln(@ + 1)",
-                                        "another function of @"};
+    static const char *const WORDS[] = {
+        "@**-2",  "@**-1.5", "1/@",         "@**-0.5", "1",          "sqrt(@)",       "@",
+        "@**1.5", "@**2",    "outer(@, @)", "log(@)",  "log(1 - @)", "gammaln(@ + 1)"};
     Text text = {.arena = arena};
     for (size_t bit = 0; bit < COUNT_OF(WORDS); bit++) {
-        if (!has_axis(statistics, (int)bit))
+        if (!has_axis(dependence->statistics, (int)bit))
             continue;
         text_printf(&text, "%s", text.length ? ", " : "");
         for (const char *next = WORDS[bit]; *next; next++)
             *next == '@' ? text_printf(&text, "%s", variable) : text_append(&text, next, 1);
     }
+    if ((dependence->statistics & OF_OTHER) && dependence->other)
+        text_printf(&text, "%s%s", text.length ? ", " : "",
+                    describe(&(Separator){.arena = arena}, dependence->other));
     return text.length ? text_string(&text) : "none";
 }
