@@ -7,6 +7,7 @@
 #include "ir/types.h"
 #include "passes/counters.h"
 #include "passes/loops/batch.h"
+#include "passes/loops/exits.h"
 #include "passes/pass.h"
 
 typedef enum {
@@ -443,6 +444,7 @@ static const Node *convert_node(Rewrite *rewrite, const Node *old) {
 }
 
 const Graph *pass_loops(const PassContext *context, const Graph *graph) {
+    graph = split_early_exits(context, graph);
     if (!region_has_op(graph->root, OP_FOR))
         return graph;
     Arena *arena = context->scratch;

@@ -82,6 +82,47 @@ def test_stays_a_loop(name, rng):
     assert "= for(" in prepared(STAY_LOOPS[name], rng)
 
 
+def leaving(step):
+    lines = "".join(f"    {line}\n" for line in step.splitlines())
+    return source(f"t = 0.0\nfor i, v in enumerate(x):\n{lines}return t")
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "if v < -8:\n    return -np.inf\nt += (v - mu[g[i]]) ** 2",
+        "if v >= mu[0]:\n    t += v * mu[1]\nelse:\n    return -np.inf",
+        "t += mu[1]\nif v < mu[0] or v > 7 * mu[2]:\n    return -np.inf",
+        "if v < -8:\n    return -np.inf\nif v > 7:\n    return -np.inf\nt += v * mu[2]",
+    ],
+)
+def test_an_early_return_from_a_row_loop_reduces(step, rng):
+    for n in (0, 1, 19, 300):
+        x, g, mu = arguments(rng, n)
+        for rows in (x, np.clip(x, 1, 7)):
+            expected = agree(leaving(step), rows, g, mu)
+            model = suffice.jit(leaving(step)).bind(x=rows, g=g, mu=suffice.f64[3])
+            assert model.reduced
+            assert model(mu) == expected
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "if v < 0:\n    return -np.inf\nt += mu[g[i]]",
+        "if mu[g[i]] < 0:\n    return -np.inf\nt += v",
+        "if v < 0:\n    return v\nt += v",
+        "if v < 0:\n    break\nt += v",
+        "if t > 1:\n    return -1.0\nt += v",
+        "if v < 0:\n    return -1.0\nif v > 3:\n    return -2.0\nt += v",
+        "assert v < 3\nif v < 0:\n    return -1.0\nt += v",
+    ],
+)
+def test_rows_after_an_exit_do_not_count(step):
+    x, g, mu = np.array([2.0, -1.0, 5.0, -3.0]), np.array([0, 1, 99, 0]), np.array([1.0, -2.0])
+    agree(leaving(step), x, g, mu)
+
+
 def test_a_row_loop_compiles_to_the_array_forms_kernel():
     loop = (
         "def f(x, y, a):\n t = 0.0\n for i in range(len(x)):\n"
