@@ -12,6 +12,8 @@ typedef struct {
     const Node *stays;    /* in the body: whether this iteration does not leave */
     size_t status;        /* among the carried values */
     const Node **on_exit; /* by carried value: what it is after leaving */
+    bool *is_read;        /* by carried value: whether anything reads it after leaving */
+    int guards; /* how many branches around the node in hand run only if no iteration left */
     bool reads_rows;
 } Exit;
 
@@ -23,7 +25,7 @@ typedef struct {
     bool *is_harmless;
     const Region **staying_side; /* by branch, if its other side always leaves */
     bool assumes_staying;
-    bool any;
+    LIST(Exit *) candidates;
 } Exits;
 
 typedef enum { PATH_UNKNOWN, PATH_MAY_STAY, PATH_LEAVES } Path;
@@ -72,12 +74,14 @@ static void mark_harmless(Exits *exits, Exit *exit, const Region *region) {
     }
 }
 
-/* Every exit must leave the same values, from outside the loop. */
+/* Of the values that are then read, every exit must leave the same, from outside the loop. */
 static Path record_exit(Exit *exit, const Node *const *values) {
     for (size_t k = 1; k < node_result_count(exit->loop); k++) {
-        if (!is_outside(exit, values[k]) || (exit->on_exit[k] && exit->on_exit[k] != values[k]))
+        bool matters = exit->is_read[k] || k == exit->status;
+        const Node *value = matters ? values[k] : exit->loop->operands[k + 1];
+        if (!is_outside(exit, value) || (exit->on_exit[k] && exit->on_exit[k] != value))
             return PATH_UNKNOWN;
-        exit->on_exit[k] = values[k];
+        exit->on_exit[k] = value;
     }
     return PATH_LEAVES;
 }
@@ -135,33 +139,73 @@ static bool match_counted(Exit *exit) {
 
 /* A search is left alone, since it gains by stopping: only a loop that carries more than its
  * counter and status, and is no longer than an array, goes on to the end. */
-static Exit *find_exit(Exits *exits, const Node *loop) {
-    size_t count = node_result_count(loop);
-    Exit exit = {.loop = loop, .on_exit = NEW_ARRAY(exits->arena, const Node *, count)};
-    if (loop->has_effect || count <= 2 || !match_counted(&exit))
-        return NULL;
+static bool can_split(Exits *exits, Exit *exit) {
+    const Node *loop = exit->loop;
     const Region *body = loop->regions[0];
-    counter_add(&exits->counters, loop_parameter(loop, 0), exit.count);
-    mark_harmless(exits, &exit, body);
-    if (!exit.reads_rows || !is_harmless(exits, &exit, exit.stays) ||
-        follow_status(exits, &exit, body, body->results.items + 1) != PATH_MAY_STAY ||
-        !exit.on_exit[exit.status])
-        return NULL;
-    return arena_copy(exits->arena, &exit, 1, sizeof exit);
+    if (loop->has_effect || node_result_count(loop) <= 2 || exit->is_read[0])
+        return false;
+    counter_add(&exits->counters, loop_parameter(loop, 0), exit->count);
+    mark_harmless(exits, exit, body);
+    return exit->reads_rows && is_harmless(exits, exit, exit->stays) &&
+           follow_status(exits, exit, body, body->results.items + 1) == PATH_MAY_STAY &&
+           exit->on_exit[exit->status];
 }
 
-/* Loops inside loops are left alone too, as are those whose last counter is read. */
+static void add_candidate(Exits *exits, const Node *loop) {
+    Exit exit = {.loop = loop,
+                 .on_exit = NEW_ARRAY(exits->arena, const Node *, node_result_count(loop)),
+                 .is_read = NEW_ARRAY(exits->arena, bool, node_result_count(loop))};
+    if (!match_counted(&exit))
+        return;
+    exits->exits[loop->id] = arena_copy(exits->arena, &exit, 1, sizeof exit);
+    PUSH(exits->arena, &exits->candidates, exits->exits[loop->id]);
+}
+
+/* The candidate of which the node is a result, if any. */
+static Exit *source_of(const Exits *exits, const Node *node) {
+    return node->op == OP_GET ? exits->exits[node->operands[0]->id] : NULL;
+}
+
+static void note_reads(const Exits *exits, const Node *const *nodes, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        Exit *exit = source_of(exits, nodes[i]);
+        if (exit && exit->guards == 0)
+            exit->is_read[nodes[i]->number] = true;
+    }
+}
+
+/* The candidate that has run to its end wherever the node's first region runs, if any. */
+static Exit *guarded_by(const Exits *exits, const Node *node) {
+    if (node->op != OP_IF || node->operands[0]->op != OP_EQUAL)
+        return NULL;
+    const Node *const *sides = node->operands[0]->operands;
+    Exit *exit = source_of(exits, sides[0]);
+    return exit && (size_t)sides[0]->number == exit->status && sides[1] == exit->stays->operands[1]
+               ? exit
+               : NULL;
+}
+
+/* Loops inside loops are left alone too. The last counter is never worked out. */
 static void survey(Exits *exits, const Region *region, bool is_repeated) {
     for (size_t i = 0; i < region->nodes.count; i++) {
         const Node *node = region->nodes.items[i];
         if (node->op == OP_WHILE && !is_repeated)
-            exits->exits[node->id] = find_exit(exits, node);
-        if (node->op == OP_GET && node->number == 0)
-            exits->exits[node->operands[0]->id] = NULL;
-        exits->any |= exits->exits[node->id] != NULL;
-        for (size_t k = 0; k < COUNT_OF(node->regions) && node->regions[k]; k++)
+            add_candidate(exits, node);
+        if (source_of(exits, node) && node->number == 0)
+            source_of(exits, node)->is_read[0] = true;
+        note_reads(exits, node->operands, node->operand_count);
+        if (node->type.shape)
+            note_reads(exits, node->type.shape->extents, (size_t)node_rank(node));
+        for (size_t k = 0; k < COUNT_OF(node->regions) && node->regions[k]; k++) {
+            Exit *guarded = k == 0 ? guarded_by(exits, node) : NULL;
+            if (guarded)
+                guarded->guards++;
             survey(exits, node->regions[k], is_repeated || node->op != OP_IF);
+            if (guarded)
+                guarded->guards--;
+        }
     }
+    note_reads(exits, region->results.items, region->results.count);
 }
 
 /* Bools are chosen by `and` and `or`, from which separation can read bounds. */
@@ -247,7 +291,7 @@ static Region *build_whole_loop(Rewrite *rewrite, const Exit *exit) {
 static const Node *split_node(Rewrite *rewrite, const Node *old) {
     const Exits *exits = rewrite->state;
     Graph *graph = rewrite->to;
-    if (old->op == OP_GET && exits->exits[old->operands[0]->id])
+    if (source_of(exits, old))
         return build_get(graph, rewritten_operand(rewrite, old, 0), (size_t)old->number - 1);
     if (exits->assumes_staying && exits->staying_side[old->id]) {
         Region *then = rewrite_region(rewrite, old->regions[0]);
@@ -273,6 +317,16 @@ const Graph *split_early_exits(const PassContext *context, const Graph *graph) {
                    .is_harmless = NEW_ARRAY(arena, bool, graph->node_count),
                    .staying_side = NEW_ARRAY(arena, const Region *, graph->node_count)};
     survey(&exits, graph->root, false);
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        note_reads(&exits, &graph->outputs.items[i].node, 1);
+    bool any = false;
+    for (size_t i = 0; i < exits.candidates.count; i++) {
+        Exit *exit = exits.candidates.items[i];
+        if (can_split(&exits, exit))
+            any = true;
+        else
+            exits.exits[exit->loop->id] = NULL;
+    }
     /* Pruning removes the sides that leave from the second loop. */
-    return exits.any ? pass_prune(context, graph_rewrite(arena, graph, split_node, &exits)) : graph;
+    return any ? pass_prune(context, graph_rewrite(arena, graph, split_node, &exits)) : graph;
 }

@@ -13,6 +13,7 @@ def f(x, g, M):
     n = len(x)
     a = x * 2
     h = np.zeros(4)
+    none = np.ones(4)
     B = M + 1
     s = 1.0
     t = 0.0
@@ -58,6 +59,9 @@ class Writer:
             body = self.block(depth - 1)
             self.counters.pop()
             return ["for j in range(len(h) - int(g[0] > 9)):", *body]
+        if 0.85 < choice < 0.9:
+            test = self.pick("x[i] > 3", "x[i] > 4 or M[i, 0] < -3", f"{self.value(1)} > 3")
+            return [f"if {test}:", f"    return x, none, M, -1.0, {self.pick(-2.0, -2.0, 't')}"]
         if choice > 0.93:
             return [f"B[{self.row()}] {self.pick('=', '+=')} M[{self.row()}]"]
         return [f"{self.place()} {self.pick('+=', '+=', '-=', '=')} {self.value()}"]

@@ -92,7 +92,7 @@ def leaving(step):
     [
         "if v < -8:\n    return -np.inf\nt += (v - mu[g[i]]) ** 2",
         "if v >= mu[0]:\n    t += v * mu[1]\nelse:\n    return -np.inf",
-        "t += mu[1]\nif v < mu[0] or v > 7 * mu[2]:\n    return -np.inf",
+        "t += mu[1]\nif v < mu[0] or v > 7 * mu[0]:\n    return -np.inf",
         "if v < -8:\n    return -np.inf\nif v > 7:\n    return -np.inf\nt += v * mu[2]",
     ],
 )
