@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ir/rewrite.h"
+#include "passes/spelling.h"
 #include "support/text.h"
 
 const Node *match_one_plus(const Node *node) {
@@ -36,20 +37,10 @@ const Node *match_constant_power(const Node *node, double *exponent) {
     return isfinite(*exponent) && *exponent != 0 ? node->operands[0] : NULL;
 }
 
-static const char *describe(Arena *arena, const Node *x) {
-    x = written_form(x);
-    if (x->op == OP_INPUT)
-        return x->text;
-    if (x->position.line == 0)
-        return arena_printf(arena, "<the %s>", op_name(x->op));
-    return arena_printf(arena, "<the %s at %d:%d>", op_name(x->op), x->position.line,
-                        x->position.column);
-}
-
 const char *assertion_for(Arena *arena, const Node *x, unsigned fact) {
     while (x->op == OP_BROADCAST || x->op == OP_ASTYPE)
         x = x->operands[0];
-    const char *name = describe(arena, x);
+    const char *name = node_spelling(arena, x);
     const char *relation = fact == FACT_POSITIVE ? ">" : fact == FACT_NONNEGATIVE ? ">=" : "!=";
     const char *test = fact == FACTS_FINITE ? arena_printf(arena, "np.isfinite(%s)", name)
                                             : arena_printf(arena, "%s %s 0", name, relation);
