@@ -3,6 +3,7 @@
 #define CODEGEN_CODEGEN_H
 
 #include "ir/graph.h"
+#include "runtime/services.h"
 #include "support/text.h"
 
 typedef struct Code Code;
@@ -25,11 +26,22 @@ void code_run(Arena *arena, const Code *code, const Tensor *inputs,
 bool code_try(const Code *code, const Tensor *inputs, const suffice_run_options *options,
               Tensor *outputs);
 
-/* These two also time the outermost loops, branches, kernels and matrix products. Each adds its
- * time to `seconds`, at its node's id. */
+/* The outermost loops, branches and kernels, and the kernels inside those loops and branches, but
+ * for any of a small fixed size, which would take less time than the clock. */
+static inline bool node_is_timed(const Node *node) {
+    bool is_large = node->op == OP_GEMM ||
+                    (node->op == OP_KERNEL &&
+                     ((node->number & SCHEDULE_THREADS) || node->operands[0]->op != OP_CONST));
+    for (const Region *region = node->region; region->parent; region = region->parent)
+        if (!is_large || region->owner->op == OP_KERNEL)
+            return false;
+    return is_large || node->regions[0];
+}
+
+/* These two also time those nodes. Each run of one is added to `times`, at its id. */
 Code *code_load_profiled(Arena *arena, const Graph *graph);
 void code_run_profiled(Arena *arena, const Code *code, const Tensor *inputs,
-                       const suffice_run_options *options, Tensor *outputs, double *seconds);
+                       const suffice_run_options *options, Tensor *outputs, NodeTime *times);
 
 /* Removes every entry of the cache on disk. */
 void code_clear_cache(Arena *arena);

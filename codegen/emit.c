@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "codegen/accumulate.h"
+#include "codegen/codegen.h"
 #include "codegen/emitter.h"
 
 Ref tensor_field(Builder *b, Ref tensors, size_t index, size_t offset) {
@@ -96,7 +97,7 @@ static Value emit_value(Emitter *e, const Node *node) {
 }
 
 static void emit_clock(Emitter *e, const Node *node, int sign) {
-    if (e->plan->is_profiled && !node->region->parent && (node->regions[0] || node->op == OP_GEMM))
+    if (e->plan->is_profiled && node_is_timed(node))
         call_named(e->b, "service_clock", e->b->nothing,
                    REFS(e->frame.worker, int64(e->b, node->id), int64(e->b, sign)));
 }

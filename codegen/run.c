@@ -86,18 +86,15 @@ static _Noreturn void fail_run(const Run *run, const Worker *worker, int32_t sta
 }
 
 void code_run_profiled(Arena *arena, const Code *code, const Tensor *inputs,
-                       const suffice_run_options *options, Tensor *outputs, double *seconds) {
+                       const suffice_run_options *options, Tensor *outputs, NodeTime *times) {
     const Graph *graph = code->graph;
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const Node *node = graph->outputs.items[i].node;
         if (node_is_scalar(node) && node->op != OP_ALLOC)
             outputs[i] = tensor_allocate_output(arena, options, i, node->type.dtype, 0, NULL);
     }
-    Run run = {{.options = options ? options : &DEFAULTS, .seconds = seconds},
-               arena,
-               graph,
-               outputs,
-               NULL};
+    Run run = {
+        {.options = options ? options : &DEFAULTS, .times = times}, arena, graph, outputs, NULL};
     Worker worker = {.launch = &run.launch, .is_caller = true};
     int32_t status = code->entry(&worker, inputs, outputs);
     worker_finish(&worker);

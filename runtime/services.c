@@ -72,7 +72,9 @@ void service_release(Worker *worker, void *memory) {
 }
 
 void service_clock(Worker *worker, int64_t node_id, int64_t sign) {
-    worker->launch->seconds[node_id] += (double)(sign * clock_nanoseconds(CLOCK_MONOTONIC)) * 1e-9;
+    NodeTime *time = &worker->launch->times[node_id];
+    time->seconds += (double)(sign * clock_nanoseconds(CLOCK_MONOTONIC)) * 1e-9;
+    time->runs += sign > 0;
 }
 
 static bool poll_is_due(Launch *launch) {

@@ -26,10 +26,15 @@ typedef struct {
     bool is_caller;   /* on the thread that began the run */
 } Worker;
 
+typedef struct NodeTime {
+    double seconds;
+    int64_t runs;
+} NodeTime;
+
 /* One run of a program. */
 typedef struct Launch {
     const suffice_run_options *options; /* never NULL */
-    double *seconds;                    /* by node, if the code is profiled */
+    NodeTime *times;                    /* by node, if the code is profiled */
     int64_t next_poll;
     _Atomic bool interrupted;
 } Launch;

@@ -10,7 +10,14 @@
 enum { FEWEST_RUNS = 2, MOST_RUNS = 50 };
 #define ENOUGH_SECONDS 0.2
 
-static bool node_is_timed(const Node *node) { return node->regions[0] || node->op == OP_GEMM; }
+/* In the order of a dump, so an owner comes before what it holds. */
+static Nodes timed_nodes(Arena *arena, const Graph *graph) {
+    Nodes all = dump_order(arena, graph), timed = {0};
+    for (size_t i = 0; i < all.count; i++)
+        if (node_is_timed(all.items[i]))
+            PUSH(arena, &timed, all.items[i]);
+    return timed;
+}
 
 /* The integers of the outermost region that follow from the inputs' shapes and scalars. */
 typedef struct {
@@ -56,11 +63,12 @@ static double integer_or_nan(const Integers *integers, const Node *node) {
 }
 
 /* The size of the outer buffers that a node reads or writes, each counted once. */
-static double bytes_touched(const Integers *integers, const Node *node, bool *is_counted) {
+static double bytes_touched(const Integers *integers, const Node *node, int depth,
+                            bool *is_counted) {
     double bytes = 0;
     for (size_t i = 0; i < node->operand_count; i++) {
         const Node *buffer = node->operands[i];
-        if (!buffer->type.shape || !node_is_buffer(buffer) || buffer->region->depth > 0 ||
+        if (!buffer->type.shape || !node_is_buffer(buffer) || buffer->region->depth > depth ||
             is_counted[buffer->id])
             continue;
         is_counted[buffer->id] = true;
@@ -71,24 +79,24 @@ static double bytes_touched(const Integers *integers, const Node *node, bool *is
     }
     for (size_t r = 0; r < COUNT_OF(node->regions) && node->regions[r]; r++)
         for (size_t i = 0; i < node->regions[r]->nodes.count; i++)
-            bytes += bytes_touched(integers, node->regions[r]->nodes.items[i], is_counted);
+            bytes += bytes_touched(integers, node->regions[r]->nodes.items[i], depth, is_counted);
     return bytes;
 }
 
 /* Returns the seconds of the fastest run, and its nodes' in `best`. */
 static double time_runs(Arena *arena, const Graph *graph, const Tensor *inputs,
-                        const suffice_run_options *options, double *best) {
+                        const suffice_run_options *options, NodeTime *best) {
     const Code *code = code_load_profiled(arena, graph);
     double fastest = INFINITY, end = clock_seconds() + ENOUGH_SECONDS;
     for (int run = 0; run < FEWEST_RUNS || (run < MOST_RUNS && clock_seconds() < end); run++) {
         Arena *scratch = arena_create(arena);
-        double *seconds = NEW_ARRAY(scratch, double, graph->node_count);
+        NodeTime *times = NEW_ARRAY(scratch, NodeTime, graph->node_count);
         Tensor *outputs = NEW_ARRAY(scratch, Tensor, graph->outputs.count);
         double start = clock_seconds();
-        code_run_profiled(scratch, code, inputs, options, outputs, seconds);
+        code_run_profiled(scratch, code, inputs, options, outputs, times);
         double whole = clock_seconds() - start;
         if (whole < fastest)
-            memcpy(best, seconds, graph->node_count * sizeof(double));
+            memcpy(best, times, graph->node_count * sizeof(NodeTime));
         fastest = fmin(fastest, whole);
         arena_destroy(scratch);
     }
@@ -101,22 +109,22 @@ Profile profile_measure(Arena *arena, const History *history, const Tensor *inpu
         fail(SUFFICE_ERROR_VALUE, NOWHERE,
              "a fused dump runs on the evaluator, and so cannot be profiled");
     const Graph *graph = history->steps.items[history->steps.count - 1].graph;
-    double *seconds = NEW_ARRAY(arena, double, graph->node_count);
-    Profile profile = {.seconds = time_runs(arena, graph, inputs, options, seconds)};
+    NodeTime *times = NEW_ARRAY(arena, NodeTime, graph->node_count);
+    Profile profile = {.seconds = time_runs(arena, graph, inputs, options, times)};
     Integers integers = work_out_integers(arena, graph, inputs);
     bool *is_counted = NEW_ARRAY(arena, bool, graph->node_count);
-    for (size_t i = 0; i < graph->root->nodes.count; i++) {
-        const Node *node = graph->root->nodes.items[i];
-        if (!node_is_timed(node))
-            continue;
+    Nodes timed = timed_nodes(arena, graph);
+    for (size_t i = 0; i < timed.count; i++) {
+        const Node *node = timed.items[i];
+        double seconds = times[node->id].seconds, runs = (double)times[node->id].runs;
         memset(is_counted, false, graph->node_count);
         const Node *count =
             node->op == OP_GEMM ? node_extent(node->operands[0], 0) : node->operands[0];
         bool is_counted_loop = node->op != OP_IF && node->op != OP_WHILE;
         PUSH(arena, &profile.kernels,
-             (KernelTime){node, seconds[node->id], seconds[node->id] / profile.seconds,
-                          is_counted_loop ? integer_or_nan(&integers, count) : NAN,
-                          bytes_touched(&integers, node, is_counted)});
+             (KernelTime){node, seconds, seconds / profile.seconds,
+                          is_counted_loop ? runs * integer_or_nan(&integers, count) : NAN,
+                          runs * bytes_touched(&integers, node, node->region->depth, is_counted)});
     }
     return profile;
 }
@@ -144,10 +152,10 @@ const char *rate_name(Arena *arena, double amount, double seconds, const char *u
 const KernelTime **profile_match(Arena *arena, const Profile *profile, const Graph *graph) {
     const KernelTime **times = NEW_ARRAY(arena, const KernelTime *, graph->node_count);
     size_t next = 0;
-    for (size_t i = 0; i < graph->root->nodes.count; i++) {
-        const Node *node = graph->root->nodes.items[i];
-        for (size_t k = next; node_is_timed(node) && !times[node->id] && k < profile->kernels.count;
-             k++) {
+    Nodes nodes = timed_nodes(arena, graph);
+    for (size_t i = 0; i < nodes.count; i++) {
+        const Node *node = nodes.items[i];
+        for (size_t k = next; !times[node->id] && k < profile->kernels.count; k++) {
             const Node *timed = profile->kernels.items[k].node;
             if (timed->op == node->op && timed->position.line == node->position.line &&
                 timed->position.column == node->position.column) {
@@ -172,12 +180,15 @@ static void write_table(Inquiry *inquiry) {
     const uint32_t *numbers = dump_numbers(arena, graph);
     text_printf(text, "%-14s %9s %6s %14s %11s  %s\n", "kernel", "time", "share", "rows", "bytes",
                 "source");
-    for (uint32_t id = 0; id < graph->node_count; id++) {
-        const KernelTime *kernel = times[id];
+    Nodes timed = timed_nodes(arena, graph);
+    for (size_t i = 0; i < timed.count; i++) {
+        const Node *node = timed.items[i];
+        const KernelTime *kernel = times[node->id];
         if (!kernel)
             continue;
         text_printf(text, "%-14s %9s %5.0f%% %14s %11s  ",
-                    arena_printf(arena, "%%%u %s", numbers[id], op_name(kernel->node->op)),
+                    arena_printf(arena, "%s%%%u %s", node->region->parent ? "  " : "",
+                                 numbers[node->id], op_name(node->op)),
                     duration_name(arena, kernel->seconds), 100 * kernel->share,
                     rate_name(arena, kernel->rows, kernel->seconds, " rows/s"),
                     rate_name(arena, kernel->bytes, kernel->seconds, "B/s"));

@@ -11,7 +11,7 @@ typedef struct {
 } KernelTime;
 
 typedef struct {
-    LIST(KernelTime) kernels; /* one for each timed node of the outermost region, in order */
+    LIST(KernelTime) kernels; /* one for each timed node, in the order of a dump */
     double seconds;           /* of the whole call */
 } Profile;
 
