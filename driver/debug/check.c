@@ -13,7 +13,7 @@ typedef struct {
     Inquiry *inquiry;
     LIST(Tensor) expected, bounds;
     bool bounds_hold;
-    int64_t unbounded; /* how many elements have no bound */
+    int64_t unbounded; /* the most elements of any stage that differ and have no bound */
 } Checker;
 
 /* The element that uses most of its bound. */
@@ -21,6 +21,7 @@ typedef struct {
     double share;
     size_t output;
     int64_t position;
+    bool has_unbounded; /* some element differs, and has no bound */
 } Worst;
 
 static void adopt_new_outputs(Checker *checker, const Graph *graph) {
@@ -33,8 +34,6 @@ static void adopt_new_outputs(Checker *checker, const Graph *graph) {
     for (size_t i = checker->expected.count; i < count; i++) {
         PUSH(inquiry->arena, &checker->expected, outputs[i]);
         PUSH(inquiry->arena, &checker->bounds, bounds[i]);
-        for (int64_t position = suffice_tensor_count(&bounds[i]); position-- > 0;)
-            checker->unbounded += !isfinite(((const double *)bounds[i].data)[position]);
     }
 }
 
@@ -42,22 +41,27 @@ static Scalar element_at(const Tensor *tensor, int64_t position) {
     return scalar_load(tensor_element(tensor, position), tensor->dtype);
 }
 
-static Worst compare(const Checker *checker, const Tensor *outputs) {
+static Worst compare(Checker *checker, const Tensor *outputs) {
     Worst worst = {0};
+    int64_t unbounded = 0;
     for (size_t i = 0; i < checker->expected.count; i++) {
         const Tensor *expected = &checker->expected.items[i], *got = &outputs[i];
         if (got->dtype != expected->dtype || got->rank != expected->rank ||
             memcmp(got->shape, expected->shape, (size_t)got->rank * sizeof(int64_t)) != 0)
-            return (Worst){INFINITY, i, -1};
+            return (Worst){INFINITY, i, -1, false};
         const double *bounds = checker->bounds.items[i].data;
         for (int64_t position = 0; position < suffice_tensor_count(got); position++) {
             double distance = scalar_distance(element_at(got, position),
                                               element_at(expected, position), got->dtype);
-            if (distance > 0 && isfinite(bounds[position]) &&
-                distance / bounds[position] > worst.share)
-                worst = (Worst){distance / bounds[position], i, position};
+            if (distance > 0 && !isfinite(bounds[position]))
+                unbounded++;
+            else if (distance > 0 && distance / bounds[position] > worst.share)
+                worst = (Worst){distance / bounds[position], i, position, false};
         }
     }
+    if (checker->unbounded < unbounded)
+        checker->unbounded = unbounded;
+    worst.has_unbounded = unbounded > 0;
     return worst;
 }
 
@@ -114,6 +118,8 @@ static bool check_stage(Checker *checker, const char *title, const Graph *graph,
         describe(checker, graph, outputs, worst);
     else if (worst.share > 0)
         text_printf(&inquiry->text, "differs by %d%% of the bound\n", (int)ceil(100 * worst.share));
+    else if (worst.has_unbounded)
+        text_printf(&inquiry->text, "differs only where there is no bound\n");
     else
         text_printf(&inquiry->text, "same\n");
     arena_destroy(scratch);
@@ -130,8 +136,9 @@ static void conclude(const Checker *checker, const char *culprit) {
         inquiry->report.culprit = culprit;
     } else if (checker->unbounded > 0) {
         text_printf(&inquiry->text,
-                    "%" PRId64 " of the results' elements are too sensitive to rounding to have a "
-                    "bound, and were not compared. The rest are within theirs at every stage.\n",
+                    "%" PRId64
+                    " of the results' elements changed, but are too sensitive to rounding "
+                    "to have a bound. The rest are within theirs at every stage.\n",
                     checker->unbounded);
     } else {
         text_printf(&inquiry->text, "Every stage is within the accuracy bound.\n");
