@@ -36,6 +36,14 @@ typedef struct {
     size_t row_count;
 } LowerRequest;
 
+/* A value that the user's source gives to a variable. */
+typedef struct {
+    const char *name;
+    const Node *node; /* NULL if nothing needs it */
+} Assignment;
+
+typedef LIST(Assignment) Assignments;
+
 /* The graph is right for all arguments that match the types and layouts of its inputs, have the
  * same kinds and strings as those given, and the same values where `is_baked`. */
 typedef struct {
@@ -44,6 +52,7 @@ typedef struct {
     const int *input_arguments;
     const bool *is_baked;       /* for each argument: its value was needed at compile time */
     const bool *output_is_weak; /* for each output: it is a Python number */
+    Assignments assignments;
 } Lowered;
 
 /* The arguments' shapes are examples. An extent becomes a constant only if the code needs that, or

@@ -193,6 +193,12 @@ static Lowering *lower_until_settled(Arena *arena, Arena *scratch, Job *job) {
          "too many of this function's extents and values must be known at compile time");
 }
 
+static bool was_dropped(const Node *node) {
+    while (node && node->region && node->region->parent)
+        node = node->region->owner;
+    return !node || !node->region;
+}
+
 Lowered module_lower(Arena *arena, const Module *module, const LowerRequest *request) {
     Arena *scratch = arena_create(arena);
     Job job = {.module = module, .request = request};
@@ -207,9 +213,13 @@ Lowered module_lower(Arena *arena, const Module *module, const LowerRequest *req
         if (given)
             is_baked[input_arguments[i]] = input->baked;
     }
+    Assignments assignments = lw->assignments;
     arena_destroy(scratch);
     graph_finish(graph);
-    return (Lowered){graph, input_arguments, is_baked, job.weak_outputs.items};
+    for (size_t i = 0; i < assignments.count; i++)
+        if (was_dropped(assignments.items[i].node))
+            assignments.items[i].node = NULL;
+    return (Lowered){graph, input_arguments, is_baked, job.weak_outputs.items, assignments};
 }
 
 bool module_evaluate_global(Arena *arena, const Module *module, const char *name,

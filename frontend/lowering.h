@@ -62,7 +62,8 @@ struct Lowering {
     uint32_t
         oldest_changed; /* the birth of the oldest cell that the user's code has changed of late */
     size_t steps;
-    const Node *blamed; /* for a failure: see Poison */
+    const Node *blamed;      /* for a failure: see Poison */
+    Assignments assignments; /* the graph owns these */
 };
 
 #define REFUSE(lw, kind, ...) fail(SUFFICE_ERROR_##kind, (lw)->graph->position, __VA_ARGS__)

@@ -5,6 +5,14 @@
 
 /* Assignment */
 
+static void note_assignment(Lowering *lw, const char *name, const Value *value) {
+    if (value && value->kind == VALUE_ARRAY && !value->view)
+        value = value->storage->cell.value;
+    if (value && value->kind == VALUE_NODE && op_family(value->node->op) != FAMILY_LEAF &&
+        !lw->place.frame->module->is_library)
+        PUSH(lw->graph->arena, &lw->assignments, (Assignment){name, value->node});
+}
+
 void assign_name(Lowering *lw, const char *name, const Value *value) {
     Cell *cell = variable_cell(lw, name);
     if (cell->birth < lw->frozen_before && !cell->is_state && !lw->place.frame->module->is_library)
@@ -12,6 +20,7 @@ void assign_name(Lowering *lw, const char *name, const Value *value) {
                "'%s' would keep this value between calls, which only a state variable can: give it "
                "a number or an array at the top level of the module, and declare it `global`",
                name);
+    note_assignment(lw, name, value);
     if (lw->place.frame->module->is_library) {
         cell_set(lw, cell, value);
         return;

@@ -3,12 +3,14 @@
 #include "ir/build.h"
 #include "ir/dump.h"
 #include "ir/rewrite.h"
+#include "ir/verify.h"
 
 typedef struct {
     Rewrite rewrite;
     Arena *scratch;
-    uint32_t *last_use; /* by id: the greatest id among a node's users */
-    bool *stays_inline; /* by id: a call that starts here cannot be a region */
+    uint32_t *last_use;  /* by id: the greatest id among a node's users */
+    bool *stays_inline;  /* by id: a call that starts here cannot be a region */
+    const Node **copies; /* by id: the node itself, where the map has what its call gives */
 } Grouping;
 
 /* Consecutive nodes of one region. */
@@ -70,7 +72,7 @@ static void copy_node(Grouping *grouping, const Node *old, const CallSite *insid
             rewrite->to, rewrite_all(rewrite, region->results.items, count), count);
     }
     rewrite->to->position = old->position;
-    rewrite->map[old->id] = graph_add(rewrite->to, &node);
+    rewrite->map[old->id] = grouping->copies[old->id] = graph_add(rewrite->to, &node);
 }
 
 static bool can_leave(const Node *node, const Region *region) {
@@ -128,12 +130,13 @@ static void copy_stretch(Grouping *grouping, Stretch stretch, const CallSite *in
     }
 }
 
-const Graph *graph_with_calls(Arena *arena, const Graph *graph) {
+const Graph *graph_with_calls(Arena *arena, const Graph *graph, Assignments assignments) {
     Arena *scratch = arena_create(arena);
     Graph *to = graph_create(arena);
     Grouping grouping = {rewrite_start(scratch, graph, to, rewrite_copy, NULL), scratch,
                          NEW_ARRAY(scratch, uint32_t, graph->node_count),
-                         NEW_ARRAY(scratch, bool, graph->node_count)};
+                         NEW_ARRAY(scratch, bool, graph->node_count),
+                         NEW_ARRAY(scratch, const Node *, graph->node_count)};
     note_region(&grouping, graph->root);
     for (size_t i = 0; i < graph->outputs.count; i++)
         grouping.last_use[graph->outputs.items[i].node->id] = UINT32_MAX;
@@ -144,6 +147,10 @@ const Graph *graph_with_calls(Arena *arena, const Graph *graph) {
     copy_stretch(&grouping, (Stretch){graph->root->nodes.items, graph->root->nodes.count}, NULL);
     rewrite_outputs(&grouping.rewrite);
     graph_finish(to);
+    bool has_calls = graph_find(to, HOLDS_CALLS);
+    for (size_t i = 0; has_calls && i < assignments.count; i++)
+        if (assignments.items[i].node)
+            assignments.items[i].node = grouping.copies[assignments.items[i].node->id];
     arena_destroy(scratch);
-    return to;
+    return has_calls ? to : graph;
 }

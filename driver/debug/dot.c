@@ -24,6 +24,7 @@ typedef struct {
     bool shows_values, is_large;
     const uint32_t *numbers;
     const uint8_t *dependence;
+    const char **names; /* by id: the variable that first holds the value, or NULL */
     uint32_t *uses;
     uint32_t *depth;          /* the length of the longest path to each node */
     const Node **last_writer; /* by the id of a buffer */
@@ -115,9 +116,21 @@ static const char *label_of(const Drawing *drawing, const Node *node) {
                         abbreviate(arena, attribute, LABEL_BYTES));
 }
 
+/* A reduction along each row, as in X @ w, leaves as many rows as there were. */
+static bool keeps_rows(const Drawing *drawing, const Node *node) {
+    if (op_family(node->op) != FAMILY_REDUCTION || has_axis(node->number, 0))
+        return false;
+    const Nodes *inputs = &drawing->figure->graph->inputs;
+    for (size_t i = 0; i < inputs->count; i++)
+        if (drawing->figure->input_is_data[i] && !node_is_scalar(inputs->items[i]) &&
+            node_extent(inputs->items[i], 0) == node_extent(node, 0))
+            return true;
+    return false;
+}
+
 /* A summary of the data alone: computed here, or passed to a program that has no rows. */
 static bool is_statistic(const Drawing *drawing, const Node *node) {
-    if (drawing->dependence[node->id] != ON_DATA)
+    if (drawing->dependence[node->id] != ON_DATA || keeps_rows(drawing, node))
         return false;
     const char *title = drawing->figure->title;
     if (node->op == OP_INPUT)
@@ -157,15 +170,22 @@ static void write_shape(Drawing *drawing, const char *name, const Node *node, co
 /* Edges. */
 
 static bool has_value_box(const Drawing *drawing, const Node *node) {
-    return drawing->shows_values && node->type.shape && op_family(node->op) != FAMILY_LEAF;
+    return (drawing->shows_values || drawing->names[node->id]) && node->type.shape &&
+           op_family(node->op) != FAMILY_LEAF;
+}
+
+static const char *value_label(const Drawing *drawing, const Node *node) {
+    if (drawing->names[node->id])
+        return abbreviate(drawing->arena, drawing->names[node->id], LABEL_BYTES);
+    return arena_printf(drawing->arena, "%%%u", drawing->numbers[node->id]);
 }
 
 /* Results pass straight out of a call, and out of other regions through their owner. A buffer comes
  * from what last wrote to it. */
 static const Node *source_of(const Drawing *drawing, const Node *node) {
-    while (node->op == OP_GET && !drawing->shows_values && node->operands[0]->op == OP_CALL)
+    while (node->op == OP_GET && !has_value_box(drawing, node) && node->operands[0]->op == OP_CALL)
         node = region_result(node->operands[0]->regions[0], (size_t)node->number);
-    if (node->op == OP_GET && !drawing->shows_values)
+    if (node->op == OP_GET && !has_value_box(drawing, node))
         return node->operands[0];
     return drawing->last_writer[node->id] ? drawing->last_writer[node->id] : node;
 }
@@ -184,8 +204,7 @@ static const char *tail_for(Drawing *drawing, const Node *value, uint32_t near) 
     if (is_constant || source->op == OP_INPUT)
         write_shape(drawing, name, source, label_of(drawing, source), paint_of(drawing, source));
     else
-        write_shape(drawing, name, source, arena_printf(drawing->arena, "%%%u", number),
-                    PAINT_VALUE);
+        write_shape(drawing, name, source, value_label(drawing, source), PAINT_VALUE);
     return name;
 }
 
@@ -234,9 +253,8 @@ static void connect_operands(Drawing *drawing, const Node *node) {
 
 /* A get is nothing but its box. */
 static void write_value_box(Drawing *drawing, const Node *node) {
-    uint32_t number = drawing->numbers[node->id];
-    const char *name = name_of(drawing, 'v', number);
-    write_shape(drawing, name, node, arena_printf(drawing->arena, "%%%u", number), PAINT_VALUE);
+    const char *name = name_of(drawing, 'v', drawing->numbers[node->id]);
+    write_shape(drawing, name, node, value_label(drawing, node), PAINT_VALUE);
     const Node *maker = node->op == OP_GET ? node->operands[0] : node;
     const char *tail =
         maker->op == OP_CALL
@@ -278,8 +296,11 @@ static void connect_results(Drawing *drawing, const Node *owner, size_t which) {
 
 static const char *timing_text(const Drawing *drawing, const KernelTime *time) {
     Arena *arena = drawing->arena;
-    return arena_printf(arena, "\n%s, %.0f%% of the call\n%s, %s",
-                        duration_name(arena, time->seconds), 100 * time->share,
+    const char *share = arena_printf(arena, "\n%s, %.0f%% of the call",
+                                     duration_name(arena, time->seconds), 100 * time->share);
+    if (!(time->rows > 0))
+        return share;
+    return arena_printf(arena, "%s\n%s, %s", share,
                         rate_name(arena, time->rows, time->seconds, " rows/s"),
                         rate_name(arena, time->bytes, time->seconds, "B/s"));
 }
@@ -318,7 +339,7 @@ static void connect_entry(Drawing *drawing, const Node *owner) {
 /* Owners are clusters, and so is a matrix product that has been timed. */
 static void write_node(Drawing *drawing, const Node *node) {
     if (node->op == OP_CONST || node->op == OP_SIZE ||
-        (node->op == OP_GET && !drawing->shows_values))
+        (node->op == OP_GET && !has_value_box(drawing, node)))
         return;
     const KernelTime *time = drawing->figure->times ? drawing->figure->times[node->id] : NULL;
     if (time)
@@ -376,18 +397,44 @@ static const char *output_label(Arena *arena, const Graph *graph, size_t index) 
     return arena_printf(arena, output->kind == OUTPUT_GRADIENT ? "gradient by %s" : "new %s", name);
 }
 
+/* Names the values that are needed, and gives a box to each variable that never holds one. */
+static void write_variables(Drawing *drawing) {
+    Assignments assignments = drawing->figure->assignments;
+    Map shown = {.arena = drawing->arena};
+    for (size_t i = assignments.count; i-- > 0;) {
+        const Assignment *assignment = &assignments.items[i];
+        if (assignment->node) {
+            drawing->names[assignment->node->id] = assignment->name;
+            map_put(&shown, assignment->name, strlen(assignment->name), drawing);
+        }
+    }
+    for (size_t i = 0; i < assignments.count; i++) {
+        const char *name = assignments.items[i].name;
+        if (map_get(&shown, name, strlen(name)))
+            continue;
+        map_put(&shown, name, strlen(name), drawing);
+        text_printf(drawing->text,
+                    "  %s [shape=box, fillcolor=\"%s\", label=", name_of(drawing, 'u', i),
+                    paint_colour(drawing->palette, PAINT_UNUSED));
+        text_append_dot_label(drawing->text, abbreviate(drawing->arena, name, LABEL_BYTES));
+        text_printf(drawing->text, "];\n");
+    }
+}
+
 static void write_figure(Drawing *drawing) {
     Arena *arena = drawing->arena;
     const Graph *graph = drawing->figure->graph;
     drawing->numbers = dump_numbers(arena, graph);
     drawing->dependence = graph_dependence(arena, graph, drawing->figure->input_is_data);
     drawing->last_writer = NEW_ARRAY(arena, const Node *, graph->node_count);
+    drawing->names = NEW_ARRAY(arena, const char *, graph->node_count);
     drawing->uses = NEW_ARRAY(arena, uint32_t, graph->node_count);
     drawing->depth = NEW_ARRAY(arena, uint32_t, graph->node_count);
     survey(drawing, graph->root);
     for (size_t i = 0; i < graph->outputs.count; i++)
         drawing->uses[graph->outputs.items[i].node->id]++;
 
+    write_variables(drawing);
     write_nodes(drawing, graph->root);
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const Output *output = &graph->outputs.items[i];

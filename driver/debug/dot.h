@@ -11,6 +11,7 @@ typedef struct {
     const Graph *graph;
     const bool *input_is_data;
     const KernelTime *const *times; /* from profile_match, or NULL */
+    Assignments assignments;        /* known only for the program as written */
 } Figure;
 
 static inline bool program_is_merge(const char *name) {
@@ -19,7 +20,7 @@ static inline bool program_is_merge(const char *name) {
 
 /* One picture of the figures, joined where one's result is another's input, and a legend. What
  * stands for line %N of a dump has the class "nN". With `shows_values`, each intermediate value has
- * a box. */
+ * a box, and not only those with names. */
 void dot_write(Text *text, const Figure *figures, size_t count, bool shows_values);
 
 #endif

@@ -35,8 +35,12 @@ static Figure figure_of(const Artist *artist, const Step *step) {
     for (size_t i = 0; i < inputs->count; i++)
         input_is_data[i] = is_data(artist, inputs->items[i]);
     bool is_timed = artist->profile && step >= history_step_named(&artist->history, "fuse");
-    return (Figure){step->program, step->graph, input_is_data,
-                    is_timed ? profile_match(artist->arena, artist->profile, step->graph) : NULL};
+    Figure figure = {.title = step->program, .graph = step->graph, .input_is_data = input_is_data};
+    if (is_timed)
+        figure.times = profile_match(artist->arena, artist->profile, step->graph);
+    if (step == artist->history.steps.items)
+        figure.assignments = artist->history.lowered.assignments;
+    return figure;
 }
 
 static void draw_page(Text *text, const Artist *artist, const Step *first_shown) {
@@ -158,7 +162,7 @@ static Figure figure_of_program(Arena *arena, const suffice_model *model, NamedG
         if (input >= 0)
             input_is_data[input] = false;
     }
-    return (Figure){program.name, program.graph, input_is_data, NULL};
+    return (Figure){.title = program.name, .graph = program.graph, .input_is_data = input_is_data};
 }
 
 suffice_error *suffice_model_draw(const suffice_model *model, suffice_draw_format format,

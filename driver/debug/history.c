@@ -45,10 +45,8 @@ static void record_lowering(Recorder *recorder, suffice_function *function, bool
     history->lowered = function_lower(recorder->arena, function, &history->lowering);
     double seconds = clock_seconds() - start;
     const Graph *graph = history->lowered.graph;
-    if (shows_calls && function->module) {
-        const Graph *with_calls = graph_with_calls(recorder->arena, graph);
-        graph = graph_find(with_calls, HOLDS_CALLS) ? with_calls : graph;
-    }
+    if (shows_calls && function->module)
+        graph = graph_with_calls(recorder->arena, graph, history->lowered.assignments);
     record_first(recorder, "lower", graph, seconds);
 }
 

@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     LIST(Step) steps;
-    Lowered lowered;
+    Lowered lowered; /* its assignments name the nodes of the first step */
     LowerRequest lowering;
 } History;
 

@@ -45,6 +45,8 @@ EVERY_ARGUMENT = ["X=[[1, 2], [3, 4], [5, 6]]", "g=[2, 0]", "w=0.5", "spare=1"]
 
 HOSTILE = "</script><script>window.broken = 1</script>\" ' &amp; <b> \\N \\"
 
+SCALE = {"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
+
 needs_graphviz = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
 
 
@@ -132,6 +134,27 @@ def test_a_check_passes_every_stage(cli, program):
     assert done.stdout == cli("run", *program, "--json").stdout
 
 
+def test_an_element_with_no_bound_is_compared_all_the_same(cli):
+    assert "Every stage is" in cli("run", "-e", "exp(x)", "x=[1, 1000]", "--check").stderr
+    report = cli("run", "-e", "log(exp(x))", "x=[1, 1000]", "--check").stderr
+    assert "1 of the results' elements changed" in report
+
+
+@pytest.mark.parametrize(
+    "factor",
+    ["a + 1.0", "a - (b - 2.0)", "(a + b)**2.5 - b", "np.sin(a / (b * b))", "np.sum(x) - -a"],
+)
+def test_the_assert_that_why_suggests_supplies_the_fact(cli, tmp_path, factor):
+    def lacking(asserts):
+        lines = ["def f(a, b, x):", *asserts, f"return np.log(({factor}) * b)"]
+        (tmp_path / "why.py").write_text("import numpy as np\n" + "\n    ".join(lines))
+        notes = cli("dump", "why.py", "x=f64[n]", "--why").stdout
+        return re.findall("log_of_product lacked a fact: (.*)", notes)
+
+    assert lacking([]) == [f"assert {factor} > 0", "assert b > 0"]
+    assert lacking([f"assert {factor} > 0"]) == []
+
+
 def test_the_first_nan_is_the_one_that_reaches_the_result(cli, tmp_path):
     (tmp_path / "nan.py").write_text(
         "import numpy as np\n"
@@ -175,12 +198,52 @@ def test_a_profile_has_a_row_for_each_kernel(cli, tmp_path, rng):
         r"^(%\d+) kernel +([\d.]+) (.?)s .* ([\d.]+) (.?) rows/s +([\d.]+) (.?)B/s", table, re.M
     )
     assert [row[0] for row in rows] == kernels and len(kernels) == 2
-    scale = {"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
     for row in rows:
-        seconds, speed, flow = (float(row[i]) * scale[row[i + 1]] for i in (1, 3, 5))
+        seconds, speed, flow = (float(row[i]) * SCALE[row[i + 1]] for i in (1, 3, 5))
         assert (seconds * speed, seconds * flow) == pytest.approx((20_000, 160_000), rel=0.02)
     cli("graph", *program, "--profile", "-o", "hot.dot")
     assert (tmp_path / "hot.dot").read_text().count("% of the call") == 2
+
+
+def test_a_profile_looks_inside_branches_and_loops(cli, tmp_path, rng):
+    np.save(tmp_path / "x.npy", rng.random(20_000))
+    (tmp_path / "nested.py").write_text(
+        "def f(x, rounds):\n"
+        "    if rounds < 0:\n"
+        "        return -inf\n"
+        "    level = x.max()\n"
+        "    for _ in range(rounds):\n"
+        "        level = exp(x - level).mean()\n"
+        "    return level\n"
+    )
+    table = cli("run", "nested.py", "x=x.npy", "rounds=5", "--profile").stderr
+    rows = re.findall(r"^  %\d+ kernel +([\d.]+) (.?)s .* ([\d.]+) (.?) rows/s", table, re.M)
+    counts = [float(a) * SCALE[unit] * float(b) * SCALE[prefix] for a, unit, b, prefix in rows]
+    assert counts == pytest.approx([20_000, 100_000], rel=0.02)
+
+
+def shapes_labelled(dot, label):
+    return [line for line in dot.splitlines() if f'label="{label}' in line and "->" not in line]
+
+
+def test_variables_have_boxes_and_row_sums_are_not_statistics(cli, tmp_path):
+    (tmp_path / "named.py").write_text(
+        "def spread(v):\n"
+        "    squares = v * v\n"
+        "    return squares.sum()\n"
+        "def f(X, scale):\n"
+        "    totals = X.sum(axis=1)\n"
+        "    spare = sin(totals)\n"
+        "    return spread(totals) / exp(scale)\n"
+    )
+    cli("graph", "named.py", "X=f64[n,3]", "-o", "named.dot")
+    dot = (tmp_path / "named.dot").read_text()
+    fills = dict(map(reversed, re.findall(r'bgcolor="(#\w+)">(\w+)<', dot)))
+    for name, kind in ("totals", "intermediate"), ("squares", "intermediate"), ("spare", "unused"):
+        [shape] = shapes_labelled(dot, name)
+        assert "shape=box" in shape and fills[kind] in shape
+    assert not shapes_labelled(dot, "%")
+    assert ["penwidth=4" in shape for shape in shapes_labelled(dot, "sum")] == [False, True]
 
 
 def svg_texts(path):
@@ -194,7 +257,7 @@ def test_a_picture_shows_every_kind_of_thing(cli, tmp_path):
     legend = {"input", "constant", "state", "output", "unused", "elementwise", "reduction", "shape"}
     legend |= {"indexing", "branch", "loop", "data", "parameters", "both", "view"}
     assert legend | {"overwritten in place", "step", "then", "0: f64", "new calls"} <= texts
-    assert "intermediate" not in texts
+    assert {"out", "w"} <= texts and not any(re.fullmatch(r"%\d+", text) for text in texts)
     cli("graph", "all.py", *EVERY_ARGUMENT, "--values", "--after", "fuse", "-o", "all.svg")
     assert {"intermediate", "allocation"} <= set(svg_texts(tmp_path / "all.svg"))
 
