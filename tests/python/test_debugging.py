@@ -346,6 +346,19 @@ def test_the_page_steps_chooses_searches_folds_pans_and_zooms(open_page):
     assert "kernel(" not in page.inner_text("#dump")
 
 
+def test_folding_closes_up_the_picture_and_unfolding_restores_it(open_page):
+    page = open_page("gamma.py", "x=f64[n]", "--after", "fuse")
+    places = """[...document.querySelectorAll('#graph .node, #graph .edge')].map(
+        n => n.getBBox().y + (n.transform.baseVal.consolidate()?.matrix.f ?? 0))"""
+    height = "document.querySelector('#graph svg').getBBox().height"
+    before, tall = page.evaluate(places), page.evaluate(height)
+    page.click("#fold")
+    assert page.evaluate(height) < tall - 60
+    assert page.locator("#graph .folded").evaluate("fold => fold.getBBox().height") < 40
+    page.click("#fold")
+    assert page.evaluate(places) == before
+
+
 def test_names_stay_text_in_the_page(open_page, hostile):
     page = open_page(hostile)
     assert page.evaluate("window.broken") is None
