@@ -177,7 +177,8 @@ static void run_blocks(Emitter *e, Cut *cut) {
     for (size_t i = 0; i < cut->arrays.count; i++)
         originals[i] = value_of(e, cut->arrays.items[i]);
 
-    Ref function = open_frame(e, arena_printf(e->arena, "kernel_%u", cut->kernel->id), b->i64);
+    const char *name = arena_printf(e->arena, "kernel_%u", e->plan->numbers[cut->kernel->id]);
+    Ref function = open_frame(e, name, b->i64);
     emit_block(e, cut, LLVMGetParam(function, 2));
     Exchange captured = {.offsets.arena = e->arena};
     import_foreign_values(e, &captured, function, LLVMGetParam(function, 1));

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "ir/dump.h"
 #include "ir/special.h"
 
 enum { GUESSED_TRIPS = 16 };
@@ -180,6 +181,7 @@ static double plan_region(Planner *planner, const Region *region, bool in_vector
 
 Plan plan_code(Arena *arena, const Graph *graph) {
     Planner planner = {.arena = arena, .plan.nodes = NEW_ARRAY(arena, NodePlan, graph->node_count)};
+    planner.plan.numbers = dump_numbers(arena, graph);
     plan_region(&planner, graph->root, false);
     return planner.plan;
 }

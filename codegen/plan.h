@@ -22,8 +22,9 @@ typedef struct {
 } NodePlan;
 
 typedef struct {
-    NodePlan *nodes; /* by id */
-    Nodes failures;  /* by status, less one */
+    NodePlan *nodes;         /* by id */
+    const uint32_t *numbers; /* by id, as in a dump; they name functions */
+    Nodes failures;          /* by status, less one */
     bool has_scalar_loop;
     bool is_profiled; /* set by the plan's user */
 } Plan;

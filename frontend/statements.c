@@ -8,8 +8,7 @@
 static void note_assignment(Lowering *lw, const char *name, const Value *value) {
     if (value && value->kind == VALUE_ARRAY && !value->view)
         value = value->storage->cell.value;
-    if (value && value->kind == VALUE_NODE && op_family(value->node->op) != FAMILY_LEAF &&
-        !lw->place.frame->module->is_library)
+    if (value && value->kind == VALUE_NODE && op_family(value->node->op) != FAMILY_LEAF)
         PUSH(lw->graph->arena, &lw->assignments, (Assignment){name, value->node});
 }
 
@@ -20,11 +19,11 @@ void assign_name(Lowering *lw, const char *name, const Value *value) {
                "'%s' would keep this value between calls, which only a state variable can: give it "
                "a number or an array at the top level of the module, and declare it `global`",
                name);
-    note_assignment(lw, name, value);
     if (lw->place.frame->module->is_library) {
         cell_set(lw, cell, value);
         return;
     }
+    note_assignment(lw, name, value);
     note_holder(value, cell);
     cell_change(lw, cell, value);
 }

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import xml.etree.ElementTree as ET
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -220,6 +221,18 @@ def test_a_profile_looks_inside_branches_and_loops(cli, tmp_path, rng):
     rows = re.findall(r"^  %\d+ kernel +([\d.]+) (.?)s .* ([\d.]+) (.?) rows/s", table, re.M)
     counts = [float(a) * SCALE[unit] * float(b) * SCALE[prefix] for a, unit, b, prefix in rows]
     assert counts == pytest.approx([20_000, 100_000], rel=0.02)
+
+
+def test_perf_is_told_the_kernels_by_their_numbers_in_the_dump(cli, command):
+    program = ["-e", "sum(exp(x - max(x)))", "x=[1, 2]"]
+    dump = cli("dump", *program, "--after", "expand").stdout
+    kernels = re.findall(r"%(\d+) = kernel\(.*threads", dump)
+    settings = {**os.environ, "SUFFICE_SYMBOLS": "1"}
+    with subprocess.Popen([command, "run", *program], env=settings) as process:
+        table = Path(f"/tmp/perf-{process.pid}.map")
+    names = re.findall(r" kernel_(\d+)$", table.read_text(), re.M)
+    table.unlink()
+    assert sorted(names) == sorted(kernels) and len(kernels) == 2
 
 
 def shapes_labelled(dot, label):
