@@ -71,6 +71,12 @@ const Scope *activity_describe(Arena *arena, const Syntax *statement);
 /* Writes the scopes inside one that activity_describe made. */
 void activity_write(Text *text, const Scope *statement);
 
+/* Whether it is `while True`, which is left only by a jump. */
+bool loop_is_endless(const Syntax *loop);
+/* Whether each break, and the else block, comes after an assignment to the name, as does each use
+ * of it in the loop. Its value from before the loop is then never needed. */
+bool loop_surely_assigns(const Syntax *loop, const char *name);
+
 const Symbol *scope_find(const Scope *scope, const char *name);
 /* The scope that `name`, used in `scope`, belongs to, or NULL for the module. */
 const Scope *scope_resolve(const Scope *scope, const char *name);

@@ -138,6 +138,8 @@ const Value *make_zip(Lowering *lw, const Value *const *iterables, size_t count,
 const Value *make_generator(Lowering *lw, const Syntax *generator);
 /* The iterable, for a use that takes all its items where Python might take only some. */
 const Value *run_ahead(Lowering *lw, const Value *iterable);
+/* The iterable if it is a generator, or one that it zips, or NULL. */
+const Value *generator_within(const Value *iterable);
 /* Fails on the second call for one iterator. */
 void spend_iterator(Lowering *lw, const Value *iterable);
 /* Something with a length and items, that holds what iterating over the value would give. */

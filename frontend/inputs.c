@@ -8,6 +8,7 @@
 #include "ir/dump.h"
 
 #define GLOBAL_PREFIX "global."
+#define DICT_MARK "__dict__"
 
 /* A type from an annotation or a type argument. Each extent has a name, or else is a constant. */
 typedef struct {
@@ -258,7 +259,8 @@ static Groups group_givens(Lowering *lw, const Givens *givens) {
     return groups;
 }
 
-/* One argument, or a record of fields; fields that count from 0 make a tuple. */
+/* One argument, or a record of fields; fields that count from 0 make a tuple, and one that is
+ * named DICT_MARK makes the rest a dict. */
 static const Value *group_value(Lowering *lw, const LowerRequest *request, const Group *group,
                                 const Syntax *annotation) {
     if (!*group->members.items[0].rest)
@@ -268,17 +270,23 @@ static const Value *group_value(Lowering *lw, const LowerRequest *request, const
     Values values = {0};
     Values entries = {0};
     bool counted = true;
+    bool is_dict = false;
     for (size_t i = 0; i < fields.in_order.count; i++) {
         const Group *field = fields.in_order.items[i];
+        if (strcmp(field->key, DICT_MARK) == 0) {
+            is_dict = true;
+            continue;
+        }
         counted &= strcmp(field->key, arena_printf(lw->arena, "%zu", i)) == 0;
         PUSH(lw->arena, &values, group_value(lw, request, field, NULL));
         PUSH(lw->arena, &entries, make_string(lw, field->key));
-        PUSH(lw->arena, &entries, values.items[i]);
+        PUSH(lw->arena, &entries, values.items[values.count - 1]);
     }
     unnest(lw);
-    if (counted)
+    if (counted && !is_dict)
         return make_tuple(lw, values.items, values.count);
     Value *record = make_container(lw, VALUE_OBJECT, make_tuple(lw, entries.items, entries.count));
+    record->is_dict = is_dict;
     record->storage->read_only = "the caller would not see the change";
     return record;
 }
@@ -313,6 +321,18 @@ void bind_globals(Lowering *lw, const LowerRequest *request) {
     }
 }
 
+/* A state variable has memory of its own, so the array that it started as must go out of use. */
+static void retire_first_value(Lowering *lw, const Cell *cell) {
+    if (!cell->value || cell->value->kind != VALUE_ARRAY || cell->value->storage->is_input)
+        return;
+    Storage *storage = cell->value->storage;
+    storage_read(lw, storage);
+    storage->cell.value = make_poison(lw, SUFFICE_ERROR_UNSUPPORTED, NULL,
+                                      "the state variable '%s' shares its array with another name: "
+                                      "give it a copy at the top level",
+                                      cell->name);
+}
+
 void bind_state(Lowering *lw, const LowerRequest *request) {
     for (size_t i = 0; i < lw->module->state.count; i++) {
         const suffice_argument *value = &lw->module->state.items[i];
@@ -321,6 +341,7 @@ void bind_state(Lowering *lw, const LowerRequest *request) {
                 value = &request->state[k];
         Cell *cell = namespace_cell(lw, lw->main, value->name);
         cell->is_state = true;
+        retire_first_value(lw, cell);
         cell_set(lw, cell, given_value(lw, request, &(Given){value->name, "", value, true}, NULL));
     }
 }

@@ -287,6 +287,7 @@ static const Value *build_container(Join *join, Pattern *pattern, ValueKind kind
     if (pattern->mixes_kinds)
         value->storage->read_only = "it holds integers on some paths and floats on others, which "
                                     "would store different values: give it one dtype first";
+    value->is_dict = pattern->model->is_dict;
     value->type = kind == VALUE_OBJECT ? pattern->model->type : NULL;
     return value;
 }

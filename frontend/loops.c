@@ -130,8 +130,27 @@ static const Value *run_stage(Lowering *lw, const void *context) {
     return NULL;
 }
 
+/* A generator whose items are all made before a loop would miss the changes that the loop makes. */
+static void require_unchanged_sources(Lowering *lw, const Value *generator,
+                                      const Consumer *consumer) {
+    if (!generator || !consumer->scope)
+        return;
+    const Scope *scope = generator->syntax->scope;
+    for (size_t i = 0; i < scope->symbols.count; i++) {
+        const Symbol *read = scope->symbols.items[i];
+        const Symbol *own = scope_find(consumer->scope, read->name);
+        if (!symbol_is_local(read) && own && (own->flags & NAME_MODIFIED) &&
+            generator->frame == consumer->frame)
+            REFUSE(lw, UNSUPPORTED,
+                   "this loop changes '%s', which its generator reads: work out the item in "
+                   "the loop's body",
+                   read->name);
+    }
+}
+
 void iterate(Lowering *lw, const Value *iterable, const Consumer *consumer) {
     if (iterable->kind != VALUE_GENERATOR || leaves_early(consumer->scope)) {
+        require_unchanged_sources(lw, generator_within(iterable), consumer);
         iterate_sequence(lw, as_iterated(lw, iterable), consumer);
         return;
     }
@@ -176,11 +195,8 @@ static void execute_while(Lowering *lw, const Syntax *statement) {
     if (!node_is_constant(condition, 0))
         run_loop(lw, &(LoopPlan){key, statement->scope, lw->place.frame, NULL, condition,
                                  step_while, statement});
-    /* `while True` is left only by a jump. */
-    const Syntax *test = statement->children[0];
     const Value *flow = lw->place.frame->flow.value;
-    if ((test->kind == SYNTAX_BOOLEAN || test->kind == SYNTAX_INTEGER) && test->integer &&
-        flow->flows != FLOW_NORMAL)
+    if (loop_is_endless(statement) && flow->flows != FLOW_NORMAL)
         cell_set(lw, &lw->place.frame->flow, make_flow(lw, flow->flows & ~FLOW_NORMAL, flow->node));
 }
 
@@ -196,7 +212,24 @@ static const Value *resume_after_break(Lowering *lw, const void *unused) {
     return NULL;
 }
 
+/* Lets a search assign its result only where it breaks, and in its else block. */
+static void excuse_unbound_results(Lowering *lw, const Syntax *statement) {
+    const Scope *scope = statement->scope;
+    if (!scope->breaks || (!statement->children[2] && !loop_is_endless(statement)))
+        return;
+    for (size_t i = 0; i < scope->symbols.count; i++) {
+        const Symbol *symbol = scope->symbols.items[i];
+        Cell *cell = symbol->flags & NAME_BOUND ? variable_cell(lw, symbol->name) : NULL;
+        if (!cell || cell->frame != lw->place.frame || cell->value)
+            continue;
+        spend(lw, scope->symbols.count);
+        if (loop_surely_assigns(statement, symbol->name))
+            cell_set(lw, cell, &UNUSED);
+    }
+}
+
 void execute_loop(Lowering *lw, const Syntax *statement) {
+    excuse_unbound_results(lw, statement);
     if (statement->kind == SYNTAX_WHILE) {
         execute_while(lw, statement);
     } else {

@@ -83,6 +83,31 @@ static void add_side_effects(Lowering *lw, Job *job) {
     }
 }
 
+/* Between calls each state variable has memory of its own, which shows if one is changed in place.
+ */
+static void require_separate_state(Lowering *lw) {
+    LIST(const Cell *) arrays = {0};
+    bool changes_in_place = false;
+    for (size_t i = 0; i < lw->graph->inputs.count; i++) {
+        const Node *node = lw->graph->inputs.items[i];
+        const Input *input = input_of(lw, node);
+        const Cell *cell = input->is_state ? namespace_cell(lw, lw->main, input->name) : NULL;
+        changes_in_place |= cell && input->storage && input->storage->cell.value->node != node;
+        if (cell && cell->value->kind == VALUE_ARRAY)
+            PUSH(lw->arena, &arrays, cell);
+    }
+    for (size_t i = 0; changes_in_place && i < arrays.count; i++) {
+        spend(lw, i / 8);
+        for (size_t k = 0; k < i; k++)
+            if (storage_may_alias(arrays.items[i]->value->storage, arrays.items[k]->value->storage))
+                REFUSE(lw, UNSUPPORTED,
+                       "the state variables '%s' and '%s' may be left as one array, which a later "
+                       "call "
+                       "would change: assign a copy",
+                       arrays.items[k]->name, arrays.items[i]->name);
+    }
+}
+
 static void run_job(Lowering *lw, Job *job) {
     const Module *module = job->module;
     job->weak_outputs.count = 0;
@@ -105,6 +130,7 @@ static void run_job(Lowering *lw, Job *job) {
     bind_state(lw, job->request);
     add_results(lw, job, call_with(lw, entry, &arguments));
     add_side_effects(lw, job);
+    require_separate_state(lw);
 }
 
 /* NULL on success. */

@@ -55,6 +55,12 @@ const Value *run_ahead(Lowering *lw, const Value *iterable) {
     return generator;
 }
 
+const Value *generator_within(const Value *iterable) {
+    if (iterable->kind == VALUE_ZIP)
+        return iterable->generator;
+    return iterable->kind == VALUE_GENERATOR ? iterable : NULL;
+}
+
 static bool is_plain_extent(const Node *node) {
     return node->op == OP_SIZE || node->op == OP_CONST;
 }
@@ -82,7 +88,10 @@ const Value *make_zip(Lowering *lw, const Value *const *iterables, size_t count,
         length = shorter(lw, length, own);
     }
     items[count] = make_node(lw, length, true);
-    return make_iterator(lw, VALUE_ZIP, items, count + 1);
+    Value *zip = make_iterator(lw, VALUE_ZIP, items, count + 1);
+    for (size_t i = 0; i < count && !zip->generator; i++)
+        zip->generator = generator_within(iterables[i]);
+    return zip;
 }
 
 static const Value *table_values(Lowering *lw, const Value *table) {
@@ -99,7 +108,7 @@ const Value *as_sequence(Lowering *lw, const Value *iterable) {
         iterable = list_from(lw, iterable);
     if (kind == VALUE_LIST || kind == VALUE_GENERATOR)
         return storage_read(lw, iterable->storage);
-    if (kind == VALUE_DICT)
+    if (kind == VALUE_DICT || iterable->is_dict)
         return table_keys(lw, iterable);
     if (kind == VALUE_OBJECT && object_is_tuple(iterable))
         return table_values(lw, iterable);

@@ -89,6 +89,7 @@ struct Value {
     ValueKind kind;
     bool weak;           /* a Python number, or rows of them */
     bool never_unrolled; /* of a range */
+    bool is_dict;        /* of a record of arguments: its items are its keys */
     bool runs_ahead;     /* of a generator: it is run to its end, where Python might stop early */
     uint32_t birth;
     uint32_t count;
@@ -103,6 +104,7 @@ struct Value {
         Dtype dtype;
         Room *room;
         const Value *type;
+        const Value *generator; /* that a zip has run to its end, if any */
         const Poison *poison;
         unsigned flows; /* Flow bits */
         int64_t spare;  /* rows that the buffer surely has room for */

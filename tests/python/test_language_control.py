@@ -449,3 +449,32 @@ def test_run_time_recursion(n):
         return 1.0 if k < 1 else k * down(k - 1)
 
     return down(n)
+
+
+@agrees((X, 2.0), (X, 9.0), (EMPTY, 0.0))
+def test_search_that_assigns_on_every_way_out(x, limit):
+    for i, v in enumerate(x):
+        if v > limit:
+            found, rest = v, x * v
+            break
+    else:
+        i, found, rest = -1, 0.0, x
+    while True:
+        limit += 1
+        if limit > 5:
+            last = limit * 2
+            break
+    return i, found, rest, last
+
+
+@refused("'found' may be unbound", X)
+def test_search_with_a_break_that_does_not_assign(x):
+    for v in x:
+        if v > 3:
+            found = v
+            break
+        if v < -9:
+            break
+    else:
+        found = 0.0
+    return found

@@ -1,6 +1,7 @@
 """Where a plain translation would silently differ from CPython: it must agree, or refuse."""
 
 import numpy as np
+import pytest
 import suffice
 from language import A, X, agrees, refused
 
@@ -138,3 +139,27 @@ def test_data_with_no_type_is_a_column():
     dump = suffice.jit("def f(x, a): return sum(a * x)").dump(data_args="x", after="lower")
     assert "input(x, f64[n])" in dump
     assert "input(a, f64)" in dump
+
+
+@pytest.mark.parametrize(
+    ("top", "body", "words"),
+    [
+        ("b = a", "global a; a += 1; return b", "shares its array with another name"),
+        ("b = a[1:]", "global a, b; a += 1; b += 1", "shares its array with another name"),
+        ("b = a.copy()", "global a, b; a += 1; b = a", "may be left as one array"),
+    ],
+)
+def test_state_that_shares_an_array(top, body, words):
+    with pytest.raises(suffice.Error, match=words):
+        suffice.jit(f"import numpy as np\na = np.zeros(3)\n{top}\ndef f():\n    {body}")()
+
+
+@agrees({"a": 2.0, "b": 5.0}, {"0": 1.0})
+def test_loop_over_a_dict_argument(p):
+    return sum(p[key] for key in p if key != "b") + len(p)
+
+
+@refused("this loop changes 'x', which its generator reads", X)
+def test_loop_that_feeds_its_generator(x):
+    for i, v in enumerate(x[k] for k in range(len(x) - 1)):
+        x[i + 1] = v + 1
