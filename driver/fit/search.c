@@ -1,5 +1,6 @@
 #include "driver/fit/search.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
@@ -122,15 +123,18 @@ static size_t first_held(const Search *search) {
 /* Far out on a curve that levels off, the gradient vanishes and the Hessian is still definite. So
  * where an element is barely determined, check that the value rises on both sides, as promised. */
 static Finding probe(Search *search, size_t index, const double *row) {
-    double rise = resolution(search) / cbrt(search->objective->epsilon);
-    double length = sqrt(2 * rise / row[index]);
+    double rise = fmax(resolution(search), DBL_MIN) / cbrt(search->objective->epsilon);
+    double length = sqrt(2 * rise) / sqrt(row[index]);
     if (length * row[index] <= 0.01 * fabs(search->point->x[index]))
         return FOUND_MINIMUM;
     double up = try_step(search, search->point->x, row, length) - search->point->value;
     double down = try_step(search, search->point->x, row, -length) - search->point->value;
     if (fmin(up, down) < rise / 10 && fmax(up, down) > rise * 10)
         return FOUND_DRIFT;
-    return isinf(fmax(up, down)) ? FOUND_BOUNDARY : FOUND_MINIMUM;
+    if (isinf(fmax(up, down)))
+        return FOUND_BOUNDARY;
+    /* Far more than promised, as for x**4: the curvature is only that of a point beside it. */
+    return fmin(up, down) > rise * 10 ? FOUND_SINGULAR : FOUND_MINIMUM;
 }
 
 /* Judges a point where the gradient has vanished. */
