@@ -62,7 +62,9 @@ static void find_coefficients(Query *query, Kind kind, double *first, double *se
             double a = gradients[0][i], b = gradients[1][i];
             first[i] = ((a * slopes[1][1]) - (b * slopes[0][1])) / determinant;
             second[i] = ((b * slopes[0][0]) - (a * slopes[1][0])) / determinant;
-            if (fabs(second[i] * slopes[1][1]) < 1e-9 * fabs(b))
+            if (fabs(second[i] * slopes[0][1] / slopes[0][0]) > 1e5 * fmax(1, fabs(first[i])))
+                query_refuse(query, NULL, "has a scale too far from 1 to be found accurately");
+            if (fabs(second[i] * slopes[1][1]) < 1e-6 * fabs(b))
                 second[i] = 0;
         }
         return;

@@ -67,6 +67,9 @@ bool find_wishart(Query *query) {
     }
     if (!matches(query, n, a, linear))
         return false;
+    if (query->variable->dependence.cut)
+        query_refuse(query, query->variable->dependence.cut,
+                     "is a Wishart that this test may truncate");
     double *scale = query_give(query, "wishart", "scale", 0);
     query->point.rank = 0;
     double *degrees = query_give(query, "wishart", "df", 0);

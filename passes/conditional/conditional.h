@@ -31,6 +31,7 @@ typedef struct {
     bool assumes_sum; /* and the statistics are those for a sum of 1 */
     bool is_whole;    /* by its dtype, or a test */
     bool is_index;
+    const Node *cut; /* a test of support that is more than a matrix's being positive definite */
 } Dependence;
 
 /* `graph` is from the canonical stage. */

@@ -14,6 +14,7 @@ typedef enum {
     EXACT_MINUS_V,
     EXACT_ONE_MINUS,
     EXACT_ONE_PLUS,
+    EXACT_MINUS_ONE,
     EXACT_SIMPLEX
 } Exact;
 
@@ -26,10 +27,13 @@ typedef struct {
     uint64_t elements;
     Exact exact;
     double on_simplex;
+    bool keeps_sign; /* whatever the variable is, as exp(v) does */
     const Node *other;
     /* For a bool, or for a value under a check of support. */
     const Node *bound;
     bool is_tested, tests_sum, assumes_sum;
+    /* A comparison that cannot be a test of definiteness; and one that decides the support. */
+    const Node *limit, *cut;
 } Use;
 
 typedef struct {
@@ -49,9 +53,16 @@ static Use use_of(const Tracer *tracer, const Node *node) {
 static void add_tests(Use *into, Use from) {
     into->depends |= from.depends;
     into->bound = into->bound ? into->bound : from.bound;
+    into->limit = into->limit ? into->limit : from.limit;
+    into->cut = into->cut ? into->cut : from.cut;
     into->is_tested |= from.is_tested;
     into->tests_sum |= from.tests_sum;
     into->assumes_sum |= from.assumes_sum;
+}
+
+static void add_support(Use *into, Use test) {
+    test.cut = test.cut ? test.cut : test.limit;
+    add_tests(into, test);
 }
 
 static Use joined(Use a, Use b) {
@@ -66,6 +77,7 @@ static Use joined(Use a, Use b) {
 static Use giving(Use use, unsigned statistics, const Node *node) {
     use.statistics = statistics;
     use.exact = EXACT_NOT;
+    use.keeps_sign = false;
     if ((statistics & OF_OTHER) && !use.other)
         use.other = node;
     return use;
@@ -109,7 +121,8 @@ static Use log_of(Use x, bool plus_one, const Node *node) {
         return giving(x, OF_ONE, node);
     if (x.exact == (plus_one ? EXACT_MINUS_V : EXACT_ONE_MINUS))
         return giving(x, OF_LOG_ONE_MINUS, node);
-    return giving(x, !plus_one && is_monomial(x) ? OF_LOG | OF_ONE : OF_OTHER, node);
+    bool is_of_power = plus_one ? x.exact == EXACT_MINUS_ONE : is_monomial(x);
+    return giving(x, is_of_power ? OF_LOG | OF_ONE : OF_OTHER, node);
 }
 
 static Exact exact_result(const Node *node, Use a, Use b) {
@@ -123,6 +136,8 @@ static Exact exact_result(const Node *node, Use a, Use b) {
     if ((node->op == OP_NEG && a.exact == EXACT_V) ||
         (node->op == OP_MUL && node_is_constant(left, -1) && b.exact == EXACT_V))
         return EXACT_MINUS_V;
+    if (node->op == OP_NEG && a.exact == EXACT_ONE_MINUS)
+        return EXACT_MINUS_ONE;
     Exact beside_one = node_is_constant(left, 1) ? b.exact : EXACT_NOT;
     if (adds && node_is_constant(right, 1))
         beside_one = a.exact;
@@ -137,9 +152,12 @@ static Use comparison(Tracer *tracer, const Node *node, Use a, Use b) {
     Use use = giving(joined(a, b), OF_OTHER, node), tested = a.depends ? a : b;
     const Node *limit = node->operands[a.depends];
     const Node *left = written_form(node->operands[0]), *right = written_form(node->operands[1]);
-    if (left->op == OP_ABS && node_is_constant(right, INFINITY))
+    use.limit = NULL;
+    if ((left->op == OP_ABS && node_is_constant(right, INFINITY)) ||
+        (a.keeps_sign && node_is_constant(right, 0)))
         return use;
-    bool tests_one = tested.exact == EXACT_V && node_is_constant(limit, 1);
+    bool tests_one =
+        (tested.exact == EXACT_V || tested.exact == EXACT_ONE_MINUS) && node_is_constant(limit, 1);
     bool tests_zero =
         (is_monomial(tested) || tested.exact == EXACT_ONE_MINUS) && node_is_constant(limit, 0);
     bool tests_whole = false;
@@ -152,6 +170,9 @@ static Use comparison(Tracer *tracer, const Node *node, Use a, Use b) {
     }
     tracer->found.is_whole |= tests_whole || (tests_one && node->op == OP_EQUAL);
     use.is_tested = true;
+    if (left != right && !node_is_constant(limit, INFINITY) &&
+        !(node_is_constant(limit, 0) && (tests_zero || (tested.statistics & OF_OTHER))))
+        use.limit = node;
     if (!tests_one && !tests_zero && !tests_whole && left != right &&
         !node_is_constant(limit, INFINITY) && !use.bound)
         use.bound = node;
@@ -192,7 +213,7 @@ static Use choice(Use test, const Use sides[2], int kept, const Node *node) {
         test.assumes_sum = true;
     }
     use = kept >= 0 ? sides[kept] : giving(use, OF_OTHER, node);
-    add_tests(&use, test);
+    (kept >= 0 ? add_support : add_tests)(&use, test);
     return use;
 }
 
@@ -232,6 +253,9 @@ static Use elementwise(Tracer *tracer, const Node *node) {
         return giving(joined(joined(a, b), use_of(tracer, node->operands[1])), OF_OTHER, node);
     use = arithmetic(node, a, b);
     use.exact = exact_result(node, a, b);
+    use.keeps_sign =
+        node->op == OP_EXP || ((node->op == OP_MUL || node->op == OP_DIV) &&
+                               (a.keeps_sign || !a.depends) && (b.keeps_sign || !b.depends));
     return use;
 }
 
@@ -327,6 +351,15 @@ static Use result_use(const Tracer *tracer, const Node *get) {
     return get->type.dtype == SUFFICE_BOOL ? joined(use, test) : use;
 }
 
+/* The library raises after tests of its factorisations, which a definite matrix passes. */
+static void note_check(Tracer *tracer, const Node *node) {
+    Use test = use_of(tracer, node->operands[0]);
+    bool is_assert = node->op == OP_CHECK && node->number == SUFFICE_ERROR_ASSERTION;
+    if (test.limit && !is_assert && (all_operands(tracer, test.limit).statistics & OF_OTHER))
+        test.limit = NULL;
+    add_support(&tracer->checks, test);
+}
+
 static Use node_use(Tracer *tracer, const Node *node) {
     if (node == tracer->variable)
         return (Use){true, OF_V, SAME_ELEMENTS, .exact = EXACT_V};
@@ -338,7 +371,7 @@ static Use node_use(Tracer *tracer, const Node *node) {
         trace_region(tracer, node->regions[k]);
     bool guards_effect = node->op == OP_CHECK || (node->op == OP_IF && node->has_effect);
     if (guards_effect)
-        add_tests(&tracer->checks, use_of(tracer, node->operands[0]));
+        note_check(tracer, node);
     if (!node->type.shape || !all_operands(tracer, node).depends)
         return (Use){0};
     if (op_family(node->op) == FAMILY_ELEMENTWISE)
@@ -349,6 +382,7 @@ static Use node_use(Tracer *tracer, const Node *node) {
     if (node->op == OP_ASSUME || !(written.statistics & OF_OTHER) || written.exact == EXACT_SIMPLEX)
         return written;
     Use canonical = use_of(tracer, node->operands[1]);
+    add_support(&canonical, use_of(tracer, node->operands[2]));
     return canonical.statistics & OF_OTHER ? written : canonical;
 }
 
@@ -371,7 +405,8 @@ Dependence dependence_on(Arena *arena, const Graph *graph, const Node *variable)
                         use.tests_sum,
                         use.assumes_sum,
                         tracer.found.is_whole,
-                        tracer.found.is_index};
+                        tracer.found.is_index,
+                        use.cut};
 }
 
 const char *statistics_in_words(Arena *arena, const Dependence *dependence, const char *variable) {

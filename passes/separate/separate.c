@@ -293,9 +293,11 @@ static const Node *sum_logs_of_rows(Rewrite *rewrite, const Node *old) {
     if (!is_over_rows)
         return rewrite_copy(rewrite, old);
     const Node *sum = rewritten_operand(rewrite, old, 1);
-    build_check(rewrite->to, SUFFICE_ERROR_VALUE, CANNOT_MESSAGE,
-                NODES(FORMULA(rewrite->to, "sum, holds: holds | ~(abs(sum) < inf)", sum,
-                              rewritten_operand(rewrite, old, 2))));
+    build_check(
+        rewrite->to, SUFFICE_ERROR_VALUE, CANNOT_MESSAGE,
+        NODES(FORMULA(rewrite->to, "sum, rows, holds: holds | rows == 0 | ~(abs(sum) < inf)", sum,
+                      rewritten(rewrite, node_extent(product->operands[0], 0)),
+                      rewritten_operand(rewrite, old, 2))));
     return sum;
 }
 
