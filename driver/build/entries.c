@@ -127,9 +127,12 @@ static const Node *drop_baked(Rewrite *rewrite, const Node *old) {
 
 /* The struct starts with the variables' present values. */
 static const Graph *lower_with_state(Arena *arena, suffice_function *function,
-                                     const suffice_request *request, ObjectRequest *object) {
+                                     const suffice_request *request,
+                                     const suffice_build_options *options, ObjectRequest *object) {
     LowerRequest lowering = function_lower_request(arena, function, request);
     lowering.infer_missing = true;
+    lowering.row_names = options->data_names;
+    lowering.row_count = options->data_count;
     size_t count = 0;
     const suffice_argument *present =
         function->state ? state_snapshot(arena, function->state, &count) : NULL;
@@ -192,7 +195,7 @@ ObjectRequest entries_describe(Arena *arena, suffice_function *function,
                             .triple = options->target,
                             .cpu = options->cpu};
     object.struct_name = arena_printf(arena, "%s_state", object.name);
-    const Graph *graph = lower_with_state(arena, function, request, &object);
+    const Graph *graph = lower_with_state(arena, function, request, options, &object);
     for (size_t i = 0; i < options->data_count; i++)
         require_rows(graph, request, options->data_names[i]);
     add_entry(arena, &object,

@@ -57,6 +57,10 @@ static void lower(Binder *binder, suffice_function *function) {
     /* Beside longer arrays, one of length 1 broadcasts. Alone, it is the first row of many. */
     LowerRequest request = {binder->arguments, binder->argument_count, .infer_missing = true,
                             .row_names = arrays.items, .row_count = has_one_row ? arrays.count : 0};
+    if (binder->data_count > 0) {
+        request.row_names = binder->data_names;
+        request.row_count = binder->data_count;
+    }
     binder->lowering = arena_create(binder->arena);
     binder->lowered = function_lower(binder->lowering, function, &request);
 }

@@ -239,7 +239,7 @@ def test_other_forms(make, cli, tmp_path):
         ("out.o", ["--name", "gamma"], "the C library uses it"),
         ("out.o", ["--name", "int"], "reserves it"),
         ("out.o", ["--name", "a-b"], "must be an ASCII letter"),
-        ("out.o", ["--data-args", "x,rate"], "'rate' has no rows"),
+        ("out.o", ["rate=f64", "--data-args", "x,rate"], "'rate' has no rows"),
         ("out.o", ["--data-args", "x", "--grad", "x"], "no gradient by 'x'"),
         ("out.exe", [], "must end in .o"),
         ("missing/out.o", [], "missing/out.o"),
@@ -261,3 +261,10 @@ def test_a_linker_that_fails_leaves_no_file(make, tmp_path, monkeypatch):
     monkeypatch.setenv("CC", "false")
     assert "could not make the .so" in make(GAMMA, "out.so", "x=f64[n]", status=1).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["model.py"]
+
+
+def test_a_data_argument_with_no_type_is_a_column(make, tmp_path):
+    make(GAMMA, "out.o", "--data-args", "x")
+    inferred = (tmp_path / "out.o").read_bytes()
+    make(GAMMA, "out.o", "x=f64[n]", "--data-args", "x")
+    assert (tmp_path / "out.o").read_bytes() == inferred
