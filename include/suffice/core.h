@@ -81,7 +81,9 @@ typedef enum {
 } suffice_argument_kind;
 
 typedef struct {
-    const char *name; /* NULL for the next by position; "p.mu" for a field of the argument p */
+    /* NULL for the next by position; "p.mu" for a field of the argument p. With a field
+     * "p.__dict__" of any value, p is a dict: a loop over it gives keys, not values. */
+    const char *name;
     suffice_argument_kind kind;
     suffice_tensor tensor;
     const char *text;

@@ -80,8 +80,8 @@ def _parts(name: str, value: Any, source: str) -> dict[str, Any] | None:
             raise _errors.TypeError(f"{name} has the key {key!r}; keys are strings with no dot")
     if name.count(".") > 16:
         raise _errors.LimitError(f"{name} is nested more than 16 deep")
-    if fields and isinstance(value, dict):
-        return {**fields, "__dict__": None}  # so that a loop over it gives its keys
+    if fields and source and isinstance(value, Mapping):
+        return {**fields, "__dict__": None}  # so that loops in the source get its keys
     return fields or None
 
 

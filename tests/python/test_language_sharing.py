@@ -163,3 +163,9 @@ def test_loop_over_a_dict_argument(p):
 def test_loop_that_feeds_its_generator(x):
     for i, v in enumerate(x[k] for k in range(len(x) - 1)):
         x[i + 1] = v + 1
+
+
+def test_dict_of_parameters_for_a_model():
+    f = suffice.jit("def f(x, p): return sum(x * p[key] for key in p).sum()")
+    model = f.bind(x=X, p={"a": suffice.f64, "b": suffice.f64})
+    assert model({"a": 2.0, "b": 1.0}) == 3 * X.sum()
