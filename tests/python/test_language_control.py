@@ -454,7 +454,7 @@ def test_run_time_recursion(n):
 @agrees((X, 2.0), (X, 9.0), (EMPTY, 0.0))
 def test_search_that_assigns_on_every_way_out(x, limit):
     for i, v in enumerate(x):
-        if v > limit:
+        if v > limit and i > 0:
             found, rest = v, x * v
             break
     else:
