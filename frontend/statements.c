@@ -12,6 +12,12 @@ static void note_assignment(Lowering *lw, const char *name, const Value *value) 
         PUSH(lw->graph->arena, &lw->assignments, (Assignment){name, value->node});
 }
 
+/* Writing into an array gives its variable a new value too. */
+static void note_write(Lowering *lw, const Syntax *target, const Value *array) {
+    if (target->kind == SYNTAX_NAME && !lw->place.frame->module->is_library)
+        note_assignment(lw, target->text, array);
+}
+
 void assign_name(Lowering *lw, const char *name, const Value *value) {
     Cell *cell = variable_cell(lw, name);
     if (cell->birth < lw->frozen_before && !cell->is_state && !lw->place.frame->module->is_library)
@@ -71,6 +77,7 @@ void assign(Lowering *lw, const Syntax *target, const Value *value) {
         const Value *index = evaluate(lw, target->children[1]);
         locate(lw, target);
         subscript_set(lw, object, index, value);
+        note_write(lw, target->children[0], object);
     } else {
         assign_items(lw, target, value);
     }
@@ -107,6 +114,7 @@ static void execute_augmented(Lowering *lw, const Syntax *statement) {
         subscript_set(lw, object, index, value);
     else if (object && !written_through)
         attribute_set(lw, object, target->text, value);
+    note_write(lw, object ? target->children[0] : target, object ? object : value);
 }
 
 /* Blocks and branches */

@@ -245,7 +245,8 @@ def test_variables_have_boxes_and_row_sums_are_not_statistics(cli, tmp_path):
         "    squares = v * v\n"
         "    return squares.sum()\n"
         "def f(X, scale):\n"
-        "    totals = X.sum(axis=1)\n"
+        "    totals = zeros(len(X))\n"
+        "    totals[:] = X.sum(axis=1)\n"
         "    spare = sin(totals)\n"
         "    return spread(totals) / exp(scale)\n"
     )
