@@ -31,11 +31,31 @@ static double set_test_matrix(Query *query, int64_t n, int trial, double scale) 
     return logs;
 }
 
+/* Sets the point to a matrix whose correlations are all but 1 in size, of signs that change with
+ * the trial, and whose diagonal is far from even. Gives its log-determinant. */
+static double set_extreme_matrix(Query *query, int64_t n, int trial) {
+    const double spike = 300;
+    double *root = NEW_ARRAY(query->arena, double, (size_t)n), *point = query->point.data;
+    double logs = log1p(spike * (double)n);
+    for (int64_t i = 0; i < n; i++) {
+        double size = exp(1.5 * sin((double)(trial + 1) * (double)((5 * i) + 1)));
+        root[i] = has_axis(trial, (int)(i % 3)) ? -size : size;
+        logs += 2 * log(size);
+    }
+    for (int64_t i = 0; i < n * n; i++)
+        point[i] = root[i / n] * root[i % n] * (spike + (i / n == i % n));
+    return logs;
+}
+
 static bool matches(Query *query, int64_t n, double a, const double *linear) {
     static const double SCALES[] = {1, 1, 0.3, 7, 1e-3, 1e3, 1e-8, 1e8, 1e-20, 1e20};
+    enum { EXTREME_TRIALS = 8 };
     double constant = 0, base = 0;
-    for (size_t trial = 0; trial < COUNT_OF(SCALES); trial++) {
-        double model = a * set_test_matrix(query, n, (int)trial, SCALES[trial]), size = fabs(model);
+    for (int trial = 0; trial < (int)COUNT_OF(SCALES) + EXTREME_TRIALS; trial++) {
+        bool is_extreme = trial >= (int)COUNT_OF(SCALES);
+        double logs = is_extreme ? set_extreme_matrix(query, n, trial)
+                                 : set_test_matrix(query, n, trial, SCALES[trial]);
+        double model = a * logs, size = fabs(model);
         for (int64_t i = 0; i < n * n; i++) {
             model += linear[i] * ((double *)query->point.data)[i];
             size += fabs(linear[i] * ((double *)query->point.data)[i]);
@@ -45,7 +65,9 @@ static bool matches(Query *query, int64_t n, double a, const double *linear) {
             constant = value - model;
             base = size + fabs(value);
         }
-        if (!(fabs(value - model - constant) <= 1e-10 * (size + base)))
+        /* An extreme matrix is there to find a cut, and inverting it loses digits. */
+        double tolerance = is_extreme ? 1e-5 : 1e-10;
+        if (!(fabs(value - model - constant) <= tolerance * (size + base)))
             return false;
     }
     return true;

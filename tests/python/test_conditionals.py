@@ -148,6 +148,12 @@ def test_gamma_prior_with_poisson_counts(conditional):
             "f64[2,2]",
             "assert abs(v[0, 0] - 3) > 0.01\nreturn stats.wishart.logpdf(v, 5, np.eye(2))",
         ),
+        (
+            "no family",
+            "f64[2,2]",
+            "assert 0.99 - v[0, 1]**2/(v[0, 0]*v[1, 1]) > 0\n"
+            "return stats.wishart.logpdf(v, 5, np.eye(2))",
+        ),
         ("too far from 1", "", "stats.gamma.logpdf(v/1e-200, 3)"),
         ("improper", "", "-s*v"),
         ("improper", "", "s*log(v)"),
