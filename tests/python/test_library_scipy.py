@@ -168,6 +168,10 @@ CONTINUOUS = {
     "gumbel_r": ("", TAILS),
     "halfcauchy": ("", []),
     "gennorm": ("a,", []),
+    "gengamma": ("1.5, a,", []),
+    "genlogistic": ("a,", []),
+    "invweibull": ("a / 2,", []),  # SciPy takes the log of a pdf, which must not underflow.
+    "loggamma": ("a,", []),
     "truncnorm": ("a, 1.25,", []),
     "truncexpon": ("a,", []),
 }

@@ -77,6 +77,44 @@ class _GumbelR(Continuous):
         return -expm1(-exp(-z))
 
 
+class _Gengamma(Continuous):
+    def _parameters(self, a, c, loc=0, scale=1):
+        return (a, c), loc, scale
+
+    def _is_valid(self, a, c):
+        return (a > 0) & (c != 0)
+
+    def _is_outside(self, z, a, c):
+        return (z < 0) | ((z <= 0) & ~(c > 0))
+
+    def _logpdf(self, z, a, c):
+        return xlogy(c * a - 1, z) - z**c + (log(abs(c)) - gammaln(a))
+
+
+class _Invweibull(_Positive):
+    def _parameters(self, c, loc=0, scale=1):
+        return (c,), loc, scale
+
+    def _logpdf(self, z, c):
+        return log(c) - (c + 1) * log(z) - z**-c
+
+
+class _Loggamma(Continuous):
+    def _parameters(self, c, loc=0, scale=1):
+        return (c,), loc, scale
+
+    def _logpdf(self, z, c):
+        return c * z - exp(z) - gammaln(c)
+
+
+class _Genlogistic(Continuous):
+    def _parameters(self, c, loc=0, scale=1):
+        return (c,), loc, scale
+
+    def _logpdf(self, z, c):
+        return log(c) - c * log1p(exp(-z)) - log1p(exp(z))
+
+
 class _Halfcauchy(Continuous):
     low = 0
 
@@ -127,6 +165,10 @@ betaprime = _Betaprime()
 powerlaw = _Powerlaw()
 lomax = _Lomax()
 gumbel_r = _GumbelR()
+gengamma = _Gengamma()
+invweibull = _Invweibull()
+loggamma = _Loggamma()
+genlogistic = _Genlogistic()
 halfcauchy = _Halfcauchy()
 gennorm = _Gennorm()
 truncnorm = _Truncnorm()
