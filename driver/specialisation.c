@@ -18,6 +18,7 @@ typedef struct {
     Dtype dtype;
     int rank;
     Layout layout;
+    bool is_list;
     int64_t label_count; /* -1 without labels */
     const char *const *labels;
     const Tensor *value; /* if it was baked in */
@@ -58,6 +59,7 @@ static Key make_key(Arena *arena, const suffice_argument *argument, bool is_bake
     key.dtype = tensor->dtype;
     key.rank = tensor->rank;
     key.layout = layout_of(tensor);
+    key.is_list = argument->is_list;
     key.label_count = label_count_of(argument);
     if (argument->labels)
         key.labels = copy_strings(arena, argument->labels, (size_t)argument->label_count);
@@ -102,6 +104,7 @@ static bool key_matches(const Key *key, const suffice_argument *argument) {
     const Tensor *tensor = &argument->tensor;
     return key->dtype == tensor->dtype && key->rank == tensor->rank &&
            key->layout == layout_of(tensor) && key->label_count == label_count_of(argument) &&
+           key->is_list == argument->is_list &&
            same_strings(key->labels, argument->labels, key->label_count) &&
            (!key->value || same_bits(key->value, tensor));
 }

@@ -237,7 +237,8 @@ const Value *call_with(Lowering *lw, const Value *callee, const Arguments *argum
     else
         REFUSE(lw, TYPE, "a value of type %s cannot be called", value_type_name(callee));
     unnest(lw);
-    return result;
+    bool is_users = kind == VALUE_FUNCTION && !callee->frame->module->is_library;
+    return is_users ? result : with_was_list(lw, result, false);
 }
 
 const Value *call_on(Lowering *lw, const Value *callee, const Value *const *arguments,

@@ -186,7 +186,8 @@ static const Value *input_value(Lowering *lw, Input *input) {
         input->storage->is_input = true;
         input->storage->is_strided = input_flags(input) & INPUT_STRIDED;
         input->storage->cell.name = input->name;
-        return array;
+        bool is_list = input->argument && input->argument->is_list;
+        return with_was_list(lw, array, is_list && !input->annotated && !lw->module->is_expression);
     }
     Scalar value = {0};
     if (input->baked && example_of(lw, node, &value.integer))

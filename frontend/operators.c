@@ -194,7 +194,23 @@ static const Node *test_relation(Lowering *lw, Operator operator, const Value * 
     return holds && negated ? logical_not(lw, holds) : holds;
 }
 
+/* Whether CPython would join or repeat a list argument, which here is an array. */
+static bool resizes_list(Operator operator, const Value * list, const Value *other) {
+    if (!list->was_list)
+        return false;
+    if (operator== OPERATOR_ADD)
+        return other->was_list || is_sequence(other);
+    return operator== OPERATOR_MULTIPLY &&
+        other->kind == VALUE_NODE && !dtype_is_float(other->node->type.dtype);
+}
+
 const Value *apply_binary(Lowering *lw, Operator operator, const Value * left, const Value *right) {
+    if (!lw->place.frame->module->is_library &&
+        (resizes_list(operator, left, right) || resizes_list(operator, right, left)))
+        REFUSE(lw, UNSUPPORTED,
+               "an argument here is a list or tuple, which Python's `%s` would %s: for arithmetic, "
+               "pass an array or use np.asarray",
+               operator_spelling(operator), operator== OPERATOR_ADD ? "join" : "repeat");
     const Node *relation = test_relation(lw, operator, left, right);
     if (relation)
         return make_node(lw, relation, true);

@@ -131,7 +131,9 @@ static const Value *look_up(Lowering *lw, const Value *table, const Value *key) 
 const Value *subscript_get(Lowering *lw, const Value *object, const Value *index) {
     ValueKind kind = object->kind;
     if (is_numeric(object))
-        return array_get(lw, object, index);
+        return with_was_list(lw, array_get(lw, object, index),
+                             object->was_list &&
+                                 (index->kind == VALUE_SLICE || index->kind == VALUE_NODE));
     if (kind == VALUE_FOREIGN)
         refuse_foreign(lw, object);
     if (kind == VALUE_DICT ||

@@ -34,6 +34,14 @@ Value *value_create(Lowering *lw, ValueKind kind) {
     return value;
 }
 
+const Value *with_was_list(Lowering *lw, const Value *value, bool was_list) {
+    if (value->kind != VALUE_ARRAY || value->was_list == was_list)
+        return value;
+    Value *copy = arena_copy(lw->arena, value, 1, sizeof *value);
+    copy->was_list = was_list;
+    return copy;
+}
+
 Value *value_with_items(Lowering *lw, ValueKind kind, const Value *const *items, size_t count) {
     spend(lw, count / 8);
     Value *value = value_create(lw, kind);

@@ -91,6 +91,7 @@ struct Value {
     bool never_unrolled; /* of a range */
     bool is_dict;        /* of a record of arguments: its items are its keys */
     bool runs_ahead;     /* of a generator: it is run to its end, where Python might stop early */
+    bool was_list;       /* of an array: the caller passed it as a list or tuple */
     uint32_t birth;
     uint32_t count;
     const Value *const *items;
@@ -130,6 +131,8 @@ extern const Value NONE, ELLIPSIS, UNUSED;
     (const Value *const[]){__VA_ARGS__}, COUNT_OF(((const Value *const[]){__VA_ARGS__}))
 
 Value *value_create(Lowering *lw, ValueKind kind);
+/* The same array with `was_list` set or cleared. Any other value is returned as it is. */
+const Value *with_was_list(Lowering *lw, const Value *value, bool was_list);
 /* Copies the items. */
 Value *value_with_items(Lowering *lw, ValueKind kind, const Value *const *items, size_t count);
 const Value *make_tuple(Lowering *lw, const Value *const *items, size_t count);

@@ -88,7 +88,7 @@ static Conversion convert_floats(Call *call, PyObject *sequence, suffice_argumen
     for (int64_t i = 0; i < count; i++)
         values[i] = PyFloat_AS_DOUBLE(items[i]);
     argument->tensor = suffice_tensor_view(values, SUFFICE_F64, 1, &count);
-    argument->read_only = true;
+    argument->read_only = argument->is_list = true;
     call->elements += count;
     return CONVERTED;
 }
@@ -130,7 +130,7 @@ static suffice_argument *next_argument(Call *call, PyObject *name) {
     argument->tensor.rank = 0;
     argument->labels = NULL;
     argument->label_count = 0;
-    argument->read_only = false;
+    argument->read_only = argument->is_list = false;
     if (name)
         argument->name = borrow_string(name);
     return !name || argument->name ? argument : NULL;
@@ -163,7 +163,11 @@ static bool add_pair(Call *call, PyObject *name, PyObject *value) {
         argument->text = PyBytes_AS_STRING(value);
         return true;
     }
-    if (PyTuple_CheckExact(value) && PyTuple_GET_SIZE(value) == 2) {
+    /* An array comes in a tuple: alone if it was a list, or with its labels. */
+    if (PyTuple_CheckExact(value) && PyTuple_GET_SIZE(value) == 1) {
+        argument->is_list = true;
+        value = PyTuple_GET_ITEM(value, 0);
+    } else if (PyTuple_CheckExact(value) && PyTuple_GET_SIZE(value) == 2) {
         size_t count = 0;
         if (!borrow_names(call, PyTuple_GET_ITEM(value, 1), &argument->labels, &count))
             return false;

@@ -245,7 +245,7 @@ static const char *signature_of(Arena *arena, const suffice_request *data) {
     Text text = {.arena = arena};
     for (size_t i = 0; i < data->argument_count; i++) {
         const suffice_argument *argument = &data->arguments[i];
-        text_printf(&text, "%s %d ", argument->name, (int)argument->kind);
+        text_printf(&text, "%s %d %d ", argument->name, (int)argument->kind, argument->is_list);
         if (argument->kind == SUFFICE_ARGUMENT_TYPE)
             text_printf(&text, "%s", argument->text);
         if (argument_has_tensor(argument)) {

@@ -90,6 +90,8 @@ typedef struct {
     const char *const *labels; /* when set, `tensor` holds i64 positions in this sorted list */
     int64_t label_count;
     bool read_only; /* a function that assigns into this argument is refused */
+    bool is_list;   /* it was a Python list or tuple: `+` and `*` that would join or repeat it are
+                     * refused */
 } suffice_argument;
 
 /* How compiled code runs. NULL, or all zeros, gives the defaults. */

@@ -114,11 +114,19 @@ def _read(name: str, value: Any) -> object:
         )
     try:
         column = read_column(value)
-    except (TypeError, ValueError, BufferError) as error:
+    except (TypeError, ValueError, BufferError, RuntimeError) as error:
         raise _errors.TypeError(f"cannot read {name}: {error}") from error
     if not isinstance(value, np.ndarray) or column.values.dtype != value.dtype:
         column.values = read_only(column.values)
     return column
+
+
+def _plain(name: str, value: object, given: object) -> object:
+    """What the extension takes. An array that was given as a list goes in a tuple of one."""
+    if not isinstance(value, Column):
+        return value
+    plain = to_plain(name, value.values)
+    return (plain,) if isinstance(given, list | tuple) and isinstance(plain, np.ndarray) else plain
 
 
 def _check_indexes(columns: Mapping[str, Column]) -> None:
@@ -196,10 +204,7 @@ def prepare(
     _check_indexes(columns)
     dropped = _apply_missing_rule(columns, missing)
     pairs = tuple(
-        (
-            None if position < unnamed else name,
-            to_plain(name, value.values) if isinstance(value, Column) else value,
-        )
+        (None if position < unnamed else name, _plain(name, value, flat[position][1]))
         for position, (name, value) in enumerate(read)
     )
     if dropped and spans_rows and spans_rows(pairs):

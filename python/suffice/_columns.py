@@ -86,6 +86,8 @@ def read_column(value: Any) -> Column:
         return _read_polars(value)
     if is_from(value, "pyarrow"):
         return _read_arrow(value)
+    if is_from(value, "torch"):
+        value = value.resolve_neg()  # DLPack would lose a negation that is still pending.
     if hasattr(value, "__dlpack__"):
         return Column(np.from_dlpack(value))
     if isinstance(value, list | tuple) and any(item is np.ma.masked for item in value):

@@ -202,7 +202,7 @@ def test_print_goes_to_sys_stdout(capsys):
 
 
 def test_calls_keep_no_references():
-    f, x = suffice.jit("def f(x, k):\n    return x * k, x[k]"), np.ones(3)
+    f, x = suffice.jit("def f(x, k):\n    return x + k, x[k]"), np.ones(3)
 
     def exercise():
         for _ in range(1000):
@@ -338,3 +338,28 @@ def test_evaluate_has_numexprs_functions(rng):
     for expression in expressions:
         expected = numexpr.evaluate(expression, variables)
         assert_same(suffice.evaluate(expression, variables), expected, rtol=1e-13)
+
+
+@pytest.mark.parametrize("t", [[1.0, 2.0], (1, 2), [[1, 2], [3, 4]]])
+@pytest.mark.parametrize("body", ["t * 2", "len(t) * t", "t + t", "t[:1] + [1]", "same(t) * 2"])
+def test_a_list_is_not_silently_added_or_scaled(body, t):
+    f = suffice.jit(f"def same(t): return t\ndef f(t): return {body}", "f")
+    f(np.array(t))
+    with pytest.raises(NotImplementedError, match=r"list or tuple, which .* would (join|repeat)"):
+        f(t)
+
+
+@pytest.mark.parametrize(
+    "body", ["np.asarray(t) * 2", "np.asarray(t)[1:] + t[1:]", "t[0] * 2", "np.dot(t, t) * t[1]"]
+)
+def test_a_list_is_data_where_python_agrees(body):
+    source, t = f"lambda t: {body}", [1.0, 2.0]
+    assert_same(suffice.jit(f"import numpy as np\ndef f(t): return {body}")(t), eval(source)(t))
+
+
+def test_a_tensor_with_a_pending_negation():
+    torch = pytest.importorskip("torch")
+    x = torch.tensor([1 + 2j, 3 + 4j]).conj().imag
+    assert suffice.evaluate("x + 0", x=x).tolist() == [-2, -4]
+    with pytest.raises(TypeError, match="cannot read x"):
+        suffice.evaluate("x + 0", x=x.bfloat16())
