@@ -4,6 +4,10 @@
 /* A loop known to be this short is not worth outlining for threads. */
 enum { LONGEST_SERIAL_LOOP = 1024 };
 
+static Schedule threads_for(const Node *count) {
+    return count->op != OP_CONST || count->number > LONGEST_SERIAL_LOOP ? SCHEDULE_THREADS : 0;
+}
+
 bool is_in_vector(const Fuser *fuser) {
     return fuser->vector && region_contains(fuser->vector, fuser->to->current);
 }
@@ -40,10 +44,7 @@ Loops open_loops(Fuser *fuser, const Shape *old, const Nest *nest, unsigned axes
         if (point->is_flat)
             count = build_element_count(fuser->to,
                                         rewrite_type(&fuser->rewrite, (Type){.shape = old}).shape);
-        Schedule schedule = 0;
-        if (kind != LOOPS_IN_ORDER &&
-            (count->op != OP_CONST || count->number > LONGEST_SERIAL_LOOP))
-            schedule |= SCHEDULE_THREADS;
+        Schedule schedule = kind == LOOPS_IN_ORDER ? 0 : threads_for(count);
         if (kind == LOOPS_VECTOR && !axes)
             schedule |= SCHEDULE_VECTOR;
         const Node *index = open_loop(fuser, &loops, count, schedule);
@@ -136,7 +137,7 @@ void storage_store(Fuser *fuser, const Storage *storage, const Point *point, con
 void copy_buffer(Fuser *fuser, const Node *to, const Node *from) {
     Loops loops = {0};
     const Node *count = build_element_count(fuser->to, from->type.shape);
-    const Node *offset = open_loop(fuser, &loops, count, SCHEDULE_VECTOR);
+    const Node *offset = open_loop(fuser, &loops, count, SCHEDULE_VECTOR | threads_for(count));
     BUILD(fuser->to, OP_STORE, to, offset, BUILD(fuser->to, OP_LOAD, from, offset));
     close_loops(fuser, &loops);
 }
