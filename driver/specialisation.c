@@ -18,7 +18,7 @@ typedef struct {
     Dtype dtype;
     int rank;
     Layout layout;
-    bool is_list;
+    bool is_list, is_shared;
     int64_t label_count; /* -1 without labels */
     const char *const *labels;
     const Tensor *value; /* if it was baked in */
@@ -60,6 +60,7 @@ static Key make_key(Arena *arena, const suffice_argument *argument, bool is_bake
     key.rank = tensor->rank;
     key.layout = layout_of(tensor);
     key.is_list = argument->is_list;
+    key.is_shared = argument->is_shared;
     key.label_count = label_count_of(argument);
     if (argument->labels)
         key.labels = copy_strings(arena, argument->labels, (size_t)argument->label_count);
@@ -104,7 +105,7 @@ static bool key_matches(const Key *key, const suffice_argument *argument) {
     const Tensor *tensor = &argument->tensor;
     return key->dtype == tensor->dtype && key->rank == tensor->rank &&
            key->layout == layout_of(tensor) && key->label_count == label_count_of(argument) &&
-           key->is_list == argument->is_list &&
+           key->is_list == argument->is_list && key->is_shared == argument->is_shared &&
            same_strings(key->labels, argument->labels, key->label_count) &&
            (!key->value || same_bits(key->value, tensor));
 }

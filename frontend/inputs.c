@@ -195,7 +195,10 @@ static const Value *input_value(Lowering *lw, Input *input) {
     bool weak = input->argument && !input->annotated &&
                 (input->argument->kind == SUFFICE_ARGUMENT_NUMBER ||
                  input->argument->kind == SUFFICE_ARGUMENT_LOOSE);
-    return make_node(lw, node, weak);
+    Holders *holders = NULL;
+    if (input->argument && input->argument->is_shared && !input->is_state)
+        holders = arena_copy(lw->arena, &(Holders){.several = true}, 1, sizeof *holders);
+    return with_holders(lw, make_node(lw, node, weak), holders);
 }
 
 typedef struct {

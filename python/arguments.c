@@ -35,6 +35,7 @@ static Conversion convert_array(Call *call, PyArrayObject *array, suffice_argume
         count *= tensor->shape[axis];
     }
     argument->read_only = !PyArray_ISWRITEABLE(array);
+    argument->is_shared = tensor->rank == 0 && !argument->read_only;
     call->elements += count;
     return CONVERTED;
 }
@@ -130,7 +131,7 @@ static suffice_argument *next_argument(Call *call, PyObject *name) {
     argument->tensor.rank = 0;
     argument->labels = NULL;
     argument->label_count = 0;
-    argument->read_only = argument->is_list = false;
+    argument->read_only = argument->is_list = argument->is_shared = false;
     if (name)
         argument->name = borrow_string(name);
     return !name || argument->name ? argument : NULL;

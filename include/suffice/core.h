@@ -92,6 +92,7 @@ typedef struct {
     bool read_only; /* a function that assigns into this argument is refused */
     bool is_list;   /* it was a Python list or tuple: `+` and `*` that would join or repeat it are
                      * refused */
+    bool is_shared; /* it is a writeable array of rank 0, not a scalar: `+=` on it is refused */
 } suffice_argument;
 
 /* How compiled code runs. NULL, or all zeros, gives the defaults. */

@@ -169,3 +169,10 @@ def test_dict_of_parameters_for_a_model():
     f = suffice.jit("def f(x, p): return sum(x * p[key] for key in p).sum()")
     model = f.bind(x=X, p={"a": suffice.f64, "b": suffice.f64})
     assert model({"a": 2.0, "b": 1.0}) == 3 * X.sum()
+
+
+def test_argument_of_rank_zero():
+    f = suffice.jit("def f(a):\n    a += 1\n    return a")
+    assert f(np.float64(2)) == 3
+    with pytest.raises(suffice.Error, match="rank 0 may be shared"):
+        f(np.array(2.0))
