@@ -7,6 +7,7 @@
 static const Option START = {"--start", NULL, "NAME=VALUE...",
                              "the parameters to vary, and where to start", OPTION_GATHERS};
 static const Option MINIMIZE = {"--minimize", NULL, NULL, "find a minimum", OPTION_ONCE};
+static const Option OUTPUT = OUTPUT_OPTION("also write the estimates and their errors, as a table");
 
 static const char *const STATUS_NAMES[] = {[SUFFICE_FIT_CONVERGED] = "converged",
                                            [SUFFICE_FIT_NOT_CONVERGED] = "not converged",
@@ -96,11 +97,37 @@ static void print_report(const suffice_fit *fit, bool minimize) {
     printf("\n%s %.12g; %s\n", what, fit->value, fit->message);
 }
 
+/* A file has no room for the caveat, so only estimates that converged are written. */
+static void write_estimates(const char *path, const suffice_fit *fit) {
+    if (fit->status != SUFFICE_FIT_CONVERGED)
+        die("%s is not written: %s", path, fit->message);
+    int64_t total = 0;
+    for (size_t i = 0; i < fit->estimate_count; i++)
+        total += suffice_tensor_count(&fit->estimates[i].value);
+    double *values = allocate((size_t)total, sizeof *values);
+    double *errors = allocate((size_t)total, sizeof *errors);
+    for (size_t i = 0, row = 0; i < fit->estimate_count; i++)
+        for (int64_t k = 0; k < suffice_tensor_count(&fit->estimates[i].value); k++, row++) {
+            values[row] = ((const double *)fit->estimates[i].value.data)[k];
+            errors[row] = ((const double *)fit->estimates[i].standard_error.data)[k];
+        }
+    const NamedValue columns[] = {
+        {"estimate", suffice_tensor_view(values, SUFFICE_F64, 1, &total), {fit->elements}, NULL},
+        {"standard_error",
+         suffice_tensor_view(errors, SUFFICE_F64, 1, &total),
+         {fit->elements},
+         NULL},
+    };
+    write_values(path, columns, 2);
+}
+
 static void release_fit(void *fit) { suffice_fit_free(fit); }
 
 static void run(const CommandLine *line) {
     suffice_fit_request request = read_start(line);
     Program program = program_load(line);
+    const char *output = option_value(line, &OUTPUT);
+    program_protect_inputs(&program, output);
     suffice_model *model = program_load_statistics(&program);
     if (model) {
         suffice_request fixed = program_request(&program, model);
@@ -113,6 +140,8 @@ static void run(const CommandLine *line) {
     suffice_fit *fit = NULL;
     check(suffice_model_fit(model, &request, &fit));
     own(fit, release_fit);
+    if (output)
+        write_estimates(output, fit);
     if (option_given(line, &OPTION_JSON))
         print_json(fit);
     else
@@ -128,7 +157,7 @@ const Command fit_command = {
                "parameter. A number starts every element of an array whose length is known.",
     .example = "suffice fit gamma.py x=waits.csv:minutes --start shape=1 rate=1\n"
                "suffice fit gamma.py --stats waits.stats shape=2 --start rate=1",
-    .options = (const Option *const[]){&START, &MINIMIZE, &OPTION_STATS, &OPTION_JSON,
+    .options = (const Option *const[]){&START, &MINIMIZE, &OPTION_STATS, &OUTPUT, &OPTION_JSON,
                                        PROGRAM_OPTIONS, NULL},
     .run = run,
 };

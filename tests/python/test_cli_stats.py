@@ -61,6 +61,14 @@ def test_rows_are_saved_only_on_request(cli, tmp_path):
     assert value(cli, "--stats", "s", "a=2") == pytest.approx(np.logaddexp(0, [1, 3]).sum())
 
 
+def test_estimates_as_a_csv_table(cli, tmp_path):
+    line = ["fit", "x=[1, 2, 3, 6]", "--start", "mu=0", "-o", "fit.csv", "-e"]
+    assert "not written" in cli(*line, "sum(x * mu)", status=1).stderr
+    cli(*line, "-sum((x - mu) ** 2) / 2")
+    table = pd.read_csv(tmp_path / "fit.csv", index_col="label")
+    assert table.loc["mu"].to_dict() == pytest.approx({"estimate": 3, "standard_error": 0.5})
+
+
 def test_statistics_need_data(cli):
     assert "no data is given" in cli("stats", GAMMA, "rate=1", status=1).stderr
 
