@@ -201,3 +201,43 @@ const Node *holds_throughout(Analysis *analysis, const Node *test, bool wanted, 
     }
     return holds;
 }
+
+static const Node *in_whole_cells(Analysis *analysis, const Node *test, const Node *like) {
+    Graph *graph = analysis->separator->graph;
+    return reduce_inner(graph, OP_ALL,
+                        move_axis(graph, test, role_of(analysis->separator, like).axis, 0));
+}
+
+/* For each cell, whether the node is known to have the same sign in every row. */
+static const Node *keeps_sign(Analysis *analysis, const Node *node) {
+    Separator *separator = analysis->separator;
+    if (!monotone_source(analysis, node))
+        return build_bool(separator->graph, false);
+    const Node *same = FORMULA(separator->graph, "l, h: l > 0 & h > 0 | l < 0 & h < 0 | l == h",
+                               node_at(separator, node, AT_LOW), node_at(separator, node, AT_HIGH));
+    return in_whole_cells(analysis, same, node);
+}
+
+/* Ranges do not say which rows break a bound, so its infinity can be multiplied only by what has
+ * one sign in them all. A NaN stays one whatever it is multiplied by. */
+const Node *settles_through(Analysis *analysis, const Node *node, size_t index,
+                            const Node *so_far) {
+    Separator *separator = analysis->separator;
+    Graph *graph = separator->graph;
+    const Node *operand = node->operands[index];
+    const Form *form = role_of(separator, operand).span ? form_of(analysis, operand) : NULL;
+    if (!form || !form->settles)
+        return so_far;
+    const Node *settles = so_far ? BUILD(graph, OP_AND, so_far, form->settles) : form->settles;
+    bool is_xlogy = node->op == OP_XLOGY || node->op == OP_XLOG1PY;
+    if (node->op != OP_MUL && node->op != OP_DIV && !is_xlogy)
+        return settles;
+    const Node *other = node->operands[1 - index];
+    if (other == operand || is_fixed_in_cell(analysis, other))
+        return settles;
+    const Node *corner = node_at_corner(separator, operand, AT_LOW, &(Leaves){0});
+    return FORMULA(graph, "settles, holds, lost, same: settles & (holds | lost | same)", settles,
+                   form->holds,
+                   in_whole_cells(analysis, BUILD(graph, OP_NOT_EQUAL, corner, corner), operand),
+                   is_xlogy ? build_bool(graph, false) : keeps_sign(analysis, other));
+}

@@ -249,8 +249,13 @@ static Form choice_form(Analysis *analysis, const Node *node) {
     Separator *separator = analysis->separator;
     Graph *graph = separator->graph;
     size_t supported = supported_operand(node);
-    if (supported)
-        return guarded_form(analysis, node, supported, node->operands[0], supported == 1);
+    if (supported) {
+        Form inside = guarded_form(analysis, node, supported, node->operands[0], supported == 1);
+        Role test = role_of(separator, node->operands[0]);
+        if (!inside.settles && test.varies && !cell_of(analysis, node->operands[0]))
+            inside.settles = build_bool(graph, true);
+        return inside;
+    }
     Form form = {.holds = build_bool(graph, true)};
     const Node *condition = cell_operand(analysis, node, 0);
     if (!condition)
@@ -275,6 +280,7 @@ static Form choice_form(Analysis *analysis, const Node *node) {
             form.holds = FORMULA(graph, "all, this, taken: all & (this | ~taken)", form.holds,
                                  side.holds, reduce_inner(graph, OP_ANY, taken));
         form.ignores_zeros |= side.ignores_zeros;
+        form.settles = settles_through(analysis, node, i, form.settles);
     }
     return form;
 }
@@ -383,8 +389,11 @@ static Form mixed_form(Analysis *analysis, const Node *node) {
         separate_angle(analysis, node, &form);
     else
         form.polynomial = arithmetic_terms(analysis, node);
-    if (form.polynomial.terms.count)
-        track_shift(analysis, node, &form);
+    if (!form.polynomial.terms.count)
+        return form;
+    track_shift(analysis, node, &form);
+    for (size_t i = 0; i < node->operand_count; i++)
+        form.settles = settles_through(analysis, node, i, form.settles);
     return form;
 }
 

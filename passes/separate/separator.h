@@ -196,6 +196,9 @@ typedef struct {
     Polynomial polynomial;
     const Node *holds;  /* for each cell, whether the polynomial is right there */
     bool ignores_zeros; /* a zero in the data cancels an infinite coefficient, as in xlogy */
+    /* Set if it has a bound that moves with a parameter: for each cell, whether the corners give
+     * the same infinity as the rows that break the bound. */
+    const Node *settles;
     /* It is `shift_data + shift`, if these are set. The first is in `data`. */
     const Node *shift_data, *shift;
     /* With neither `cell` nor terms: the node at fault, and why. */
@@ -230,6 +233,9 @@ const Node *extreme_in_cells(Analysis *analysis, const Node *node, Op pick);
 const Node *test_by_sign(Analysis *analysis, const Node *test);
 /* For each cell, whether every element of a bool node is `wanted`; or NULL if that needs rows. */
 const Node *holds_throughout(Analysis *analysis, const Node *test, bool wanted, bool is_guard);
+
+/* Form.settles for a node, from that of one operand and what `so_far` holds for the others. */
+const Node *settles_through(Analysis *analysis, const Node *node, size_t index, const Node *so_far);
 
 /* totals.c: sums from statistics. */
 

@@ -232,9 +232,10 @@ static const Node *cell_totals(Separator *separator, Polynomial polynomial, Zero
 /* Where the statistics give no finite number, or their guards fail, the written form decides. It is
  * evaluated at the two corners of each cell's range. That is exact if the cell's rows are all
  * alike. Otherwise it tells only whether the sum is NaN or infinite, since rows that are not
- * ordinary have cells of their own, and a bound that any row breaks is broken at a corner. */
+ * ordinary have cells of their own, and a bound that any row breaks is broken at a corner.
+ * A cell that is not `is_settled` is not finite, but the corners do not tell which way. */
 static const Node *careful_totals(Analysis *analysis, const Node *node, const Node *plain,
-                                  const Node **is_known) {
+                                  const Node **is_known, const Node **is_settled) {
     Separator *separator = analysis->separator;
     Graph *graph = separator->graph;
     const Form *form = form_of(analysis, node);
@@ -249,21 +250,24 @@ static const Node *careful_totals(Analysis *analysis, const Node *node, const No
     }
     const Node *lenient = cell_totals(separator, form->polynomial,
                                       form->ignores_zeros ? ALL_ZEROS_WIN : ZERO_COEFFICIENTS_WIN);
-    const Node *results[2];
+    const Node *results[3];
     build_formulas(
         graph,
-        "plain, lenient, low, high, count, holds, alike, has_xlogy:"
+        "plain, lenient, low, high, count, holds, alike, settles, has_xlogy:"
         "is_plain = holds & abs(plain) < inf;"
         "corners = (0.5 * low + 0.5 * high) * f64(count);"
-        "is_corners = alike | ~(abs(corners) < inf);"
+        "is_settled = holds | alike | settles;"
+        "is_corners = alike | is_settled & ~(abs(corners) < inf);"
         "is_lenient = holds & (abs(lenient) < inf | has_xlogy & lenient == lenient);"
         "where(is_plain, plain, where(is_corners, corners, where(is_lenient, lenient, 0))),"
-        "is_plain | is_corners | is_lenient",
+        "is_plain | is_corners | is_lenient, is_settled",
         NODES(plain, lenient, low, high, spread(graph, analysis->span->count, shape),
               spread(graph, form->holds, shape), spread(graph, alike, shape),
+              spread(graph, form->settles ? form->settles : build_bool(graph, true), shape),
               build_bool(graph, form->ignores_zeros)),
         results);
     *is_known = results[1];
+    *is_settled = results[2];
     return results[0];
 }
 
@@ -275,16 +279,20 @@ const Node *total_from_statistics(Analysis *analysis, const Node *node) {
     Separator *separator = analysis->separator;
     Graph *graph = separator->graph;
     const Form *form = form_of(analysis, node);
-    const Node *plain = cell_totals(separator, form->polynomial, ZEROS_PLAIN), *is_known;
-    const Node *careful = careful_totals(analysis, node, plain, &is_known);
+    const Node *plain = cell_totals(separator, form->polynomial, ZEROS_PLAIN), *is_known,
+               *is_settled;
+    const Node *careful = careful_totals(analysis, node, plain, &is_known, &is_settled);
     const Node *total =
         build_reduce(graph, OP_SUM, BUILD(graph, OP_WHERE, separator->careful, careful, plain), 1);
 
     const Node *finite = is_finite(graph, total);
     const Node *holds = build_full(graph, form->holds, analysis->span->count->type.shape);
     const Node *is_right = FORMULA(
-        graph, "careful, known, holds, finite: where(careful, known | ~finite, holds & finite)",
+        graph,
+        "careful, known, settled, total, holds, finite:"
+        "where(careful, known | settled & ~finite | total != total, holds & finite)",
         separator->careful, build_reduce(graph, OP_ALL, is_known, 1),
+        build_reduce(graph, OP_ALL, is_settled, 1), total,
         node_is_constant(form->holds, 1) ? form->holds : build_reduce_all(graph, OP_ALL, holds),
         finite);
     build_check(graph, SUFFICE_ERROR_VALUE, CANNOT_MESSAGE,

@@ -207,6 +207,19 @@ def test_says_so_when_the_statistics_cannot_tell():
         case.model(-2.0)
 
 
+def test_a_broken_bound_times_data():
+    x, body = np.array([1.0, 2.0, 3.0]), "np.where(x > a, b*x, -inf)*y"
+    for sign in (1, -1):
+        case = Case(body, {"x": x, "y": sign * x[::-1]}, {"a": 1.5, "b": 2.0})
+        assert case.model.reduced
+        case.check()
+    case = Case(body, {"x": x, "y": np.array([2.0, -1.0, 1.0])}, case.point)
+    case.check(a=0.5)
+    with pytest.raises(suffice.Error, match="the statistics cannot give this sum"):
+        case.model(**case.point)
+    Case("y*stats.gamma.logpdf(x, a, scale=b)", case.data, case.point).check(b=-1.0)
+
+
 def test_an_exponential_that_cannot_be_split(rng):
     small, large = rng.normal(size=9), 730 + rng.normal(size=9)
     case = Case("exp(mu - x)", {"x": large}, {"mu": 700.0})

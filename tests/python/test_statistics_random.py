@@ -74,11 +74,6 @@ def test_random_sums(batch, monkeypatch):
                 continue
             answered += 1
             message = f"seed {seed}, {changes}: {case.source.splitlines()[-1]}"
-            expected = case.written(**changes)
-            # A broken bound times data of either sign is not finite, but which way is unspecified.
-            if "x > a" in case.source and not np.isfinite(expected):
-                assert not np.isfinite(value), message
-            else:
-                np.testing.assert_allclose(value, expected, 1e-9, 1e-9, err_msg=message)
+            np.testing.assert_allclose(value, case.written(**changes), 1e-9, 1e-9, err_msg=message)
     assert answered >= 285
     assert reduced >= 50
