@@ -234,3 +234,12 @@ def test_an_exponential_that_cannot_be_split(rng):
 
 def test_a_single_row_of_logs():
     Case("log(x/s)**2", {"x": np.array([123.456])}, {"s": 2.0}).check()
+
+
+@pytest.mark.parametrize(
+    "density", ["stats.norm.pdf(x, a, b)", "stats.gamma.pdf(x, a, scale=b)", "exp(-x/b)/b"]
+)
+def test_the_log_of_an_empty_product_is_zero(density):
+    case = Case(f"return log(np.prod({density}))", {"x": np.zeros(0)}, {"a": 2.0, "b": 1.0})
+    for scale in SPECIAL:
+        assert case.model(2.0, scale) == case.written(b=scale) == 0
