@@ -218,14 +218,14 @@ suffice_labels labels_of(const suffice_argument *argument) {
 }
 
 static Plan *make_plan(Arena *arena, suffice_function *function, const suffice_request *data,
-                       const char *const *data_names, size_t count, bool may_split_exp) {
+                       const char *const *data_names, size_t count, bool may_presume) {
     Plan *plan = plan_create(arena);
     Binder binder = binder_start(arena_create(arena), function, data, data_names, count);
     arena_move(binder.lowering, plan->arena);
     plan->name = arena_string(plan->arena, suffice_function_name(function));
     plan->fingerprint = function_fingerprint_text(plan->arena, function);
     plan->canonical = graph_rewrite(plan->arena, binder.graph, rewrite_copy, NULL);
-    plan->separation = separate(plan->arena, binder.graph, binder.bindings, may_split_exp);
+    plan->separation = separate(plan->arena, binder.graph, binder.bindings, may_presume);
     plan_complete(plan);
     note_constants(plan, &binder);
     trace_labels(plan, &binder);
@@ -340,8 +340,8 @@ suffice_error *suffice_bind(suffice_function *function, const suffice_request *d
     function_retain(arena, function);
     suffice_model *made = model_create(arena, find_plan(arena, scratch, function, &named));
     add_first_rows(scratch, made, &named);
-    /* The rows are still at hand, so an exponential that overflows when split can be left whole. */
-    if (made->has_odd_rows && made->plan->separation.splits_exp) {
+    /* The rows are still at hand, so a term whose presumption they break can be left over. */
+    if (made->has_odd_rows && made->plan->separation.presumes) {
         arena_destroy(made->summary.arena);
         made = model_create(arena, make_plan(arena, function, &named, NULL, 0, false));
         add_first_rows(scratch, made, &named);

@@ -300,7 +300,7 @@ static Form with_modest_weight(const Analysis *analysis, Form form, const Form *
     const Node *test = FORMULA(separator->data, "w: ~(abs(w) < 1e-100 | abs(w) > 1e100)",
                                form.polynomial.terms.items[0].weight);
     Leaf *leaf = leaf_for(separator, analysis->span, test);
-    leaf->is_guard = separator->splits_exp = true;
+    leaf->is_guard = separator->presumes = true;
     form.holds = BUILD(separator->graph, OP_AND, form.holds, leaf_at(separator, leaf, AT_LOW));
     return form;
 }
@@ -310,7 +310,7 @@ static Form either_form(Analysis *analysis, const Node *node) {
     if (form_separates(written) || is_arithmetic(node->operands[0]))
         return *written;
     bool is_exp = node->operands[0]->op == OP_EXP;
-    if (is_exp && !analysis->separator->may_split_exp)
+    if (is_exp && !analysis->separator->may_presume)
         return *written;
     Form canonical = guarded_form(analysis, node, 1, node->operands[2], true);
     if (!form_separates(&canonical))
@@ -461,7 +461,10 @@ static Form find_form(Analysis *analysis, const Node *node) {
             form.polynomial = polynomial_constant(separator, analysis->span, form.cell);
         return form;
     }
-    Form form = mixed_form(analysis, node);
+    Form form;
+    if (log_of_choice(analysis, node, &form))
+        return form;
+    form = mixed_form(analysis, node);
     if (!form_separates(&form))
         return form;
     const char *reason = form.polynomial.terms.count ? polynomial_excess(separator, form.polynomial)

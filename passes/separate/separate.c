@@ -301,7 +301,7 @@ static const Node *sum_logs_of_rows(Rewrite *rewrite, const Node *old) {
     return sum;
 }
 
-Separation separate(Arena *arena, const Graph *graph, const Binding *bindings, bool may_split_exp) {
+Separation separate(Arena *arena, const Graph *graph, const Binding *bindings, bool may_presume) {
     Arena *scratch = arena_create(arena);
     graph = graph_rewrite(scratch, graph, sum_logs_of_rows, (void *)bindings);
     Map empty = {.arena = scratch};
@@ -314,7 +314,7 @@ Separation separate(Arena *arena, const Graph *graph, const Binding *bindings, b
                .used = graph_uses(scratch, graph)};
     Separator *separator = &job.separator;
     separator->careful = build_input(separator->graph, CAREFUL_INPUT, scalar_type(SUFFICE_BOOL), 0);
-    separator->may_split_exp = may_split_exp;
+    separator->may_presume = may_presume;
     mirror_start(separator);
     fix_sizes(&job);
     copy_program(&job);
@@ -334,7 +334,7 @@ Separation separate(Arena *arena, const Graph *graph, const Binding *bindings, b
     }
     Separation separation = {.edge = separator->edge,
                              .spans_rows = separator->edge > 0,
-                             .splits_exp = separator->splits_exp};
+                             .presumes = separator->presumes};
     for (size_t i = 0; i < separator->spans.count; i++) {
         const Span *span = separator->spans.items[i];
         PUSH(arena, &separation.parts, build_part(&job, arena, span));

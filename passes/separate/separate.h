@@ -63,7 +63,9 @@ typedef struct {
     LIST(Leftover) leftovers;
     int64_t edge; /* how many rows at each end the lags, and indices like x[0], reach */
     bool spans_rows;
-    bool splits_exp; /* it may take exp(x + a) as exp(x) * exp(a), which a large x does not allow */
+    /* It may rely on what valid rows need not meet: that x is small enough to take exp(x + a) as
+     * exp(x) * exp(a), or that the k of log(k*a + (1 - k)*b) is 0 or 1. */
+    bool presumes;
 } Separation;
 
 /* A bool. When false, evaluation fails wherever plain arithmetic on the statistics will not do. */
@@ -87,7 +89,7 @@ typedef struct {
 #define COEFFICIENT_MARK " # "
 
 /* `graph` has been through the canonical stage. There is a binding for each of its inputs. */
-Separation separate(Arena *arena, const Graph *graph, const Binding *bindings, bool may_split_exp);
+Separation separate(Arena *arena, const Graph *graph, const Binding *bindings, bool may_presume);
 
 /* Whether a named size counts cells or the columns of a statistic. */
 bool is_size_of_statistics(const Node *size);

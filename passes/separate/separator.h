@@ -98,7 +98,7 @@ typedef struct {
     int words_left;   /* bounds the work of describing one term */
     Map edges[2];
     int64_t edge;
-    bool may_split_exp, splits_exp;
+    bool may_presume, presumes;
 } Separator;
 
 /* rows.c: how nodes relate to the rows. */
@@ -223,6 +223,9 @@ size_t supported_operand(const Node *node);
 
 /* A more accurate form for a log of coefficient * weight; or no terms, for any other node. */
 Polynomial fine_log_terms(Analysis *analysis, const Node *log);
+
+/* The form of log(k*a + (1 - k)*b), for a column k of zeros and ones. False for any other node. */
+bool log_of_choice(Analysis *analysis, const Node *log, Form *form);
 
 /* bounds.c: conditions on every row. */
 

@@ -232,6 +232,27 @@ def test_an_exponential_that_cannot_be_split(rng):
         model(700.0)
 
 
+@pytest.mark.parametrize("dtype", [bool, np.int64, np.float64])
+@pytest.mark.parametrize("body", ["log(k*p + (1 - k)*(1 - p))", "log((1 - p)*(1 - k) + p*k)"])
+def test_a_choice_written_as_arithmetic(body, dtype):
+    for rows in ([1, 0, 0, 1, 1], [0, 0], [1, 1]):
+        case = Case(body, {"k": np.array(rows, dtype)}, {"p": 0.3})
+        assert case.model.reduced
+        case.check_gradient()
+        for p in [0.3, 1.0, 2.0, *SPECIAL]:
+            case.check(p=p)
+
+
+def test_a_blend_is_not_a_choice():
+    case = Case("log(k*p + (1 - k)*(1 - p))", {"k": np.array([1, 0, 0.25, 0.5])}, {"p": 0.3})
+    assert not case.model.reduced
+    case.check()
+    model = case.bind(case.part(0, 2))
+    model.update(**case.part(2, 4))
+    with pytest.raises(suffice.Error, match="the statistics cannot give this sum"):
+        model(0.3)
+
+
 def test_a_single_row_of_logs():
     Case("log(x/s)**2", {"x": np.array([123.456])}, {"s": 2.0}).check()
 
