@@ -144,6 +144,7 @@ static Polynomial scaled_log_terms(const Analysis *analysis, const Node *node) {
     Separator *separator = analysis->separator;
     if (!is_data(analysis, node->operands[1]))
         return linear_terms(analysis, node, 1);
+    separator->scales_logs = true;
     const Node *data = leaf_of(separator, node->operands[1])->data;
     data = BUILD(separator->data, node->op == OP_XLOGY ? OP_LOG : OP_LOG1P, data);
     return polynomial_multiply(separator, terms_of(analysis, node, 0),

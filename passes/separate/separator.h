@@ -99,6 +99,7 @@ typedef struct {
     Map edges[2];
     int64_t edge;
     bool may_presume, presumes;
+    bool scales_logs; /* as xlogy(a, x) does, whose slope at a = 0 is the log, even if infinite */
 } Separator;
 
 /* rows.c: how nodes relate to the rows. */

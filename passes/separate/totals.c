@@ -194,6 +194,27 @@ static Wide centre(Graph *graph, Block *block, Wide moments) {
     return moments_reframe(graph, moments, plain, (Frame){block->pivot, block->unit});
 }
 
+/* A column that no form reads in a cell, such as the untaken side of a `where`, may be infinite
+ * there. Its moments are dropped, since the derivatives would multiply them by zero. */
+static Wide without_unread_columns(const Contraction *contraction) {
+    Graph *graph = contraction->graph;
+    Wide moments = contraction->moments;
+    const Shape *shape = moments.high->type.shape;
+    const Node *unread = build_bool(graph, true), *drops = build_bool(graph, false);
+    for (int i = 0; i < contraction->degree; i++)
+        unread = FORMULA(graph, "unread, c: unread & c == 0", unread, contraction->coefficients[i]);
+    int first = shape->rank - contraction->degree;
+    for (int axis = first; axis < shape->rank; axis++)
+        drops = BUILD(graph, OP_OR, drops,
+                      build_broadcast(graph, unread, shape, all_axes(first) | (1U << axis)));
+    const Node *words[2];
+    build_formulas(graph,
+                   "high, low, drops: is_lost = drops & ~(abs(high + low) < inf);"
+                   "where(is_lost, 0, high), where(is_lost, 0, low)",
+                   NODES(moments.high, moments.low, drops), words);
+    return (Wide){words[0], words[1]};
+}
+
 /* The sum of the term's weight and linear forms over each cell, in the term's shape. */
 static const Node *sum_of_products(Separator *separator, Span *span, const Term *term,
                                    Zeros zeros) {
@@ -211,6 +232,8 @@ static const Node *sum_of_products(Separator *separator, Span *span, const Term 
                                            build_broadcast(graph, moments.low, shape, axes)}};
     for (int i = 0; i < term->degree; i++)
         contraction.coefficients[i] = linear_coefficients(separator, &block, term->factors[i]);
+    if (zeros == ZERO_COEFFICIENTS_WIN || (zeros == ALL_ZEROS_WIN && !separator->scales_logs))
+        contraction.moments = without_unread_columns(&contraction);
     return contract_all(&contraction, floor_of(separator, span, term));
 }
 

@@ -200,6 +200,19 @@ def test_masked_rows_may_hold_anything(rng):
     case.check_gradient()
 
 
+@pytest.mark.parametrize("odd", [0.0, np.inf, np.nan])
+@pytest.mark.parametrize("outer", ["{}**2", "({} - a)**3", "({} - a)*(y - a)", "xlogy({}, a)"])
+def test_an_untaken_infinite_column_adds_nothing_to_the_gradient(rng, outer, odd):
+    x = np.array([1.5, odd, 2.0, odd, 3.0, 4.0])
+    data = {"x": x, "d": np.arange(6) % 2 == 0, "X": rng.normal(size=(6, 2)), "y": rng.random(6)}
+    point = {"a": 0.3, "w": np.array([0.5, 0.7])}
+    case = Case(outer.format("np.where(d, log(x), X @ w)"), data, point)
+    assert case.model.reduced
+    case.check()
+    case.check_gradient()
+    assert np.isfinite(np.hstack(case.model.value_and_grad(**point)[1])).all()
+
+
 def test_says_so_when_the_statistics_cannot_tell():
     case = Case("log(x*s)", {"x": np.array([-1.0, -2.0, -3.0])}, {"s": -2.0})
     assert np.isnan(case.model(2.0))
