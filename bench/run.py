@@ -37,6 +37,8 @@ def parse_options() -> argparse.Namespace:
 
 def hold_to(options: argparse.Namespace) -> None:
     os.environ["SUFFICE_CACHE"] = "off"
+    # By default its threads spin for 2**28 cycles, well into the next contender's turn.
+    os.environ["OPENBLAS_THREAD_TIMEOUT"] = "22"
     if options.threads:
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
         for library in "SUFFICE", "OMP_NUM", "NUMBA_NUM", "NUMEXPR_NUM":
