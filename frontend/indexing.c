@@ -12,7 +12,8 @@ struct Selection {
     Span spans[MAX_RANK];
     const Node *indices[MAX_RANK]; /* scalars, or of the shape `picks` */
     const Shape *picks;
-    bool copies; /* an index is an array, so the result is no view */
+    bool copies;       /* an index is an array, so the result is no view */
+    bool has_ellipsis; /* then a single element is a view too */
     /* What gives the result's axes, in order: an axis of the array, NEW_AXIS or PICKS. */
     int layout[MAX_LAYOUT];
     int layout_count;
@@ -145,7 +146,7 @@ static void place_picks(Lowering *lw, Selection *selection, int place) {
         if (selection->indices[axis])
             indices[count++] = selection->indices[axis];
     selection->picks = broadcast_together(lw, indices, count);
-    selection->copies = selection->picks->rank > 0;
+    selection->copies |= selection->picks->rank > 0;
     for (int axis = selection->rank; axis-- > 0;)
         if (selection->indices[axis])
             selection->indices[axis] = indices[--count];
@@ -186,6 +187,7 @@ static const Selection *select_from(Lowering *lw, const Node *x, const Value *in
 
     Selection *selection = NEW(lw->arena, Selection);
     selection->rank = node_rank(x);
+    selection->has_ellipsis = ellipses > 0;
     int axis = 0;
     int place = 0;
     bool picked = false;
@@ -193,6 +195,7 @@ static const Selection *select_from(Lowering *lw, const Node *x, const Value *in
         if (nodes[i] && !(i > 0 && nodes[i - 1]))
             place = picked ? 0 : selection->layout_count;
         picked |= nodes[i] != NULL;
+        selection->copies |= items->items[i]->holders != NULL;
         if (items->items[i]->kind != VALUE_ELLIPSIS)
             axis = add_item(lw, selection, x, axis, items->items[i], nodes[i]);
         else
@@ -317,7 +320,9 @@ const Value *array_get(Lowering *lw, const Value *array, const Value *index) {
     const Selection *selection = select_from(lw, x, index);
     if (selection->copies)
         return make_array(lw, selection_read(lw, selection, x));
-    return make_view(lw, (View){.kind = VIEW_SELECTION, .parent = array, .selection = selection});
+    const Value *view =
+        make_view(lw, (View){.kind = VIEW_SELECTION, .parent = array, .selection = selection});
+    return selection->has_ellipsis ? as_shared(lw, view) : view;
 }
 
 const Value *array_view(Lowering *lw, const Value *array, const Value *index) {

@@ -195,10 +195,9 @@ static const Value *input_value(Lowering *lw, Input *input) {
     bool weak = input->argument && !input->annotated &&
                 (input->argument->kind == SUFFICE_ARGUMENT_NUMBER ||
                  input->argument->kind == SUFFICE_ARGUMENT_LOOSE);
-    Holders *holders = NULL;
-    if (input->argument && input->argument->is_shared && !input->is_state)
-        holders = arena_copy(lw->arena, &(Holders){.several = true}, 1, sizeof *holders);
-    return with_holders(lw, make_node(lw, node, weak), holders);
+    const Value *scalar = make_node(lw, node, weak);
+    bool is_shared = input->argument && input->argument->is_shared && !input->is_state;
+    return is_shared ? as_shared(lw, scalar) : scalar;
 }
 
 typedef struct {

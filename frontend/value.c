@@ -73,6 +73,11 @@ const Value *with_holders(Lowering *lw, const Value *value, Holders *holders) {
     return array;
 }
 
+const Value *as_shared(Lowering *lw, const Value *value) {
+    return with_holders(lw, value,
+                        arena_copy(lw->arena, &(Holders){.several = true}, 1, sizeof(Holders)));
+}
+
 void note_holder(const Value *value, const void *holder) {
     if (!value || !value->holders)
         return;

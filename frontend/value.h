@@ -139,6 +139,8 @@ const Value *make_tuple(Lowering *lw, const Value *const *items, size_t count);
 const Value *make_node(Lowering *lw, const Node *node, bool weak);
 /* A scalar as an array of rank 0; any other value as it is. */
 const Value *with_holders(Lowering *lw, const Value *value, Holders *holders);
+/* The same, for an array of rank 0 that something else already has. */
+const Value *as_shared(Lowering *lw, const Value *value);
 /* `holder` is a variable's cell, or &NONE for any container. */
 void note_holder(const Value *value, const void *holder);
 const Value *make_integer(Lowering *lw, int64_t integer);

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import suffice
 from language import A, X, agrees, refused
+from oracle import agree
 
 BYTES = np.array([200, 7], np.uint8)
 
@@ -176,3 +177,14 @@ def test_argument_of_rank_zero():
     assert f(np.float64(2)) == 3
     with pytest.raises(suffice.Error, match="rank 0 may be shared"):
         f(np.array(2.0))
+
+
+def test_an_index_of_rank_zero_copies():
+    body = "A = np.ones((2, 2)) * x[0]\n row = A[np.array(1)]\n row[0] = 5\n return A, row"
+    agree(f"import numpy as np\ndef f(x):\n {body}", X)
+
+
+def test_a_view_of_rank_zero_changes_only_through_its_array():
+    agree("def f(x):\n y = x * 1\n y[..., 0] += 1\n return y", X)
+    with pytest.raises(suffice.Error, match="rank 0 may be shared"):
+        suffice.jit("def f(x):\n y = x * 1\n v = y[..., 0]\n v += 1\n return y")(X)
