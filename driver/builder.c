@@ -97,12 +97,12 @@ static Syntax *operation_of(suffice_builder *builder, const Step *step) {
     if (found == end)
         fail(SUFFICE_ERROR_SYNTAX, next_position(builder), "'%s' is not a %s operator", symbol,
              unary ? "unary" : "binary");
-    Syntax *operation =
+    Syntax *applied =
         node(builder, SYNTAX_OPERATION, NULL, CHILDREN(use(builder, step->values[!unary])));
-    operation->operator= found;
-    return unary ? operation
+    applied->operation = found;
+    return unary ? applied
                  : node(builder, SYNTAX_CHAIN, NULL,
-                        CHILDREN(use(builder, step->values[0]), operation));
+                        CHILDREN(use(builder, step->values[0]), applied));
 }
 
 static Syntax *callee_of(suffice_builder *builder, const char *path) {

@@ -147,6 +147,10 @@ INTRINSIC(with_extent) {
     return make_view(lw, (View){.kind = VIEW_RESHAPE, .parent = x, .shape = shape});
 }
 
+INTRINSIC(is_one) {
+    return make_bool(lw, extent_is_one(lw, index_scalar(lw, arguments[0], "an extent")));
+}
+
 INTRINSIC(with_rank) {
     const Value *x = core_asarray(lw, (const Value *[]){arguments[0], &NONE});
     try_higher_rank(lw, elements_of(lw, x), (int)constant_integer(lw, arguments[1], "a rank"));
@@ -251,6 +255,7 @@ const Intrinsic ARRAY_INTRINSICS[] = {
     {"reshape", {"x", "shape"}, 2, core_reshape},
     {"contiguous", {"x"}, 1, core_contiguous},
     {"with_extent", {"x", "axis", "n"}, 3, core_with_extent},
+    {"is_one", {"extent"}, 1, core_is_one},
     {"with_rank", {"x", "rank"}, 2, core_with_rank},
     {"transpose", {"x", "axes"}, 1, core_transpose},
     {"concatenate", {"arrays", "axis"}, 1, core_concatenate},

@@ -27,8 +27,12 @@ static const Node *derive(Lowering *lw, const View *view) {
 }
 
 static const Value *view_with(Lowering *lw, View view, const Node *elements) {
-    if (view.parent->kind != VALUE_ARRAY || node_is_scalar(elements))
+    if (view.parent->kind != VALUE_ARRAY)
         return make_array(lw, elements);
+    if (node_is_scalar(elements)) {
+        const Value *scalar = make_array(lw, elements);
+        return view.kind == VIEW_SELECTION ? scalar : as_shared(lw, scalar, view.parent->storage);
+    }
     Value *array = value_create(lw, VALUE_ARRAY);
     array->storage = view.parent->storage;
     array->view = arena_copy(lw->arena, &view, 1, sizeof view);

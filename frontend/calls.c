@@ -90,6 +90,11 @@ static const Syntax *parameter_of(const Value *function, size_t index) {
     return function->syntax->children[0]->children[index];
 }
 
+bool function_takes_any_keyword(const Value *function) {
+    return function->count > 0 &&
+           parameter_of(function, function->count - 1)->parameter_kind == PARAMETER_KEYWORDS;
+}
+
 static void bind_positional(Lowering *lw, const Value *function, Frame *frame,
                             const Values *given) {
     size_t next = 0;
@@ -132,10 +137,9 @@ static void bind_named(Lowering *lw, const Value *function, Frame *frame, const 
         frame->cells[symbol->index].value = value;
         return;
     }
-    size_t last = function->count - 1;
-    if (function->count == 0 || parameter_of(function, last)->parameter_kind != PARAMETER_KEYWORDS)
+    if (!function_takes_any_keyword(function))
         refuse_keyword(lw, function, name);
-    table_set(lw, frame->cells[last].value, make_string(lw, name), value);
+    table_set(lw, frame->cells[function->count - 1].value, make_string(lw, name), value);
 }
 
 static Frame *bind_arguments(Lowering *lw, const Value *function, const Arguments *arguments) {
@@ -220,7 +224,9 @@ const Value *call_with(Lowering *lw, const Value *callee, const Arguments *argum
     ValueKind kind = usable(lw, callee)->kind;
     const Value *result = NULL;
     nest(lw);
-    if (kind == VALUE_FUNCTION)
+    if (arguments_find(arguments, "out") && leaves_output_to_caller(callee))
+        result = call_with_output(lw, callee, arguments);
+    else if (kind == VALUE_FUNCTION)
         result = call_function(lw, callee, arguments);
     else if (kind == VALUE_INTRINSIC)
         result = intrinsic_call(lw, callee, arguments);

@@ -34,7 +34,7 @@ static const Value *evaluate_chain(Lowering *lw, const Syntax *chain) {
         const Syntax *link = chain->children[i];
         const Value *operand = evaluate(lw, link->children[0]);
         locate(lw, link);
-        value = apply_binary(lw, link->operator, value, operand);
+        value = apply_binary(lw, link->operation, value, operand);
     }
     return value;
 }
@@ -48,7 +48,7 @@ typedef struct {
 /* A set that is only searched is as good as a tuple. */
 static const Value *evaluate_compared(Lowering *lw, const Syntax *link) {
     const Syntax *operand = link->children[0];
-    bool searched = link->operator== OPERATOR_IN || link->operator== OPERATOR_NOT_IN;
+    bool searched = link->operation == OPERATOR_IN || link->operation == OPERATOR_NOT_IN;
     if (!searched || operand->kind != SYNTAX_DICT || operand->count == 0)
         return evaluate(lw, operand);
     Values items = {0};
@@ -66,7 +66,7 @@ static const Value *compare_link(Lowering *lw, Comparison *comparison) {
     const Value *left = comparison->left;
     comparison->left = evaluate_compared(lw, link);
     locate(lw, link);
-    return apply_binary(lw, link->operator, left, comparison->left);
+    return apply_binary(lw, link->operation, left, comparison->left);
 }
 
 static const Value *compare_once(Lowering *lw, const void *context) {
@@ -155,7 +155,7 @@ static const Value *evaluate_applied(Lowering *lw, const Syntax *syntax) {
     if (syntax->kind == SYNTAX_ATTRIBUTE)
         return attribute_get(lw, first, syntax->text);
     if (syntax->kind == SYNTAX_OPERATION)
-        return apply_unary(lw, syntax->operator, first);
+        return apply_unary(lw, syntax->operation, first);
     if (syntax->kind == SYNTAX_COMPARISON)
         return compare_from(lw, &(Comparison){syntax, 1, first});
     if (syntax->kind == SYNTAX_LIST_OF)

@@ -82,7 +82,7 @@ static void add_syntax(XXH128_hash_t *hash, const Syntax *syntax) {
     if (kind == SYNTAX_INTEGER || kind == SYNTAX_REAL || kind == SYNTAX_BOOLEAN)
         add_bytes(hash, &syntax->integer, sizeof syntax->integer);
     if (kind == SYNTAX_OPERATION || kind == SYNTAX_AUGMENTED)
-        add_word(hash, operator_spelling(syntax->operator));
+        add_word(hash, operator_spelling(syntax->operation));
     size_t count = kind == SYNTAX_FUNCTION ? 2 : syntax->count;
     for (size_t i = kind == SYNTAX_PARAMETER; i < count; i++)
         add_syntax(hash, syntax->children[i]);

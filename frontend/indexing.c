@@ -322,7 +322,7 @@ const Value *array_get(Lowering *lw, const Value *array, const Value *index) {
         return make_array(lw, selection_read(lw, selection, x));
     const Value *view =
         make_view(lw, (View){.kind = VIEW_SELECTION, .parent = array, .selection = selection});
-    return selection->has_ellipsis ? as_shared(lw, view) : view;
+    return selection->has_ellipsis ? as_shared(lw, view, array->storage) : view;
 }
 
 const Value *array_view(Lowering *lw, const Value *array, const Value *index) {

@@ -197,7 +197,7 @@ static const Value *input_value(Lowering *lw, Input *input) {
                  input->argument->kind == SUFFICE_ARGUMENT_LOOSE);
     const Value *scalar = make_node(lw, node, weak);
     bool is_shared = input->argument && input->argument->is_shared && !input->is_state;
-    return is_shared ? as_shared(lw, scalar) : scalar;
+    return is_shared ? as_shared(lw, scalar, NULL) : scalar;
 }
 
 typedef struct {

@@ -177,7 +177,7 @@ const Value *intrinsic_find(Lowering *lw, const char *name) {
     return found ? value : NULL;
 }
 
-/* A ufunc, which may take `out`. */
+/* A ufunc, whose output may follow its operands. */
 static const Value *call_op(Lowering *lw, Op op, const Arguments *arguments) {
     size_t arity = (size_t)op_info(op)->fewest_operands;
     size_t count = arguments->positional.count;
@@ -185,19 +185,10 @@ static const Value *call_op(Lowering *lw, Op op, const Arguments *arguments) {
     if (count != arity)
         REFUSE(lw, TYPE, "%s() takes %zu argument%s, but was given %zu", op_name(op), arity,
                arity == 1 ? "" : "s", count);
-    for (size_t i = 0; i < arguments->names.count; i++) {
-        if (strcmp(arguments->names.items[i], "out") != 0)
-            REFUSE(lw, UNSUPPORTED, "%s() has no parameter '%s' in Suffice's library", op_name(op),
-                   arguments->names.items[i]);
-        out = arguments->named.items[i];
-    }
-    const Value *result = elementwise(lw, op, arguments->positional.items, false);
-    if (out->kind == VALUE_NONE)
-        return result;
-    if (out->kind != VALUE_ARRAY)
-        REFUSE(lw, TYPE, "the output of %s() must be an array", op_name(op));
-    array_store(lw, out, elements_of(lw, result));
-    return out;
+    if (arguments->names.count)
+        REFUSE(lw, UNSUPPORTED, "%s() has no parameter '%s' in Suffice's library", op_name(op),
+               arguments->names.items[0]);
+    return store_output(lw, out, elementwise(lw, op, arguments->positional.items, false), NULL);
 }
 
 const Value *intrinsic_call(Lowering *lw, const Value *callee, const Arguments *arguments) {

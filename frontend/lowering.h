@@ -123,11 +123,20 @@ void arguments_add_named(Lowering *lw, Arguments *arguments, const char *name, c
 /* NULL if there is none of this name. */
 const Value *arguments_find(const Arguments *arguments, const char *name);
 const Value *make_function(Lowering *lw, const Syntax *definition);
+bool function_takes_any_keyword(const Value *function);
 const Value *decorate(Lowering *lw, const Syntax *definition, const Value *value);
 const Value *evaluate_call(Lowering *lw, const Syntax *call);
 const Value *call_with(Lowering *lw, const Value *callee, const Arguments *arguments);
 const Value *call_on(Lowering *lw, const Value *callee, const Value *const *arguments,
                      size_t count);
+
+/* outputs.c */
+
+/* Whether `out=` in a call of it is for call_with_output. */
+bool leaves_output_to_caller(const Value *callee);
+const Value *call_with_output(Lowering *lw, const Value *callee, const Arguments *arguments);
+/* Puts the result into `out`, unless that is None, where the mask is true or NULL. */
+const Value *store_output(Lowering *lw, const Value *out, const Value *result, const Value *mask);
 
 /* objects.c */
 
@@ -147,9 +156,9 @@ void attribute_set(Lowering *lw, const Value *object, const char *name, const Va
 
 /* operators.c */
 
-const Value *apply_unary(Lowering *lw, Operator operator, const Value * operand);
-const Value *apply_binary(Lowering *lw, Operator operator, const Value * left, const Value *right);
-const Value *apply_in_place(Lowering *lw, Operator operator, const Value * left,
+const Value *apply_unary(Lowering *lw, Operator operation, const Value *operand);
+const Value *apply_binary(Lowering *lw, Operator operation, const Value *left, const Value *right);
+const Value *apply_in_place(Lowering *lw, Operator operation, const Value *left,
                             const Value *right);
 /* These two give bool scalars. */
 const Node *truth_of(Lowering *lw, const Value *value);

@@ -45,6 +45,8 @@ static bool is_arithmetic(const Value *a, const Value *b) {
 const Node *truth_of(Lowering *lw, const Value *value) {
     Graph *graph = lw->graph;
     ValueKind kind = usable(lw, value)->kind;
+    if (value->was_list)
+        return build_astype(graph, node_extent(elements_of(lw, value), 0), SUFFICE_BOOL);
     if (is_numeric(value)) {
         const Node *node = elements_of(lw, value);
         if (!node_is_scalar(node) &&
@@ -179,81 +181,96 @@ static const Value *concatenate(Lowering *lw, const Value *left, const Value *ri
 }
 
 /* NULL for an operator that is no such test. */
-static const Node *test_relation(Lowering *lw, Operator operator, const Value * left,
+static const Node *test_relation(Lowering *lw, Operator operation, const Value *left,
                                  const Value *right) {
     const Node *holds = NULL;
-    if (operator== OPERATOR_IS || operator== OPERATOR_IS_NOT)
+    if (operation == OPERATOR_IS || operation == OPERATOR_IS_NOT)
         holds = is_same_object(lw, left, right);
-    else if (operator== OPERATOR_IN || operator== OPERATOR_NOT_IN)
+    else if (operation == OPERATOR_IN || operation == OPERATOR_NOT_IN)
         holds = contains(lw, right, left);
-    else if ((operator== OPERATOR_EQUAL || operator== OPERATOR_NOT_EQUAL) &&
+    else if ((operation == OPERATOR_EQUAL || operation == OPERATOR_NOT_EQUAL) &&
              !is_arithmetic(left, right))
         holds = values_equal(lw, left, right);
-    bool negated = operator== OPERATOR_IS_NOT || operator== OPERATOR_NOT_IN || operator==
-        OPERATOR_NOT_EQUAL;
+    bool negated = operation == OPERATOR_IS_NOT || operation == OPERATOR_NOT_IN ||
+                   operation == OPERATOR_NOT_EQUAL;
     return holds && negated ? logical_not(lw, holds) : holds;
 }
 
-/* Whether CPython would join or repeat a list argument, which here is an array. */
-static bool resizes_list(Operator operator, const Value * list, const Value *other) {
+/* What CPython would do to a list argument, which here is an array, if not work on its elements. */
+static const char *action_on_list(Operator operation, const Value *list, const Value *other) {
     if (!list->was_list)
-        return false;
-    if (operator== OPERATOR_ADD)
-        return other->was_list || is_sequence(other);
-    return operator== OPERATOR_MULTIPLY &&
-        other->kind == VALUE_NODE && !dtype_is_float(other->node->type.dtype);
+        return NULL;
+    if (operation == OPERATOR_MULTIPLY)
+        return other->kind == VALUE_NODE && !dtype_is_float(other->node->type.dtype) ? "repeat"
+                                                                                     : NULL;
+    if (!other->was_list && !is_sequence(other))
+        return NULL;
+    switch (operation) {
+    case OPERATOR_ADD:
+        return "join";
+    case OPERATOR_EQUAL:
+    case OPERATOR_NOT_EQUAL:
+    case OPERATOR_LESS:
+    case OPERATOR_LESS_EQUAL:
+    case OPERATOR_GREATER:
+    case OPERATOR_GREATER_EQUAL:
+        return "compare as a whole";
+    default:
+        return NULL;
+    }
 }
 
-const Value *apply_binary(Lowering *lw, Operator operator, const Value * left, const Value *right) {
-    if (!lw->place.frame->module->is_library &&
-        (resizes_list(operator, left, right) || resizes_list(operator, right, left)))
+const Value *apply_binary(Lowering *lw, Operator operation, const Value *left, const Value *right) {
+    const char *action = action_on_list(operation, left, right);
+    action = action ? action : action_on_list(operation, right, left);
+    if (action && !lw->place.frame->module->is_library)
         REFUSE(lw, UNSUPPORTED,
-               "an argument here is a list or tuple, which Python's `%s` would %s: for arithmetic, "
-               "pass an array or use np.asarray",
-               operator_spelling(operator), operator== OPERATOR_ADD ? "join" : "repeat");
-    const Node *relation = test_relation(lw, operator, left, right);
+               "an argument here is a list or tuple, which Python's `%s` would %s: to work on its "
+               "elements, pass an array or use np.asarray",
+               operator_spelling(operation), action);
+    const Node *relation = test_relation(lw, operation, left, right);
     if (relation)
         return make_node(lw, relation, true);
     const Value *sequence = is_sequence(left) ? left : right;
     const Value *other = is_sequence(left) ? right : left;
-    if (operator== OPERATOR_MULTIPLY && is_sequence(sequence) && other->kind == VALUE_NODE)
+    if (operation == OPERATOR_MULTIPLY && is_sequence(sequence) && other->kind == VALUE_NODE)
         return repeat(lw, sequence, other);
     if (is_arithmetic(left, right))
-        return operator == OPERATOR_MATMUL
+        return operation == OPERATOR_MATMUL
                    ? matmul(lw, left, right)
-                   : elementwise(lw, NUMERIC_OPS[operator], (const Value *[]){left, right}, true);
-    if (operator== OPERATOR_ADD && is_sequence(left) && left->kind == right->kind)
+                   : elementwise(lw, NUMERIC_OPS[operation], (const Value *[]){left, right}, true);
+    if (operation == OPERATOR_ADD && is_sequence(left) && left->kind == right->kind)
         return concatenate(lw, left, right);
-    if (operator== OPERATOR_ADD && left->kind == VALUE_STRING && right->kind == VALUE_STRING)
+    if (operation == OPERATOR_ADD && left->kind == VALUE_STRING && right->kind == VALUE_STRING)
         return strings_join(lw, VALUES(left, right));
-    if (operator== OPERATOR_REMAINDER && left->kind == VALUE_STRING)
+    if (operation == OPERATOR_REMAINDER && left->kind == VALUE_STRING)
         return string_interpolate(lw, left, right);
     if (left->kind == VALUE_FOREIGN || right->kind == VALUE_FOREIGN)
         refuse_foreign(lw, left->kind == VALUE_FOREIGN ? left : right);
-    REFUSE(lw, TYPE, "`%s` does not take values of types %s and %s", operator_spelling(operator),
+    REFUSE(lw, TYPE, "`%s` does not take values of types %s and %s", operator_spelling(operation),
            value_type_name(left), value_type_name(right));
 }
 
-const Value *apply_unary(Lowering *lw, Operator operator, const Value * operand) {
-    if (operator== OPERATOR_NOT)
+const Value *apply_unary(Lowering *lw, Operator operation, const Value *operand) {
+    if (operation == OPERATOR_NOT)
         return make_node(lw, logical_not(lw, truth_of(lw, operand)), true);
     if (!is_numeric(operand))
-        REFUSE(lw, TYPE, "`%s` does not take a value of type %s", operator_spelling(operator),
+        REFUSE(lw, TYPE, "`%s` does not take a value of type %s", operator_spelling(operation),
                value_type_name(operand));
-    if (operator!= OPERATOR_PLUS)
-        return elementwise(lw, NUMERIC_OPS[operator], &operand, true);
+    if (operation != OPERATOR_PLUS)
+        return elementwise(lw, NUMERIC_OPS[operation], &operand, true);
     if (is_python_bool(operand))
         return make_node(lw, cast_value(lw, operand, SUFFICE_I64), true);
     return operand->kind == VALUE_NODE ? operand : make_array(lw, elements_of(lw, operand));
 }
 
-const Value *apply_in_place(Lowering *lw, Operator operator, const Value * left,
+const Value *apply_in_place(Lowering *lw, Operator operation, const Value *left,
                             const Value *right) {
-    if (left->kind == VALUE_LIST && operator== OPERATOR_ADD && !is_numpy(right)) {
+    if (left->kind == VALUE_LIST && operation == OPERATOR_ADD && !is_numpy(right)) {
         call_on(lw, attribute_get(lw, left, "extend"), VALUES(right));
         return left;
     }
-    const Value *result = apply_binary(lw, operator, left, right);
+    const Value *result = apply_binary(lw, operation, left, right);
     if (left->kind == VALUE_LIST && result->kind == VALUE_LIST) {
         storage_write(lw, left->storage, storage_read(lw, result->storage));
         return left;

@@ -22,10 +22,10 @@ static Syntax *list_node(const Parser *parser, SyntaxKind kind, const Token *at,
     return parser_node(parser, kind, at, list->items, list->count);
 }
 
-static Syntax *operation(const Parser *parser, const Token *at, Operator operator,
-                         Syntax * operand) {
+static Syntax *operation(const Parser *parser, const Token *at, Operator operation,
+                         Syntax *operand) {
     Syntax *syntax = parser_node(parser, SYNTAX_OPERATION, at, CHILDREN(operand));
-    syntax->operator= operator;
+    syntax->operation = operation;
     return syntax;
 }
 
@@ -223,7 +223,7 @@ static Syntax *parse_factor(Parser *parser) {
 
 typedef struct {
     const char *first, *second;
-    Operator operator;
+    Operator operation;
     Level level;
 } Infix;
 
@@ -274,7 +274,7 @@ static Syntax *parse_infix(Parser *parser, Level above) {
             const Token *at = parser->token;
             parser->token += infix->second ? 2 : 1;
             PUSH(parser->scratch, &links,
-                 operation(parser, at, infix->operator, parse_infix(parser, level)));
+                 operation(parser, at, infix->operation, parse_infix(parser, level)));
         }
         left = list_node(parser, level == LEVEL_COMPARISON ? SYNTAX_COMPARISON : SYNTAX_CHAIN,
                          start, &links);

@@ -99,14 +99,14 @@ static Syntax *parse_assert(Parser *parser, const Token *start) {
                             CHILDREN(condition, message));
 }
 
-static bool accept_augmented(Parser *parser, Operator *operator) {
+static bool accept_augmented(Parser *parser, Operator *operation) {
     const Token *token = parser->token;
     if (token->kind != TOKEN_SYMBOL || token->length < 2 || token->start[token->length - 1] != '=')
         return false;
-    for (*operator= OPERATOR_ADD; *operator<= OPERATOR_RIGHT_SHIFT; ++*operator) {
+    for (*operation = OPERATOR_ADD; *operation <= OPERATOR_RIGHT_SHIFT; ++*operation) {
         Token stem = *token;
         stem.length--;
-        if (token_is(&stem, operator_spelling(*operator)))
+        if (token_is(&stem, operator_spelling(*operation)))
             return accept_kind(parser, TOKEN_SYMBOL);
     }
     return false;
@@ -116,14 +116,14 @@ static Syntax *parse_assignment(Parser *parser) {
     const Token *start = parser->token;
     Syntax *first = parse_items(parser);
     const Token *sign = parser->token;
-    Operator operator= OPERATOR_ADD;
-    if (accept_augmented(parser, &operator)) {
+    Operator operation = OPERATOR_ADD;
+    if (accept_augmented(parser, &operation)) {
         if (first->kind == SYNTAX_TUPLE || first->kind == SYNTAX_LIST)
             fail(SUFFICE_ERROR_SYNTAX, parser_position(parser, start),
                  "an augmented assignment takes one target");
         Syntax *syntax = parser_node(parser, SYNTAX_AUGMENTED, sign,
                                      CHILDREN(parse_items(parser), check_target(parser, first)));
-        syntax->operator= operator;
+        syntax->operation = operation;
         return syntax;
     }
     if (parser_accept(parser, ":")) {

@@ -105,8 +105,8 @@ static bool is_main_guard(const Syntax *statement) {
     const Syntax *left = test->children[0];
     const Syntax *right = test->children[1]->children[0];
     return left->kind == SYNTAX_NAME && strcmp(left->text, "__name__") == 0 &&
-           test->children[1]->operator== OPERATOR_EQUAL && right->kind == SYNTAX_STRING &&
-               strcmp(right->text, "__main__") == 0;
+           test->children[1]->operation == OPERATOR_EQUAL && right->kind == SYNTAX_STRING &&
+           strcmp(right->text, "__main__") == 0;
 }
 
 static void index_statement(Indexer *indexer, const Scope *scope) {

@@ -230,6 +230,13 @@ bool extent_stretches(Lowering *lw, const Node *extent, const Node *other) {
     return extent->op != OP_SIZE;
 }
 
+bool extent_is_one(Lowering *lw, const Node *extent) {
+    const Size *size = size_of(lw, extent);
+    if (size && (size->is_rows || size->example != 1))
+        return false;
+    return node_is_constant(require_constant(lw, extent, "this extent"), 1);
+}
+
 /* Constants */
 
 bool loop_must_unroll(const Lowering *lw, uint64_t key) {

@@ -66,6 +66,10 @@ const Node *extents_try_agree(Lowering *lw, const Node *a, const Node *b);
 /* Whether an extent is to be taken as 1, and so broadcast against `other`. */
 bool extent_stretches(Lowering *lw, const Node *extent, const Node *other);
 
+/* Decides it for good. An argument's other lengths stay open, as a call with an extent of 1 has
+ * code of its own; rows never count as one. */
+bool extent_is_one(Lowering *lw, const Node *extent);
+
 /* Gives a constant node, or fails, or starts again with what it depends on fixed. */
 const Node *require_constant(Lowering *lw, const Node *node, const char *what);
 /* Fixes what the node depends on, if that is only integer arguments and short extents and loops.

@@ -106,7 +106,7 @@ static void execute_augmented(Lowering *lw, const Syntax *statement) {
         old = make_node(lw, old->node, false);
     const Value *operand = evaluate(lw, statement->children[0]);
     locate(lw, statement);
-    const Value *value = apply_in_place(lw, statement->operator, usable(lw, old), operand);
+    const Value *value = apply_in_place(lw, statement->operation, usable(lw, old), operand);
     bool written_through =
         value == old && object &&
         (object->storage == old->storage || (!index && old->kind == VALUE_ARRAY));

@@ -16,7 +16,7 @@ Syntax *syntax_create(Arena *arena, SyntaxKind kind, Position position, Syntax *
     return syntax;
 }
 
-const char *operator_spelling(Operator operator) {
+const char *operator_spelling(Operator operation) {
     static const char *const spellings[] = {
         [OPERATOR_ADD] = "+",
         [OPERATOR_SUBTRACT] = "-",
@@ -46,7 +46,7 @@ const char *operator_spelling(Operator operator) {
         [OPERATOR_INVERT] = "~",
         [OPERATOR_NOT] = "not",
     };
-    return spellings[operator];
+    return spellings[operation];
 }
 
 const char *syntax_path(Arena *arena, const Syntax *syntax) {

@@ -114,7 +114,7 @@ struct Syntax {
     union {
         int64_t integer;
         double real;
-        Operator operator;
+        Operator operation;
         ParameterKind parameter_kind;
         const Scope *scope; /* of a definition, a generator or a loop, once analysed */
     };
@@ -129,7 +129,7 @@ typedef LIST(Syntax *) SyntaxList;
 Syntax *syntax_create(Arena *arena, SyntaxKind kind, Position position, Syntax *const *children,
                       size_t count);
 
-const char *operator_spelling(Operator operator);
+const char *operator_spelling(Operator operation);
 /* "p.mu" for p.mu or p["mu"], and a name's own text; NULL for any other expression. */
 const char *syntax_path(Arena *arena, const Syntax *syntax);
 /* The name that a run of attributes and subscripts starts from, or NULL. */

@@ -73,9 +73,10 @@ const Value *with_holders(Lowering *lw, const Value *value, Holders *holders) {
     return array;
 }
 
-const Value *as_shared(Lowering *lw, const Value *value) {
-    return with_holders(lw, value,
-                        arena_copy(lw->arena, &(Holders){.several = true}, 1, sizeof(Holders)));
+const Value *as_shared(Lowering *lw, const Value *value, const Storage *viewed) {
+    Holders shared = {
+        .several = true, .viewed = viewed, .seen = viewed ? viewed->cell.value : NULL};
+    return with_holders(lw, value, arena_copy(lw->arena, &shared, 1, sizeof shared));
 }
 
 void note_holder(const Value *value, const void *holder) {
@@ -142,6 +143,11 @@ const char *value_type_name(const Value *value) {
 }
 
 const Value *usable(Lowering *lw, const Value *value) {
+    const Holders *holders = value->holders;
+    if (holders && holders->viewed && holders->viewed->cell.value != holders->seen)
+        REFUSE(lw, UNSUPPORTED,
+               "this is a view of rank 0, and its array has since been assigned into: take a copy, "
+               "or index without `...`");
     if (value->kind != VALUE_POISON)
         return value;
     const Poison *poison = value->poison;

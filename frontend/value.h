@@ -83,6 +83,8 @@ typedef struct {
 typedef struct {
     const void *first;
     bool several;
+    const Storage *viewed; /* of a view, which is right while that holds what it has `seen` */
+    const Value *seen;
 } Holders;
 
 struct Value {
@@ -139,8 +141,8 @@ const Value *make_tuple(Lowering *lw, const Value *const *items, size_t count);
 const Value *make_node(Lowering *lw, const Node *node, bool weak);
 /* A scalar as an array of rank 0; any other value as it is. */
 const Value *with_holders(Lowering *lw, const Value *value, Holders *holders);
-/* The same, for an array of rank 0 that something else already has. */
-const Value *as_shared(Lowering *lw, const Value *value);
+/* The same, for one that the caller has too or, if `viewed` is not NULL, a view of that storage. */
+const Value *as_shared(Lowering *lw, const Value *value, const Storage *viewed);
 /* `holder` is a variable's cell, or &NONE for any container. */
 void note_holder(const Value *value, const void *holder);
 const Value *make_integer(Lowering *lw, int64_t integer);
@@ -154,7 +156,7 @@ Value *make_container(Lowering *lw, ValueKind kind, const Value *contents);
 
 /* The name of its type in Python, or nearly. */
 const char *value_type_name(const Value *value);
-/* Fails if it is poison. */
+/* Fails if it is poison, or a view of rank 0 whose array has changed. */
 const Value *usable(Lowering *lw, const Value *value);
 
 Cell make_cell(Lowering *lw, const char *name, const Value *value);

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import suffice
-from language import A, X, agrees, refused
+from language import A, X, Y, agrees, refused
 from oracle import agree
 
 BYTES = np.array([200, 7], np.uint8)
@@ -188,3 +188,39 @@ def test_a_view_of_rank_zero_changes_only_through_its_array():
     agree("def f(x):\n y = x * 1\n y[..., 0] += 1\n return y", X)
     with pytest.raises(suffice.Error, match="rank 0 may be shared"):
         suffice.jit("def f(x):\n y = x * 1\n v = y[..., 0]\n v += 1\n return y")(X)
+
+
+@pytest.mark.parametrize("view", ["y[..., 0]", "y[:1].reshape(())", "np.squeeze(y[:1])"])
+@pytest.mark.parametrize("change", ["y[0] = 9", "for i in range(len(x)): y[i] += v"])
+def test_a_view_of_rank_zero_is_never_stale(view, change):
+    source = f"import numpy as np\ndef f(x):\n y = x * 1\n v = {view}\n {change}\n return v + y"
+    with pytest.raises(suffice.Error, match="its array has since been assigned into"):
+        suffice.jit(source)(X)
+    agree(source.replace(view, f"{view}.copy()"), X)
+
+
+def test_a_view_of_rank_zero_is_read_before_its_array_changes():
+    agree("def f(x):\n y = x * 1\n y[..., 1] = y[..., 0] + y[..., 2]\n return y", X)
+
+
+@agrees((X, Y), (X.astype(np.float32), Y.astype(np.float32)))
+def test_out_and_where(x, y):
+    ratio = np.divide(y, x, out=np.zeros_like(x), where=x > 0)
+    same = np.maximum(x, 0, out=x)
+    np.add(same, y, y)
+    np.square(y[:3], out=y[1:4])
+    np.negative(x, out=ratio, where=y > 4)
+    np.clip(y, -1, 3, out=y)
+    totals = np.ones(2, x.dtype)
+    np.max(np.stack([x, y]), axis=1, out=totals)
+    return ratio, totals, np.sum(np.stack([x, y]) > 0, 0, where=y > 0, out=np.zeros(7, np.int64))
+
+
+@refused("`out` must have the result's dtype, f32", X.astype(np.float32))
+def test_a_reduction_into_another_dtype(x):
+    return np.cumsum(x, out=np.zeros(len(x)))
+
+
+@refused("no parameter 'where'", A)
+def test_where_does_not_mask_the_output_of_a_reduction(a):
+    return np.max(a, 0, keepdims=True, where=a > 0, initial=0, out=a[:1])

@@ -292,3 +292,10 @@ def test_errors_point_at_the_call(expression, kind, message):
     with pytest.raises(kind, match=message) as caught:
         suffice.jit(source)(np.array([-1.0, 0.0, 1.0]))
     assert (caught.value.path, caught.value.line) == ("<string>", 4)
+
+
+def test_squeeze_serves_any_number_of_rows():
+    f = suffice.jit("def f(x, m): return ((x.squeeze() - m) ** 2).sum(), x.squeeze().ndim")
+    assert [f(np.ones((n, 1)), 0.0) for n in (1, 300, 2)] == [(1, 0), (300, 1), (2, 1)]
+    assert "f64[n,1]" in f.dump(suffice.f64["n", 1], 0.0).replace(" ", "")
+    agree("def f(x): return x[1:].squeeze()", np.ones((2, 3)))

@@ -243,6 +243,7 @@ def test_multivariate_normal(rng):
     calls += ["logpdf(x, m, np.diag(s))", "logpdf(x[:, 0], 1.0, 2.0)"]
     expressions = [f"stats.multivariate_normal.{call}" for call in calls]
     expressions += ["stats.multivariate_normal(m, s).logpdf(np.stack([x, x]))"]
+    expressions += ["stats.multivariate_normal(m, s).logpdf([x[0]])"]
     x, m, s = rng.normal(size=(11, 3)), rng.normal(size=3), matrices(rng, 3)[1]
     all_agree(expressions, rtol=1e-13, x=x, m=m, s=s)
 
@@ -253,5 +254,6 @@ def test_dirichlet_multinomial_and_wishart(rng):
     calls = ["dirichlet.logpdf(p.T, [1, 0.5, 3])", "dirichlet(p[1]).pdf(p[0, :2])"]
     calls += ["multinomial.logpmf(k, 6, p[0])", "multinomial(6, [1, 0, 0]).pmf(k)"]
     calls += ["multinomial.logpmf(k, k.sum(1), p[:4])", "multinomial.logpmf(k, 6, [2, -1, 0])"]
+    calls += ["wishart.logpdf(s[0][..., None], 4.5, s[1])"]
     calls += ["wishart.logpdf(s[0], 4.5, s[1])", "wishart(df=3, scale=s[0]).logpdf(s.T)"]
     all_agree([f"stats.{call}" for call in calls], rtol=1e-13, p=p, s=s, k=k)

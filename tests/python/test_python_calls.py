@@ -341,11 +341,15 @@ def test_evaluate_has_numexprs_functions(rng):
 
 
 @pytest.mark.parametrize("t", [[1.0, 2.0], (1, 2), [[1, 2], [3, 4]]])
-@pytest.mark.parametrize("body", ["t * 2", "len(t) * t", "t + t", "t[:1] + [1]", "same(t) * 2"])
-def test_a_list_is_not_silently_added_or_scaled(body, t):
+@pytest.mark.parametrize(
+    "body", ["t * 2", "len(t) * t", "t + t", "t[:1] + [1]", "same(t) * 2", "t == t", "[1, 2] < t"]
+)
+def test_a_list_is_not_silently_added_scaled_or_compared(body, t):
     f = suffice.jit(f"def same(t): return t\ndef f(t): return {body}", "f")
     f(np.array(t))
-    with pytest.raises(NotImplementedError, match=r"list or tuple, which .* would (join|repeat)"):
+    with pytest.raises(
+        NotImplementedError, match=r"list or tuple, which .* would (join|repeat|compare)"
+    ):
         f(t)
 
 
@@ -355,6 +359,11 @@ def test_a_list_is_not_silently_added_or_scaled(body, t):
 def test_a_list_is_data_where_python_agrees(body):
     source, t = f"lambda t: {body}", [1.0, 2.0]
     assert_same(suffice.jit(f"import numpy as np\ndef f(t): return {body}")(t), eval(source)(t))
+
+
+@pytest.mark.parametrize("t", [[], [0.0], [0.0, 0.0]])
+def test_a_list_is_true_unless_it_is_empty(t):
+    assert suffice.jit("def f(t): return 1 if t else 2")(t) == (1 if t else 2)
 
 
 def test_a_tensor_with_a_pending_negation():

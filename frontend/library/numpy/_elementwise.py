@@ -27,8 +27,8 @@ class _Ufunc:
         self.function = function
         self.reduction = reduction
 
-    def __call__(self, x1, x2):
-        return self.function(x1, x2)
+    def __call__(self, x1, x2, *out):
+        return self.function(x1, x2, *out)
 
     def outer(self, a, b):
         a, b = np.asarray(a), np.asarray(b)

@@ -100,7 +100,7 @@ def expand_dims(a, axis):
 def squeeze(a, axis=None):
     a = np.asarray(a)
     if axis is None:
-        dropped = [i for i in tuple(range(a.ndim)) if _core.constant(a.shape[i] == 1)]
+        dropped = [i for i in tuple(range(a.ndim)) if _core.is_one(a.shape[i])]
     else:
         dropped = _axes(axis, a.ndim)
     for i in dropped:

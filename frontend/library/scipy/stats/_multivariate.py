@@ -6,7 +6,7 @@ import numpy._factorisations as _matrices
 from _core import gammaln, log, xlogy
 
 from scipy.special import multigammaln
-from scipy.stats._families import Family, real
+from scipy.stats._families import Family, _is_always, real
 
 _LOG_2 = 0.6931471805599453
 _LOG_2PI = 1.8378770664093453
@@ -49,6 +49,12 @@ def _log_determinants(stack):
     return total
 
 
+def _squeezed(result):
+    """SciPy drops an axis of one row. Fixing a computed extent to tell would bake the rows in."""
+    lone = [0 if _is_always(extent, 1) else slice(None) for extent in result.shape]
+    return result[tuple(lone)]
+
+
 class _Density(Family):
     def pdf(self, x, *args, **kwds):
         return _core.exp(self.logpdf(x, *args, **kwds))
@@ -69,7 +75,7 @@ class _MultivariateNormal(_Density):
         count = x.shape[-1]
         whitening, log_determinant = _whitening(_as_matrix(cov, count))
         z = (x - _core.with_extent(mean, 0, count)) @ whitening.T
-        return -0.5 * _core.sum(z**2, -1) - 0.5 * (count * _LOG_2PI + log_determinant)
+        return _squeezed(-0.5 * _core.sum(z**2, -1) - 0.5 * (count * _LOG_2PI + log_determinant))
 
 
 class _Dirichlet(_Density):
@@ -126,7 +132,7 @@ class _Wishart(_Density):
         whitening, log_determinant = _whitening(_as_matrix(scale, count))
         trace = _core.sum(x * (whitening.T @ whitening), (-2, -1))
         constant = 0.5 * df * (count * _LOG_2 + log_determinant) + multigammaln(0.5 * df, count)
-        return 0.5 * (df - count - 1) * _log_determinants(x) - 0.5 * trace - constant
+        return _squeezed(0.5 * (df - count - 1) * _log_determinants(x) - 0.5 * trace - constant)
 
 
 multivariate_normal = _MultivariateNormal()
