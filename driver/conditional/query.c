@@ -38,9 +38,8 @@ static bool is_refused(Query *query, suffice_error *error) {
     if (!error)
         return false;
     query->refusal = error->kind;
-    bool is_edge =
-        error->kind == SUFFICE_ERROR_ASSERTION || error->kind == SUFFICE_ERROR_INDEX ||
-        (error->kind == SUFFICE_ERROR_VALUE && strcmp(error->message, CANNOT_MESSAGE) != 0);
+    bool is_edge = error->kind == SUFFICE_ERROR_ASSERTION || error->kind == SUFFICE_ERROR_INDEX ||
+                   (error->kind == SUFFICE_ERROR_VALUE && !error_is_cannot(error));
     if (!is_edge)
         fail_with(error);
     arena_destroy(query->latest);
@@ -144,7 +143,7 @@ static const Variable *find_variable(Arena *arena, Plan *plan, const Node *input
         input, dependence_on(holder, plan->canonical, plan->canonical->inputs.items[place]),
         .next = plan->variables};
     if (variable->dependence.is_whole && node_rank(input) == 1) {
-        const Graph *graph = evaluate_specialised(holder, plan->separation.evaluate, true, 0, 0);
+        const Graph *graph = evaluate_specialised(holder, plan->separation.evaluate, true, 0);
         graph = graph_by_element(holder, graph,
                                  graph->inputs.items[graph_input_named(graph, input->text)]);
         if (graph)

@@ -5,8 +5,13 @@
 #include <string.h>
 
 #include "driver/arguments.h"
+#include "driver/model/model.h"
 
-enum { FEW_ELEMENTS = 16, MAX_ELEMENTS = 4096 /* the Hessian is dense */ };
+enum {
+    MAX_ELEMENTS = 4096, /* the Hessian is dense */
+    /* With fewer, a program for the gradient alone would take longer to compile than it saves. */
+    MANY_ROWS = 1 << 22,
+};
 
 size_t parameter_position(const suffice_model *model, const char *name) {
     for (size_t i = 0; i < suffice_model_parameter_count(model); i++)
@@ -96,11 +101,10 @@ static suffice_error *call_model(Objective *objective, Point *point) {
     memcpy(objective->x, point->x, objective->size * sizeof(double));
     objective->evaluations++;
     suffice_results *results = NULL;
-    /* The Hessian's program gives these too. For a small model, a second compilation would take
-     * longer than all of its calls. */
-    bool is_small = objective->size <= FEW_ELEMENTS && suffice_model_reduced(objective->model);
-    suffice_error *error = (is_small ? suffice_model_hessian : suffice_model_call)(
-        objective->model, &objective->request, &results);
+    bool has_many = !objective->is_sample && suffice_model_kept_rows(objective->model) > MANY_ROWS;
+    suffice_error *error =
+        model_call(objective->model, &objective->request,
+                   has_many ? ORDER_FIRST : ORDER_FIRST_OF_SECOND, objective->is_careful, &results);
     if (error)
         return error;
     const Tensor *value = suffice_results_output(results, 0);
@@ -135,6 +139,7 @@ static suffice_error *try_point(Objective *objective, Point *point) {
     suffice_error *error = check_interrupt(&objective->request.options);
     if (!error && all_finite(point->x, objective->size))
         error = call_model(objective, point);
+    objective->was_hasty |= !objective->is_careful && error_is_cannot(error);
     if (!isfinite(point->value) || !all_finite(point->gradient, objective->size))
         point->value = INFINITY;
     /* The same call worked at the start, so these are about the parameters' values. */
@@ -187,7 +192,8 @@ void objective_hessian(Objective *objective, const Point *point, double *hessian
     memcpy(objective->x, point->x, objective->size * sizeof(double));
     objective->hessians++;
     suffice_results *results = NULL;
-    suffice_error *error = suffice_model_hessian(objective->model, &objective->request, &results);
+    suffice_error *error =
+        model_call(objective->model, &objective->request, ORDER_SECOND, true, &results);
     if (error)
         fail_with(error);
     read_signed(objective, hessian, suffice_results_output(results, 1));
@@ -205,6 +211,14 @@ void point_copy(const Objective *objective, Point *to, const Point *from) {
     to->value = from->value;
 }
 
+bool objective_sample(const Objective *objective, Objective *sample) {
+    *sample = *objective;
+    sample->model = model_sample(objective->arena, objective->model, objective->size);
+    sample->is_sample = true;
+    sample->may_be_zero = NEW_ARRAY(objective->arena, bool, objective->size);
+    return sample->model != NULL;
+}
+
 Objective objective_create(Arena *arena, suffice_model *model, const suffice_fit_request *request,
                            Point *start) {
     arguments_check(request->start, request->start_count);
@@ -217,6 +231,11 @@ Objective objective_create(Arena *arena, suffice_model *model, const suffice_fit
     *start = point_create(&objective);
     memcpy(start->x, objective.x, objective.size * sizeof(double));
     suffice_error *error = call_model(&objective, start);
+    if (error_is_cannot(error)) {
+        suffice_error_free(error);
+        objective.is_careful = true;
+        error = call_model(&objective, start);
+    }
     if (error)
         fail_with(error);
     if (!isfinite(start->value))

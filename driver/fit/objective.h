@@ -18,8 +18,12 @@ typedef struct {
     double *x;
     size_t size;
     double sign;
+    bool is_sample;
     double epsilon; /* of the least precise float among the value and the parameters */
     int64_t evaluations, hessians;
+    /* Most points that need the model's careful way are invalid, and it takes long to compile. So
+     * until `is_careful` they all count as invalid, and `was_hasty` says if there were any. */
+    bool is_careful, was_hasty;
     bool *may_be_zero; /* for each element: the model has been finite there */
     Point probe;
 } Objective;
@@ -27,6 +31,8 @@ typedef struct {
 /* Fails unless the model is finite at the request's start, which goes to `start`. */
 Objective objective_create(Arena *arena, suffice_model *model, const suffice_fit_request *request,
                            Point *start);
+/* The same on a sample of the rows. False if they are too few for that to pay. */
+bool objective_sample(const Objective *objective, Objective *sample);
 /* The position of the model's parameter of this name. */
 size_t parameter_position(const suffice_model *model, const char *name);
 

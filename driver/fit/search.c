@@ -7,7 +7,7 @@
 
 #include "driver/fit/descent.h"
 
-enum { MAX_ROUNDS = 100, MAX_POLISH_STEPS = 12, MAX_HALVINGS = 60 };
+enum { MAX_ROUNDS = 100, MAX_SAMPLE_ROUNDS = 10, MAX_POLISH_STEPS = 12, MAX_HALVINGS = 60 };
 
 /* Past this, an edge is only that of the floats. */
 static const double LARGEST_VALUE = 1e250;
@@ -18,7 +18,8 @@ typedef struct {
     Point *point;
     Point trial;
     double *origin, *step;
-    bool *is_held; /* against the edge of the valid parameters */
+    bool *is_held;  /* against the edge of the valid parameters */
+    bool is_costly; /* each evaluation visits many rows */
 } Search;
 
 /* Evaluates the trial point from + length * step. */
@@ -91,7 +92,7 @@ static double polish(Search *search, double decrement) {
         accept_trial(search);
         bool is_slowing = next > decrement / 16;
         decrement = next;
-        if (is_slowing)
+        if (is_slowing || (search->is_costly && decrement < 1e-9 * resolution(search)))
             break;
     }
     return metric_newton_step(&search->metric, search->point->gradient, search->step);
@@ -197,39 +198,86 @@ static bool release(Search *search) {
     return any;
 }
 
-Verdict search_minimum(Objective *objective, Point *point, double *covariance) {
+static Search search_start(Objective *objective, Point *point) {
     Arena *arena = objective->arena;
-    Search search = {.objective = objective,
-                     .metric = metric_create(objective),
-                     .point = point,
-                     .trial = point_create(objective),
-                     .origin = NEW_ARRAY(arena, double, objective->size),
-                     .step = NEW_ARRAY(arena, double, objective->size),
-                     .is_held = NEW_ARRAY(arena, bool, objective->size)};
+    return (Search){.objective = objective,
+                    .metric = metric_create(objective),
+                    .point = point,
+                    .trial = point_create(objective),
+                    .origin = NEW_ARRAY(arena, double, objective->size),
+                    .step = NEW_ARRAY(arena, double, objective->size),
+                    .is_held = NEW_ARRAY(arena, bool, objective->size)};
+}
+
+static Verdict run_rounds(Search *search, int rounds, double *covariance) {
+    Objective *objective = search->objective;
+    Point *point = search->point;
     bool was_settled = false;
-    for (int round = 0; round < MAX_ROUNDS; round++) {
-        metric_update(&search.metric, objective, point, search.is_held);
-        double decrement = metric_newton_step(&search.metric, point->gradient, search.step);
+    for (int round = 0; round < rounds; round++) {
+        metric_update(&search->metric, objective, point, search->is_held);
+        double decrement = metric_newton_step(&search->metric, point->gradient, search->step);
         if (!isfinite(decrement) || point->value < -LARGEST_VALUE)
             return (Verdict){FOUND_NOTHING, SIZE_MAX};
-        if (decrement > 1e4 * resolution(&search) && advance(&search, decrement)) {
+        if (decrement > 1e4 * resolution(search) && advance(search, decrement)) {
             was_settled = false;
             continue;
         }
-        decrement = metric_newton_step(&search.metric, point->gradient, search.step);
-        bool is_hessian_current = was_settled || keeps_hessian(&search, decrement);
-        double left = polish(&search, decrement);
-        was_settled = left <= 64 * resolution(&search) || is_short(&search, search.step, 1e-10);
-        if (release(&search) || (!was_settled && left < decrement / 2))
+        decrement = metric_newton_step(&search->metric, point->gradient, search->step);
+        bool is_hessian_current = was_settled || keeps_hessian(search, decrement);
+        double left = polish(search, decrement);
+        was_settled = left <= 64 * resolution(search) || is_short(search, search->step, 1e-10);
+        if (release(search) || (!was_settled && left < decrement / 2))
             continue;
         if (!was_settled)
             break;
-        Verdict verdict = judge(&search, covariance);
+        Verdict verdict = judge(search, covariance);
         if (verdict.finding != FOUND_MINIMUM || is_hessian_current)
             return verdict;
     }
-    size_t held = first_held(&search);
-    if (held == SIZE_MAX && isinf(try_step(&search, point->x, search.step, 1e-6)))
+    size_t held = first_held(search);
+    if (held == SIZE_MAX && isinf(try_step(search, point->x, search->step, 1e-6)))
         return (Verdict){FOUND_BOUNDARY, SIZE_MAX};
     return (Verdict){held == SIZE_MAX ? FOUND_NOTHING : FOUND_BOUNDARY, held};
+}
+
+/* A sample's minimum is near the whole's, and its Hessian is nearly the same. So from there a few
+ * passes over all the rows reach the minimum, and their own Hessian is needed only to judge it. */
+static void approach_by_sample(Search *search, double *covariance) {
+    Objective *objective = search->objective, sample;
+    search->is_costly = objective_sample(objective, &sample);
+    if (!search->is_costly)
+        return;
+    Point *point = &search->trial;
+    point_copy(objective, point, search->point);
+    objective_evaluate(&sample, point, point);
+    Search rough = search_start(&sample, point);
+    if (isinf(point->value) ||
+        run_rounds(&rough, MAX_SAMPLE_ROUNDS, covariance).finding != FOUND_MINIMUM)
+        return;
+    objective_evaluate(objective, point, point);
+    if (!(point->value < search->point->value))
+        return;
+    accept_trial(search);
+    search->metric = rough.metric;
+    double decrement = metric_newton_step(&search->metric, point->gradient, search->step);
+    if (isnormal(decrement))
+        descend(objective, &search->metric, decrement, 16 * resolution(search), search->point);
+}
+
+static Verdict search_from(Objective *objective, Point *point, double *covariance) {
+    Search search = search_start(objective, point);
+    approach_by_sample(&search, covariance);
+    return run_rounds(&search, MAX_ROUNDS, covariance);
+}
+
+Verdict search_minimum(Objective *objective, Point *point, double *covariance) {
+    Point start = point_create(objective);
+    point_copy(objective, &start, point);
+    Verdict verdict = search_from(objective, point, covariance);
+    if (verdict.finding == FOUND_MINIMUM || !objective->was_hasty)
+        return verdict;
+    /* A minimum is one however it was reached, but anything else may come of the haste. */
+    objective->is_careful = true;
+    point_copy(objective, point, &start);
+    return search_from(objective, point, covariance);
 }

@@ -47,8 +47,13 @@ static const Node *specialise_node(Rewrite *rewrite, const Node *old) {
         return build_i64(graph, 1);
     if (old->op == OP_INPUT && strcmp(old->text, CAREFUL_INPUT) == 0)
         return build_bool(graph, manner->careful);
-    if (old->op == OP_INPUT && is_named_for(old->text, REPEATS_FORMAT, manner->no_repeats))
-        return build_full(graph, build_i64(graph, 1), rewrite_type(rewrite, old->type).shape);
+    if (old->op == OP_INPUT && is_named_for(old->text, REPEATS_FORMAT, manner->no_repeats)) {
+        /* The Hessian's program also serves a sample, whose rows all have one larger weight. */
+        const Node *weight =
+            manner->hessian ? BUILD(graph, OP_TAKE, rewrite_copy(rewrite, old), build_i64(graph, 0))
+                            : build_i64(graph, 1);
+        return build_full(graph, weight, rewrite_type(rewrite, old->type).shape);
+    }
     const Node *node = rewrite_copy(rewrite, old);
     bool changes_nothing = node->op == OP_MUL && node_is_constant(node->operands[1], 1);
     return changes_nothing ? node->operands[0] : node;
@@ -68,13 +73,15 @@ static const Node *drop_unread(Rewrite *rewrite, const Node *old) {
     return is_needed ? rewrite_copy(rewrite, old) : NULL;
 }
 
-Graph *evaluate_specialised(Arena *arena, const Graph *evaluate, bool careful, uint64_t one_cell,
-                            uint64_t no_repeats) {
-    Manner manner = {careful, .one_cell = one_cell, .no_repeats = no_repeats};
+static Graph *specialised(Arena *arena, const Graph *evaluate, Manner manner) {
     Graph *whole = graph_rewrite(arena, evaluate, specialise_node, &manner);
     Graph *graph = graph_rewrite(arena, whole, drop_unread, graph_uses(whole->arena, whole));
     graph_destroy(whole);
     return graph;
+}
+
+Graph *evaluate_specialised(Arena *arena, const Graph *evaluate, bool careful, uint64_t one_cell) {
+    return specialised(arena, evaluate, (Manner){careful, .one_cell = one_cell});
 }
 
 size_t parameter_named(Arena *arena, const suffice_model *model, const char *name) {
@@ -98,8 +105,7 @@ static Variant *compile_variant(Arena *scratch, Arena *arena, const suffice_mode
             suffice_model_parameter(model, parameter_named(scratch, model, manner.gradients[i]));
     manner.gradients = names;
     const Graph *evaluate = model->plan->separation.evaluate;
-    const Graph *graph =
-        evaluate_specialised(scratch, evaluate, manner.careful, manner.one_cell, manner.no_repeats);
+    const Graph *graph = specialised(scratch, evaluate, manner);
     size_t *sources = NEW_ARRAY(arena, size_t, graph->inputs.count);
     for (size_t i = 0; i < graph->inputs.count; i++)
         sources[i] = (size_t)graph_input_named(evaluate, graph->inputs.items[i]->text);
@@ -255,7 +261,8 @@ static Tensor result_like(Arena *arena, const suffice_request *request, size_t i
 
 /* One run for each row of the Hessian, along that element's direction. */
 static suffice_results *run_hessian(Guard *guard, const suffice_model *model,
-                                    const Variant *variant, const suffice_request *request) {
+                                    const Variant *variant, const suffice_request *request,
+                                    Order order) {
     enum { MOST_ELEMENTS = 1 << 13 };
     Arena *arena = guard_arena(guard);
     const Graph *graph = program_graph(variant->program);
@@ -276,14 +283,15 @@ static suffice_results *run_hessian(Guard *guard, const suffice_model *model,
     if (size == 0 || size > MOST_ELEMENTS)
         fail(SUFFICE_ERROR_LIMIT, NOWHERE, "a Hessian takes from 1 to %d parameter elements",
              MOST_ELEMENTS);
-    Tensor hessian = results->tensors[1] = tensor_allocate_output(
-        arena, &request->options, 1, SUFFICE_F64, 2, (int64_t[]){size, size});
+    Tensor hessian = results->tensors[1] =
+        tensor_allocate_output(arena, &request->options, 1, SUFFICE_F64, 2,
+                               (int64_t[]){order == ORDER_SECOND ? size : 1, size});
     suffice_run_options options = request->options;
     options.allocate = NULL;
-    double *next = hessian.data;
+    double *next = hessian.data, *end = next + suffice_tensor_count(&hessian);
     for (size_t i = 0; i < count; i++) {
         Dtype dtype = directions[i].dtype;
-        for (int64_t k = 0; k < suffice_tensor_count(&directions[i]); k++) {
+        for (int64_t k = 0; k < suffice_tensor_count(&directions[i]) && next < end; k++) {
             Arena *scratch = arena_create(arena);
             poll_interrupt(&options);
             scalar_store(tensor_element(&directions[i], k), dtype, (Scalar){.real = 1});
@@ -317,7 +325,7 @@ static Manner manner_of(const suffice_model *model, const suffice_request *reque
                     request->gradient_count};
 }
 
-static suffice_error *attempt(suffice_model *model, const suffice_request *request, bool hessian,
+static suffice_error *attempt(suffice_model *model, const suffice_request *request, Order order,
                               bool careful, suffice_results **results) {
     Guard guard;
     if (GUARD_FAILED(&guard))
@@ -326,21 +334,26 @@ static suffice_error *attempt(suffice_model *model, const suffice_request *reque
     *results = NULL;
     model_require_usable(model);
     request_check(request);
-    Manner manner = manner_of(model, request, hessian, careful);
+    Manner manner = manner_of(model, request, order != ORDER_FIRST, careful);
     const Variant *variant = variant_for(guard_arena(&guard), model, &manner);
-    suffice_results *made = (hessian ? run_hessian : run_plain)(&guard, model, variant, request);
+    suffice_results *made = manner.hessian ? run_hessian(&guard, model, variant, request, order)
+                                           : run_plain(&guard, model, variant, request);
     label_results(made->arena, model, request, made);
     return results_return(&guard, made, results);
 }
 
-static suffice_error *call(suffice_model *model, const suffice_request *request, bool hessian,
-                           suffice_results **results) {
+bool error_is_cannot(const suffice_error *error) {
+    return error && strcmp(error->message, CANNOT_MESSAGE) == 0;
+}
+
+suffice_error *model_call(suffice_model *model, const suffice_request *request, Order order,
+                          bool may_be_careful, suffice_results **results) {
     bool careful = model && model->has_odd_rows;
-    suffice_error *error = attempt(model, request, hessian, careful, results);
-    if (!error || careful || strcmp(error->message, CANNOT_MESSAGE) != 0)
+    suffice_error *error = attempt(model, request, order, careful, results);
+    if (careful || !may_be_careful || !error_is_cannot(error))
         return error;
     suffice_error_free(error);
-    return attempt(model, request, hessian, true, results);
+    return attempt(model, request, order, true, results);
 }
 
 suffice_error *suffice_model_shortcut(suffice_model *model, const suffice_request *parameters,
@@ -371,10 +384,10 @@ suffice_error *suffice_model_shortcut(suffice_model *model, const suffice_reques
 
 suffice_error *suffice_model_call(suffice_model *model, const suffice_request *parameters,
                                   suffice_results **results) {
-    return call(model, parameters, false, results);
+    return model_call(model, parameters, ORDER_FIRST, true, results);
 }
 
 suffice_error *suffice_model_hessian(suffice_model *model, const suffice_request *parameters,
                                      suffice_results **results) {
-    return call(model, parameters, true, results);
+    return model_call(model, parameters, ORDER_SECOND, true, results);
 }

@@ -173,14 +173,33 @@ void relabel_summary(Arena *scratch, const Plan *plan, Summary *summary, size_t 
 /* The row input that a program's output is, or -1. */
 int output_as_row_input(const Plan *plan, const Graph *program, size_t output);
 
+/* sample.c */
+
+/* A model that borrows from this one, but keeps only a sample of its rows, with weights to make up
+ * for the rest. Only its Hessian's program reads those. NULL if there are too few rows to fit so
+ * many parameter elements from a sample. */
+suffice_model *model_sample(Arena *arena, const suffice_model *model, size_t elements);
+
 /* call.c */
 
+typedef enum {
+    ORDER_FIRST,
+    /* The same value and gradients from the Hessian's program, which is slower but may save
+     * compiling a second one. */
+    ORDER_FIRST_OF_SECOND,
+    ORDER_SECOND,
+} Order;
+
+/* As suffice_model_call or suffice_model_hessian. Unless `may_be_careful`, it fails wherever the
+ * careful way would have to be compiled. */
+suffice_error *model_call(suffice_model *model, const suffice_request *request, Order order,
+                          bool may_be_careful, suffice_results **results);
+bool error_is_cannot(const suffice_error *error);
 /* Fails on an unknown name. */
 size_t parameter_named(Arena *arena, const suffice_model *model, const char *name);
 /* The argument in the parameter's dtype and layout. */
 Tensor parameter_value(Arena *arena, const suffice_argument *argument, const Node *input);
 /* Evaluate as it runs for a model in that state, with only the inputs that it then needs. */
-Graph *evaluate_specialised(Arena *arena, const Graph *evaluate, bool careful, uint64_t one_cell,
-                            uint64_t no_repeats);
+Graph *evaluate_specialised(Arena *arena, const Graph *evaluate, bool careful, uint64_t one_cell);
 
 #endif

@@ -189,7 +189,7 @@ static const Graph *evaluate_graph(const Maker *maker) {
                          BUILD(graph, OP_TAKE, state[0], one)),
                    parts);
     const Graph *evaluate =
-        evaluate_specialised(maker->arena, maker->separation->evaluate, true, 0, 0);
+        evaluate_specialised(maker->arena, maker->separation->evaluate, true, 0);
     const Node **arguments = NEW_ARRAY(maker->arena, const Node *, evaluate->inputs.count);
     for (size_t i = 0; i < evaluate->inputs.count; i++) {
         const Node *input = evaluate->inputs.items[i];

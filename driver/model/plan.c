@@ -153,7 +153,8 @@ static void refresh_part(suffice_model *model, size_t index) {
         hold_outputs(model, programs[PROGRAM_RESIDUAL], data->kept.columns);
         hold(model, "", arena_printf(model->views, REPEATS_FORMAT, index),
              data->kept.columns[data->kept.key_count]);
-        model->no_repeats |= data->kept.key_count && data->kept_total == data->kept.rows ? bit : 0;
+        bool has_columns = data->kept.key_count && data->kept.rows;
+        model->no_repeats |= has_columns && data->kept_total == data->kept.rows ? bit : 0;
     }
 }
 
@@ -277,7 +278,7 @@ static size_t name_programs(Arena *arena, const Separation *separation, NamedGra
     }
     PUSH(arena, &named,
          (NamedGraph){"evaluate",
-                      evaluate_specialised(arena, separation->evaluate, false, one_cell, 0)});
+                      evaluate_specialised(arena, separation->evaluate, false, one_cell)});
     *programs = named.items;
     return named.count;
 }

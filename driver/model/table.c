@@ -120,9 +120,6 @@ static uint64_t word_at(const Tensor *column, int64_t row) {
     return word;
 }
 
-/* Consecutive integers, which group numbers usually are, land far apart and never collide. */
-static uint64_t hash_word(uint64_t word) { return (word ^ (word >> 32)) * 0x9E3779B97F4A7C15; }
-
 static bool has_one_word(const Table *table) {
     return table->key_count == 1 && table->columns[0].strides[0] == sizeof(uint64_t);
 }

@@ -30,6 +30,11 @@ void table_locate(Table *table, const Tensor *keys, int64_t *places);
 /* To be called after changing keys in place. */
 void table_forget_index(Table *table);
 
+/* Consecutive integers, which group numbers usually are, land far apart and never collide. */
+static inline uint64_t hash_word(uint64_t word) {
+    return (word ^ (word >> 32)) * 0x9E3779B97F4A7C15;
+}
+
 /* Most rows are one number, which needs no call. */
 static inline void copy_row(void *to, const void *from, size_t bytes) {
     if (bytes == sizeof(int64_t))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import suffice
-from scipy import stats
+from scipy import special, stats
 
 NORMAL = "sum(-0.5 * ((y - mu) / sigma) ** 2 - log(sigma))"
 GAMMA = "sum(shape * log(rate) - gammaln(shape) + (shape - 1) * log(x) - rate * x)"
@@ -198,3 +198,38 @@ def test_the_command_reports_a_failure(cli):
     shown = cli(*line, "--start", "a=0", "b=0").stdout
     assert "singular" in shown
     assert "standard error" not in shown
+
+
+def newton_logistic(X, y):
+    w = np.zeros(X.shape[1])
+    for _ in range(8):
+        p = special.expit(X @ w)
+        information = X.T @ (X * (p * (1 - p))[:, None])
+        w += np.linalg.solve(information, X.T @ (y - p))
+    return w, np.sqrt(np.diag(np.linalg.inv(information)))
+
+
+@pytest.mark.parametrize("kind", ["plain", "sorted", "repeated", "a rare column"])
+def test_a_sample_of_many_rows_changes_no_result(kind, rng):
+    X = np.column_stack([np.ones(150_000), rng.normal(size=(150_000, 2))])
+    y = rng.binomial(1, special.expit(X @ [0.3, 1, -0.5])).astype(float)
+    if kind == "sorted":
+        X, y = X[np.argsort(y)], np.sort(y)
+    elif kind == "repeated":
+        X, y = np.repeat(X, 3, axis=0), np.repeat(y, 3)
+    elif kind == "a rare column":
+        X[:, 2], X[:3, 2], y[:3] = 0, 1, [0, 1, 1]
+    fit = suffice.jit(LOGISTIC).bind(X=X, y=y).fit(w=np.zeros(3))
+    estimates, errors = newton_logistic(X, y)
+    assert fit.converged, fit.message
+    np.testing.assert_allclose(fit.estimates["w"], estimates, rtol=1e-9)
+    np.testing.assert_allclose(fit.standard_errors["w"], errors, rtol=1e-6)
+
+
+def test_a_bound_that_a_sample_does_not_see(rng):
+    x = rng.logistic(size=150_000)
+    x[77] = 40
+    source = "sum(where(abs(x - mu) < 35, -log(cosh((x - mu) / 2)), -inf))"
+    fit = suffice.jit(source).bind(x=x).fit(mu=10.0)
+    assert fit.status == "boundary"
+    assert fit.estimates["mu"] == pytest.approx(5, rel=1e-9)
