@@ -1,4 +1,4 @@
-/* The members of _core that work on arrays. library/README.md says what each does. */
+/* The members of _core that work on arrays. library/_core.pyi says what each does. */
 #include <string.h>
 
 #include "frontend/control.h"

@@ -108,6 +108,9 @@ static const Value *find_member(Lowering *lw, const Namespace *module, const cha
                    search_library_stars(lw, module->unit, unit_bindings(module->unit, "*"), name);
     execute_aside(lw, module->frame,
                   library_statement(lw->units, module->unit, binding->statement));
+    /* The types that it imports for its annotations do not exist. */
+    if (cell->value && cell->value->kind == VALUE_POISON)
+        cell->value = NULL;
     return cell->value;
 }
 

@@ -9,14 +9,15 @@ import _core
 import numpy
 import numpy as np
 import scipy
+from _core import ArrayLike, Function, Value
 from numpy import linalg
 from scipy import special, stats
 
 
-def _reduction(name):
+def _reduction(name: str) -> Function:
     """NumPy's function for one array, and Python's for anything else."""
 
-    def reduce(first, *rest, **keywords):
+    def reduce(first: Value, *rest: Value, **keywords: Value) -> Value:
         has_axis = name == "sum" or name == "any" or name == "all"
         if _core.kind(first) in ("array", "scalar", "number") and (has_axis or len(rest) == 0):
             return _core.getattr(np, name)(first, *rest, **keywords)
@@ -32,7 +33,7 @@ any = _reduction("any")
 all = _reduction("all")
 
 
-def round(number, ndigits=None):
+def round(number: ArrayLike, ndigits: int | None = None) -> Value:
     """Python's refuses arrays, which numexpr's takes."""
     if _core.kind(number) == "array":
         return np.round(number, 0 if ndigits is None else ndigits)

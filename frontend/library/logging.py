@@ -1,11 +1,13 @@
 """Logging as it is before it is configured: warnings and errors are printed, and nothing else."""
 
+from _core import Value
 
-def debug(msg, *args):
+
+def debug(msg: Value, *args: Value) -> None:
     return None
 
 
-def warning(msg, *args):
+def warning(msg: Value, *args: Value) -> None:
     print(msg, *args)
 
 
@@ -14,18 +16,18 @@ error = warning
 
 
 class Logger:
-    def debug(self, msg, *args):
+    def debug(self, msg: Value, *args: Value) -> None:
         debug(msg, *args)
 
-    def info(self, msg, *args):
+    def info(self, msg: Value, *args: Value) -> None:
         info(msg, *args)
 
-    def warning(self, msg, *args):
+    def warning(self, msg: Value, *args: Value) -> None:
         warning(msg, *args)
 
-    def error(self, msg, *args):
+    def error(self, msg: Value, *args: Value) -> None:
         error(msg, *args)
 
 
-def getLogger(name=None):
+def getLogger(name: str | None = None) -> Logger:
     return Logger()

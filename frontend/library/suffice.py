@@ -2,6 +2,7 @@
 
 import _core
 import numpy as np
+from _core import Array, ArrayLike
 
 boolean = _core.boolean
 u8 = _core.u8
@@ -11,6 +12,6 @@ f32 = _core.f32
 f64 = _core.f64
 
 
-def one_hot(k, depth=None):
+def one_hot(k: ArrayLike, depth: int | None = None) -> Array:
     k = _core.index(k)
     return np.eye(_core.max(k) + 1 if depth is None else depth)[k]

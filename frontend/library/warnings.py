@@ -1,5 +1,7 @@
 """A warning is printed, each time it is reached."""
 
+from _core import Value
 
-def warn(message, category=None, stacklevel=1):
+
+def warn(message: Value, category: Value = None, stacklevel: int = 1) -> None:
     print("warning:", message)

@@ -1,6 +1,7 @@
 """NumPy's most used names. The rest are in files that are read only when a name is not here."""
 
 import _core
+from _core import Array, ArrayLike, Axes, DType
 from numpy._elementwise import *
 from numpy._reductions import *
 from numpy._creation import *
@@ -67,22 +68,31 @@ broadcast_arrays = _core.broadcast_arrays
 power = _core.pow
 
 
-def asarray(a, dtype=None, order=None, copy=None):
+def asarray(
+    a: ArrayLike, dtype: DType = None, order: str | None = None, copy: bool | None = None
+) -> Array:
     return _core.copy(_core.asarray(a, dtype)) if copy else _core.asarray(a, dtype)
 
 
-def square(x):
+def square(x: ArrayLike) -> Array:
     x = _core.asarray(x)
     return _core.mul(x, x)
 
 
-def where(condition, *choices):
+def where(condition: ArrayLike, *choices: ArrayLike) -> Array:
     if len(choices) == 0:
         return _core.asarray(condition).nonzero()
     return _core.where(condition, *choices)
 
 
-def sum(a, axis=None, dtype=None, *, keepdims=False, where=None):
+def sum(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DType = None,
+    *,
+    keepdims: bool = False,
+    where: ArrayLike = None,
+) -> Array:
     a = _core.asarray(a, dtype)
     if where is not None:
         a = _core.where(where, a, a.dtype(0))

@@ -1,68 +1,82 @@
 """New arrays."""
 
 import _core
+from _core import Array, ArrayLike, DType, Shape
 
 import numpy as np
 
 
-def array(object, dtype=None, *, copy=True, order=None, ndmin=0):
+def array(
+    object: ArrayLike,
+    dtype: DType = None,
+    *,
+    copy: bool = True,
+    order: str | None = None,
+    ndmin: int = 0,
+) -> Array:
     result = np.asarray(object, dtype, copy=copy)
     return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 
 
-def copy(a, order=None):
+def copy(a: ArrayLike, order: str | None = None) -> Array:
     return array(a)
 
 
-def astype(x, dtype, order=None, *, copy=True):
+def astype(x: ArrayLike, dtype: DType, order: str | None = None, *, copy: bool = True) -> Array:
     return _core.astype(x, dtype) if copy else np.asarray(x, dtype)
 
 
-def asanyarray(a, dtype=None):
+def asanyarray(a: ArrayLike, dtype: DType = None) -> Array:
     return np.asarray(a, dtype)
 
 
-def ascontiguousarray(a, dtype=None):
+def ascontiguousarray(a: ArrayLike, dtype: DType = None) -> Array:
     return _core.contiguous(np.atleast_1d(np.asarray(a, dtype)))
 
 
-def full(shape, fill_value, dtype=None, order=None):
+def full(
+    shape: Shape, fill_value: ArrayLike, dtype: DType = None, order: str | None = None
+) -> Array:
     fill_value = np.asarray(fill_value, dtype)
     if fill_value.ndim == 0:
         return _core.full(shape, fill_value, fill_value.dtype)
     return _core.copy(np.broadcast_to(fill_value, shape))
 
 
-def zeros(shape, dtype=None, order=None):
+def zeros(shape: Shape, dtype: DType = None, order: str | None = None) -> Array:
     return _core.full(shape, 0, _core.f64 if dtype is None else dtype)
 
 
-def ones(shape, dtype=None, order=None):
+def ones(shape: Shape, dtype: DType = None, order: str | None = None) -> Array:
     return _core.full(shape, 1, _core.f64 if dtype is None else dtype)
 
 
 empty = zeros
 
 
-def full_like(a, fill_value, dtype=None, *, shape=None):
+def full_like(
+    a: ArrayLike, fill_value: ArrayLike, dtype: DType = None, *, shape: Shape = None
+) -> Array:
     a = np.asarray(a)
     return full(
         a.shape if shape is None else shape, fill_value, a.dtype if dtype is None else dtype
     )
 
 
-def zeros_like(a, dtype=None, *, shape=None):
+def zeros_like(a: ArrayLike, dtype: DType = None, *, shape: Shape = None) -> Array:
     return full_like(a, 0, dtype, shape=shape)
 
 
-def ones_like(a, dtype=None, *, shape=None):
+def ones_like(a: ArrayLike, dtype: DType = None, *, shape: Shape = None) -> Array:
     return full_like(a, 1, dtype, shape=shape)
 
 
 empty_like = zeros_like
 
 
-def arange(start=None, stop=None, step=1, dtype=None):
+def arange(
+    start: ArrayLike = None, stop: ArrayLike = None, step: ArrayLike = 1, dtype: DType = None
+) -> Array:
     if stop is None:
         start, stop = 0, start
     elif start is None:
@@ -86,7 +100,9 @@ def arange(start=None, stop=None, step=1, dtype=None):
     return first + positions * stride
 
 
-def linspace(start, stop, num=50, endpoint=True, *, dtype=None):
+def linspace(
+    start: ArrayLike, stop: ArrayLike, num: int = 50, endpoint: bool = True, *, dtype: DType = None
+) -> Array:
     if num < 0:
         raise ValueError(f"the number of samples must not be negative, but it is {num}")
     span = _core.sub(_core.mul(stop, 1.0), start)
@@ -101,54 +117,56 @@ def linspace(start, stop, num=50, endpoint=True, *, dtype=None):
     return np.asarray(result, dtype)
 
 
-def logspace(start, stop, num=50, endpoint=True, base=10.0):
+def logspace(
+    start: ArrayLike, stop: ArrayLike, num: int = 50, endpoint: bool = True, base: ArrayLike = 10.0
+) -> Array:
     return _core.pow(base, linspace(start, stop, num, endpoint))
 
 
-def _offsets(rows, columns):
+def _offsets(rows: int, columns: int | None) -> Array:
     """How far each element of a matrix lies above the diagonal."""
     return _core.arange(rows if columns is None else columns) - _core.arange(rows)[:, None]
 
 
-def eye(N, M=None, k=0, dtype=float):
+def eye(N: int, M: int | None = None, k: int = 0, dtype: DType = float) -> Array:
     return _core.astype(_offsets(N, M) == k, dtype)
 
 
-def identity(n, dtype=float):
+def identity(n: int, dtype: DType = float) -> Array:
     return eye(n, dtype=dtype)
 
 
-def tri(N, M=None, k=0, dtype=float):
+def tri(N: int, M: int | None = None, k: int = 0, dtype: DType = float) -> Array:
     return _core.astype(_offsets(N, M) <= k, dtype)
 
 
-def tril(m, k=0):
+def tril(m: ArrayLike, k: int = 0) -> Array:
     m = _core.with_rank(m, 2)
     return _core.where(_offsets(m.shape[-2], m.shape[-1]) <= k, m, m.dtype(0))
 
 
-def triu(m, k=0):
+def triu(m: ArrayLike, k: int = 0) -> Array:
     m = _core.with_rank(m, 2)
     return _core.where(_offsets(m.shape[-2], m.shape[-1]) >= k, m, m.dtype(0))
 
 
-def tril_indices(n, k=0, m=None):
+def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[Array, ...]:
     return np.nonzero(_offsets(n, m) <= k)
 
 
-def triu_indices(n, k=0, m=None):
+def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[Array, ...]:
     return np.nonzero(_offsets(n, m) >= k)
 
 
-def diag_indices(n, ndim=2):
+def diag_indices(n: int, ndim: int = 2) -> tuple[Array, ...]:
     return (_core.arange(n),) * ndim
 
 
-def diag_indices_from(arr):
+def diag_indices_from(arr: ArrayLike) -> tuple[Array, ...]:
     return diag_indices(arr.shape[0], arr.ndim)
 
 
-def diagonal(a, offset=0, axis1=0, axis2=1):
+def diagonal(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     a = np.moveaxis(_core.with_rank(a, 2), (axis1, axis2), (-2, -1))
     offset = _core.constant(offset)
     if offset != 0:
@@ -158,7 +176,7 @@ def diagonal(a, offset=0, axis1=0, axis2=1):
     return np.broadcast_to(result, result.shape)  # Read-only, as NumPy's view is.
 
 
-def diag(v, k=0):
+def diag(v: ArrayLike, k: int = 0) -> Array:
     v = _core.with_rank(v, 1)
     if v.ndim == 2:
         return diagonal(v, k)
@@ -170,21 +188,21 @@ def diag(v, k=0):
     return _core.where(_offsets(v.shape[0], None) == k, v[:, None] if k > 0 else v, v.dtype(0))
 
 
-def fill_diagonal(a, val):
+def fill_diagonal(a: ArrayLike, val: ArrayLike) -> None:
     if a.ndim != 2:
         raise NotImplementedError("fill_diagonal is supported only for matrices")
     positions = _core.arange(min(a.shape[0], a.shape[1]))
     a[positions, positions] = val
 
 
-def meshgrid(*xi, indexing="xy"):
+def meshgrid(*xi: ArrayLike, indexing: str = "xy") -> tuple[Array, ...]:
     count = len(xi)
     axes = [1 - i if indexing == "xy" and count > 1 and i < 2 else i for i in tuple(range(count))]
     lines = [np.ravel(x)[(...,) + (None,) * (count - 1 - axis)] for x, axis in zip(xi, axes)]
     return tuple([_core.copy(grid) for grid in np.broadcast_arrays(*lines)])
 
 
-def vander(x, N=None, increasing=False):
+def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Array:
     x = _core.with_rank(x, 1)
     x = np.asarray(x, np.result_type(x, _core.i64))
     columns = [ones_like(x)]

@@ -1,6 +1,7 @@
 """Dtypes and their limits."""
 
 import _core
+from _core import DType, Value
 
 dtype = _core.dtype
 bool = _core.boolean
@@ -20,7 +21,7 @@ False_ = _core.boolean(False)
 
 
 class finfo:
-    def __init__(self, dtype):
+    def __init__(self, dtype: DType) -> None:
         real = _core.dtype(dtype)
         if real.kind != "f":
             raise ValueError(f"{real.name} is not a float dtype")
@@ -40,7 +41,7 @@ class finfo:
 
 
 class iinfo:
-    def __init__(self, int_type):
+    def __init__(self, int_type: DType) -> None:
         whole = _core.dtype(int_type)
         if whole.kind != "i" and whole.kind != "u":
             raise ValueError(f"{whole.name} is not an integer dtype")
@@ -53,17 +54,17 @@ class iinfo:
 class errstate:
     """Compiled code never warns, so only a request to do more than that is refused."""
 
-    def __init__(self, **settings):
+    def __init__(self, **settings: str) -> None:
         for setting in settings.values():
             if setting != "ignore" and setting != "warn":
                 raise NotImplementedError(f"errstate supports 'ignore' and 'warn', not '{setting}'")
 
-    def __enter__(self):
+    def __enter__(self) -> None:
         return None
 
-    def __exit__(self, *exception):
-        return False
+    def __exit__(self, *exception: Value) -> None:
+        return None
 
 
-def seterr(**settings):
+def seterr(**settings: str) -> None:
     errstate(**settings)

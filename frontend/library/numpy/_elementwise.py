@@ -1,6 +1,7 @@
 """The ufuncs that are not one op, and those that have methods."""
 
 import _core
+from _core import Array, ArrayLike, Axes, Function
 
 import numpy as np
 
@@ -23,23 +24,23 @@ negative = _core.neg
 class _Ufunc:
     """A function of two arguments, and the reduction that repeats it."""
 
-    def __init__(self, function, reduction=None):
+    def __init__(self, function: Function, reduction: Function | None = None) -> None:
         self.function = function
         self.reduction = reduction
 
-    def __call__(self, x1, x2, *out):
+    def __call__(self, x1: ArrayLike, x2: ArrayLike, *out: Array) -> Array:
         return self.function(x1, x2, *out)
 
-    def outer(self, a, b):
+    def outer(self, a: ArrayLike, b: ArrayLike) -> Array:
         a, b = np.asarray(a), np.asarray(b)
         return self.function(a[(...,) + (None,) * b.ndim], b)
 
-    def reduce(self, array, axis=0, keepdims=False):
+    def reduce(self, array: ArrayLike, axis: Axes = 0, keepdims: bool = False) -> Array:
         if self.reduction is None:
             raise NotImplementedError("this ufunc's reduce is not supported")
         return self.reduction(array, axis=axis, keepdims=keepdims)
 
-    def accumulate(self, array, axis=0):
+    def accumulate(self, array: ArrayLike, axis: int = 0) -> Array:
         array = np.asarray(array)
         if self.reduction is _core.sum or self.reduction is _core.prod:
             array = np.asarray(array, _core.sum(array).dtype)
@@ -53,7 +54,7 @@ class _Ufunc:
             result[i] = running
         return np.moveaxis(result, 0, axis)
 
-    def at(self, a, indices, b):
+    def at(self, a: ArrayLike, indices: ArrayLike, b: ArrayLike) -> None:
         indices, b = _core.broadcast_arrays(_core.index(indices), b)
         if a.ndim != 1:
             raise NotImplementedError("a ufunc's at is supported only for vectors")
@@ -62,27 +63,27 @@ class _Ufunc:
             a[indices[i]] = self.function(a[indices[i]], b[i])
 
 
-def _floating(x):
+def _floating(x: ArrayLike) -> Array:
     """An array of the float dtype that NumPy's functions compute `x` in."""
     x = _core.asarray(x)
     return _core.asarray(x, _core.result_type(x.dtype, _core.f32))
 
 
-def _logsumexp(array, axis, keepdims):
+def _logsumexp(array: ArrayLike, axis: Axes, keepdims: bool) -> Array:
     from scipy.special import logsumexp
 
     return logsumexp(_floating(array), axis, keepdims=keepdims)
 
 
-def _fmax(x1, x2):
+def _fmax(x1: ArrayLike, x2: ArrayLike) -> Array:
     return _core.where(isnan(x1), x2, _core.where(isnan(x2), x1, _core.maximum(x1, x2)))
 
 
-def _fmin(x1, x2):
+def _fmin(x1: ArrayLike, x2: ArrayLike) -> Array:
     return _core.where(isnan(x1), x2, _core.where(isnan(x2), x1, _core.minimum(x1, x2)))
 
 
-def _truth(x):
+def _truth(x: ArrayLike) -> Array:
     return _core.asarray(x, _core.boolean)
 
 
@@ -101,19 +102,19 @@ logical_or = _Ufunc(lambda x1, x2: _core.bitwise_or(_truth(x1), _truth(x2)), _co
 logical_xor = _Ufunc(lambda x1, x2: _core.bitwise_xor(_truth(x1), _truth(x2)))
 
 
-def logical_not(x):
+def logical_not(x: ArrayLike) -> Array:
     return _core.invert(_truth(x))
 
 
-def positive(x):
+def positive(x: ArrayLike) -> Array:
     return _core.copy(x)
 
 
-def real(val):
+def real(val: ArrayLike) -> Array:
     return val
 
 
-def imag(val):
+def imag(val: ArrayLike) -> Array:
     return np.zeros_like(val)
 
 
@@ -121,11 +122,11 @@ conj = positive
 conjugate = positive
 
 
-def fabs(x):
+def fabs(x: ArrayLike) -> Array:
     return _core.abs(_floating(x))
 
 
-def _rounding(round_floats):
+def _rounding(round_floats: Function) -> Function:
     return lambda x: round_floats(x) if np.asarray(x).dtype.kind == "f" else _core.copy(x)
 
 
@@ -135,7 +136,7 @@ trunc = _rounding(_core.trunc)
 fix = trunc
 
 
-def round(a, decimals=0):
+def round(a: ArrayLike, decimals: int = 0) -> Array:
     a = np.asarray(a)
     decimals = _core.constant(decimals)
     if decimals == 0 or (decimals > 0 and a.dtype.kind != "f"):
@@ -148,62 +149,62 @@ def round(a, decimals=0):
 around = round
 
 
-def sign(x):
+def sign(x: ArrayLike) -> Array:
     x = np.asarray(x)
     unit = _core.astype(x > 0, x.dtype) - _core.astype(x < 0, x.dtype)
     return _core.where(isnan(x), x, unit)
 
 
-def signbit(x):
+def signbit(x: ArrayLike) -> Array:
     return _core.less(_core.copysign(1.0, _floating(x)), 0)
 
 
-def heaviside(x1, x2):
+def heaviside(x1: ArrayLike, x2: ArrayLike) -> Array:
     x1, x2 = _both_floating(x1, x2)
     return _core.where(x1 == 0, x2, _core.maximum(sign(x1), 0))
 
 
-def reciprocal(x):
+def reciprocal(x: ArrayLike) -> Array:
     if np.asarray(x).dtype.kind != "f":
         raise NotImplementedError("the reciprocal of an integer is not supported; write 1 / x")
     return _core.div(1, x)
 
 
-def float_power(x1, x2):
+def float_power(x1: ArrayLike, x2: ArrayLike) -> Array:
     return _core.pow(np.asarray(x1, _core.f64), np.asarray(x2, _core.f64))
 
 
-def divmod(x1, x2):
+def divmod(x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     return _core.floor_divide(x1, x2), _core.remainder(x1, x2)
 
 
-def modf(x):
+def modf(x: ArrayLike) -> tuple[Array, Array]:
     x = _floating(x)
     whole = _core.trunc(x)
     return _core.copysign(_core.where(isinf(x), 0, x - whole), x), whole
 
 
-def frexp(x):
+def frexp(x: ArrayLike) -> tuple[Array, Array]:
     x = _floating(x)
     is_ordinary = isfinite(x) & (x != 0)
     fraction = _core.where(is_ordinary, _core.copysign(_core.mantissa(x) * 0.5, x), x)
     return fraction, _core.astype(_core.where(is_ordinary, _core.exponent(x) + 1, 0), _core.i32)
 
 
-def ldexp(x1, x2):
+def ldexp(x1: ArrayLike, x2: ArrayLike) -> Array:
     x1 = _floating(x1)
     if np.asarray(x2).dtype.kind == "f":
         raise TypeError("ldexp takes an integer exponent")
     return _core.ldexp(x1, _core.astype(x2, x1.dtype))
 
 
-def spacing(x):
+def spacing(x: ArrayLike) -> Array:
     x = _floating(x)
     away = _core.astype(_core.where(x < 0, -np.inf, np.inf), x.dtype)
     return _core.nextafter(x, away) - x
 
 
-def gcd(x1, x2):
+def gcd(x1: ArrayLike, x2: ArrayLike) -> Array:
     zero = np.zeros_like(_core.add(x1, x2))
     a, b = _core.add(zero, x1), _core.add(zero, x2)
     if a.dtype.kind == "f":
@@ -213,15 +214,15 @@ def gcd(x1, x2):
     return _core.abs(a)
 
 
-def lcm(x1, x2):
+def lcm(x1: ArrayLike, x2: ArrayLike) -> Array:
     return _core.abs(_core.floor_divide(x1, gcd(x1, x2)) * x2)
 
 
-def deg2rad(x):
+def deg2rad(x: ArrayLike) -> Array:
     return _core.mul(_floating(x), np.pi / 180)
 
 
-def rad2deg(x):
+def rad2deg(x: ArrayLike) -> Array:
     x = _floating(x)
     return x * (x.dtype(180) / x.dtype(np.pi))
 
@@ -230,51 +231,57 @@ radians = deg2rad
 degrees = rad2deg
 
 
-def _both_floating(x1, x2):
+def _both_floating(x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     if _core.kind(x1) == "number" and _core.kind(x2) == "number":
         return _core.f64(x1), _core.f64(x2)
     dtype = _core.result_type(_core.add(x1, x2), _core.f32)
     return np.asarray(x1, dtype), np.asarray(x2, dtype)
 
 
-def logaddexp2(x1, x2):
+def logaddexp2(x1: ArrayLike, x2: ArrayLike) -> Array:
     x1, x2 = _both_floating(x1, x2)
     gap = _core.where(x1 == x2, 0, _core.abs(x1 - x2))
     return _core.maximum(x1, x2) + _core.log1p(_core.exp2(-gap)) * 1.4426950408889634
 
 
-def sinc(x):
+def sinc(x: ArrayLike) -> Array:
     y = np.pi * np.asarray(x)
     return _core.where(y == 0, 1, _core.sin(y) / y)
 
 
-def i0(x):
+def i0(x: ArrayLike) -> Array:
     import scipy.special
 
     return scipy.special.i0(x)
 
 
-def isnan(x):
+def isnan(x: ArrayLike) -> Array:
     return _core.not_equal(x, x)
 
 
-def isinf(x):
+def isinf(x: ArrayLike) -> Array:
     return _core.equal(_core.abs(x), np.inf)
 
 
-def isfinite(x):
+def isfinite(x: ArrayLike) -> Array:
     return _core.less(_core.abs(x), np.inf)
 
 
-def isposinf(x):
+def isposinf(x: ArrayLike) -> Array:
     return _core.equal(x, np.inf)
 
 
-def isneginf(x):
+def isneginf(x: ArrayLike) -> Array:
     return _core.equal(x, -np.inf)
 
 
-def nan_to_num(x, copy=True, nan=0.0, posinf=None, neginf=None):
+def nan_to_num(
+    x: ArrayLike,
+    copy: bool = True,
+    nan: ArrayLike = 0.0,
+    posinf: ArrayLike = None,
+    neginf: ArrayLike = None,
+) -> Array:
     x = np.asarray(x)
     if not copy:
         raise NotImplementedError("nan_to_num supports only copy=True")
@@ -286,7 +293,14 @@ def nan_to_num(x, copy=True, nan=0.0, posinf=None, neginf=None):
     return _core.where(isnan(x), x.dtype(nan), result)
 
 
-def clip(a, a_min=None, a_max=None, *, min=None, max=None):
+def clip(
+    a: ArrayLike,
+    a_min: ArrayLike = None,
+    a_max: ArrayLike = None,
+    *,
+    min: ArrayLike = None,
+    max: ArrayLike = None,
+) -> Array:
     low = min if a_min is None else a_min
     high = max if a_max is None else a_max
     a = np.asarray(a)
@@ -294,17 +308,21 @@ def clip(a, a_min=None, a_max=None, *, min=None, max=None):
     return a if high is None else _core.minimum(a, high)
 
 
-def isclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
+def isclose(
+    a: ArrayLike, b: ArrayLike, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False
+) -> Array:
     b = b * 1.0 if _core.kind(b) == "number" else np.asarray(b) * 1.0
     is_near = _core.less_equal(abs(_core.sub(a, b)), atol + rtol * abs(b)) & isfinite(b)
     return is_near | _core.equal(a, b) | (isnan(a) & isnan(b) & equal_nan)
 
 
-def allclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
+def allclose(
+    a: ArrayLike, b: ArrayLike, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False
+) -> bool:
     return _core.weak(_core.all(isclose(a, b, rtol, atol, equal_nan)))
 
 
-def polyval(p, x):
+def polyval(p: ArrayLike, x: ArrayLike) -> Array:
     p, x = _core.with_rank(p, 1), np.asarray(x)
     result = np.zeros_like(x, _core.result_type(p, x))
     # Unrolled, it is a sum of powers, which separation can reduce.

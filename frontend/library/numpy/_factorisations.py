@@ -3,27 +3,29 @@
 Each step works on whole rows under a mask, so that extents do not change inside a loop.
 """
 
+from collections.abc import Sequence
+
 import _core
+from _core import Array, ArrayLike, Function
 
 import numpy as np
 
 
-def square_matrix(a):
+def square_matrix(a: Array) -> Array:
     a = _core.with_rank(a, 2)
     if a.ndim < 2:
         raise ValueError(f"expected a matrix, not an array of dimension {a.ndim}")
     return _core.with_extent(a, -1, a.shape[-2])
 
 
-def over_stacks(function, *arrays):
+def over_stacks(function: Function, *arrays: ArrayLike) -> Array:
     """Applies a function of f64 matrices along any leading axes. Only f32 gives f32."""
-    arrays = [np.asarray(a) for a in arrays]
-    is_single = all([a.dtype == _core.f32 for a in arrays])
+    is_single = all([np.asarray(a).dtype == _core.f32 for a in arrays])
     result = _map_matrices(function, [np.asarray(a, _core.f64) for a in arrays])
     return _core.astype(result, _core.f32) if is_single else result
 
 
-def _map_matrices(function, arrays):
+def _map_matrices(function: Function, arrays: Sequence[ArrayLike]) -> Array:
     if all([a.ndim == 2 for a in arrays]):
         return function(*arrays)
     stack = np.broadcast_arrays(*[np.zeros(a.shape[:-2]) for a in arrays])[0].shape
@@ -35,7 +37,7 @@ def _map_matrices(function, arrays):
     return result
 
 
-def cholesky(a):
+def cholesky(a: Array) -> Array:
     """The lower factor, from the lower triangle alone."""
     positions = _core.arange(a.shape[0])
     factor = np.zeros(a.shape)
@@ -52,7 +54,7 @@ def cholesky(a):
     return factor
 
 
-def lower_upper(a):
+def lower_upper(a: Array) -> tuple[Array, Array, Array]:
     """Both factors in one matrix, the order of a's rows in it, and that permutation's sign."""
     positions = _core.arange(a.shape[0])
     factors, order, sign = _core.copy(a), _core.copy(positions), _core.f64(1)
@@ -67,12 +69,12 @@ def lower_upper(a):
     return factors, order, sign
 
 
-def check_regular(triangle):
+def check_regular(triangle: Array) -> None:
     if _core.any(np.diagonal(triangle) == 0):
         raise ValueError("the matrix is singular")
 
 
-def substitute(triangle, b, is_lower, has_unit_diagonal=False):
+def substitute(triangle: Array, b: Array, is_lower: bool, has_unit_diagonal: bool = False) -> Array:
     """Solves for the columns of b, reading one triangle alone."""
     count = triangle.shape[0]
     positions = _core.arange(count)
@@ -85,11 +87,11 @@ def substitute(triangle, b, is_lower, has_unit_diagonal=False):
     return x
 
 
-def solve_with(solver_for, a, b):
+def solve_with(solver_for: Function, a: Array, b: Array) -> Array:
     """Solves for a vector or for columns, and tells separation that the result is linear in b."""
     a, b = square_matrix(a), _core.with_rank(b, 1)
 
-    def solve_columns(matrix, columns):
+    def solve_columns(matrix: Array, columns: Array) -> Array:
         solver = solver_for(matrix)
         columns = _core.with_extent(columns, 0, matrix.shape[0])
         inverse = solver(np.eye(matrix.shape[0]))
@@ -100,11 +102,11 @@ def solve_with(solver_for, a, b):
     return over_stacks(solve_columns, a, b[:, None] if b.ndim == 1 else b)
 
 
-def general_solver(a):
+def general_solver(a: Array) -> Function:
     factors, order, _ = lower_upper(a)
     check_regular(factors)
     return lambda b: substitute(factors, substitute(factors, b[order], True, True), False)
 
 
-def cholesky_solver(lower):
+def cholesky_solver(lower: Array) -> Function:
     return lambda b: substitute(lower.T, substitute(lower, b, True), False)

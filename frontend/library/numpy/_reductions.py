@@ -1,21 +1,31 @@
 """Reductions, and operations that run along an axis."""
 
 import _core
+from _core import Array, ArrayLike, Axes, DType, Function, Value
 
 import numpy as np
 from numpy._shapes import _axis
 
 
-def _masked(a, where, identity):
+def _masked(a: ArrayLike, where: ArrayLike, identity: ArrayLike) -> Array:
     return a if where is None else _core.where(where, a, a.dtype(identity))
 
 
-def prod(a, axis=None, dtype=None, *, keepdims=False, where=None):
+def prod(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DType = None,
+    *,
+    keepdims: bool = False,
+    where: ArrayLike = None,
+) -> Array:
     product = _core.prod(_masked(np.asarray(a, dtype), where, 1), axis, keepdims)
     return product if dtype is None else _core.astype(product, dtype)
 
 
-def _extreme(reduce, choose, a, axis, keepdims, initial):
+def _extreme(
+    reduce: Function, choose: Function, a: ArrayLike, axis: Axes, keepdims: bool, initial: ArrayLike
+) -> Array:
     if initial is None:
         return reduce(a, axis, keepdims)
     a = np.asarray(a)
@@ -23,11 +33,15 @@ def _extreme(reduce, choose, a, axis, keepdims, initial):
     return choose(result, reduce(a, axis, keepdims)) if np.size(a, axis) > 0 else result
 
 
-def max(a, axis=None, *, keepdims=False, initial=None):
+def max(
+    a: ArrayLike, axis: Axes = None, *, keepdims: bool = False, initial: ArrayLike = None
+) -> Array:
     return _extreme(_core.max, _core.maximum, a, axis, keepdims, initial)
 
 
-def min(a, axis=None, *, keepdims=False, initial=None):
+def min(
+    a: ArrayLike, axis: Axes = None, *, keepdims: bool = False, initial: ArrayLike = None
+) -> Array:
     return _extreme(_core.min, _core.minimum, a, axis, keepdims, initial)
 
 
@@ -35,28 +49,28 @@ amax = max
 amin = min
 
 
-def any(a, axis=None, *, keepdims=False):
+def any(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
     return _core.any(a, axis, keepdims)
 
 
-def all(a, axis=None, *, keepdims=False):
+def all(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
     return _core.all(a, axis, keepdims)
 
 
-def ptp(a, axis=None, *, keepdims=False):
+def ptp(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
     return _core.max(a, axis, keepdims) - _core.min(a, axis, keepdims)
 
 
-def count_nonzero(a, axis=None, *, keepdims=False):
+def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
     return _core.sum(np.asarray(a, _core.boolean), axis, keepdims)
 
 
-def _inexact(a, dtype=None):
+def _inexact(a: ArrayLike, dtype: DType = None) -> Array:
     a = np.asarray(a, dtype)
     return a if a.dtype.kind == "f" else _core.astype(a, _core.f64)
 
 
-def _count(a, axis, keepdims, where):
+def _count(a: ArrayLike, axis: Axes, keepdims: bool, where: ArrayLike) -> ArrayLike:
     """How many elements go into each result."""
     if where is None:
         return np.size(a, axis)
@@ -65,24 +79,49 @@ def _count(a, axis, keepdims, where):
     )
 
 
-def mean(a, axis=None, dtype=None, *, keepdims=False, where=None):
+def mean(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DType = None,
+    *,
+    keepdims: bool = False,
+    where: ArrayLike = None,
+) -> Array:
     a = _inexact(a, dtype)
     result = _core.sum(_masked(a, where, 0), axis, keepdims) / _count(a, axis, keepdims, where)
     return result if dtype is None else _core.astype(result, dtype)
 
 
-def var(a, axis=None, dtype=None, *, ddof=0, keepdims=False, where=None):
+def var(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DType = None,
+    *,
+    ddof: int = 0,
+    keepdims: bool = False,
+    where: ArrayLike = None,
+) -> Array:
     a = _inexact(a, dtype)
     squares = np.square(a - mean(a, axis, keepdims=axis is not None, where=where))
     freedom = _core.maximum(_count(a, axis, keepdims, where) - ddof, 0)
     return _core.sum(_masked(squares, where, 0), axis, keepdims) / _core.astype(freedom, a.dtype)
 
 
-def std(a, axis=None, dtype=None, *, ddof=0, keepdims=False, where=None):
+def std(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: DType = None,
+    *,
+    ddof: int = 0,
+    keepdims: bool = False,
+    where: ArrayLike = None,
+) -> Array:
     return _core.sqrt(var(a, axis, dtype, ddof=ddof, keepdims=keepdims, where=where))
 
 
-def average(a, axis=None, weights=None, *, keepdims=False):
+def average(
+    a: ArrayLike, axis: Axes = None, weights: ArrayLike = None, *, keepdims: bool = False
+) -> Array:
     if weights is None:
         return mean(a, axis, keepdims=keepdims)
     a, weights = _inexact(a), np.asarray(weights)
@@ -97,33 +136,45 @@ def average(a, axis=None, weights=None, *, keepdims=False):
     return _core.sum(a * weights, axis, keepdims) / total
 
 
-def _present(a):
+def _present(a: ArrayLike) -> Array:
     return ~np.isnan(a)
 
 
-def nansum(a, axis=None, dtype=None, *, keepdims=False):
+def nansum(
+    a: ArrayLike, axis: Axes = None, dtype: DType = None, *, keepdims: bool = False
+) -> Array:
     return np.sum(a, axis, dtype, keepdims=keepdims, where=_present(a))
 
 
-def nanprod(a, axis=None, dtype=None, *, keepdims=False):
+def nanprod(
+    a: ArrayLike, axis: Axes = None, dtype: DType = None, *, keepdims: bool = False
+) -> Array:
     return prod(a, axis, dtype, keepdims=keepdims, where=_present(a))
 
 
-def nanmean(a, axis=None, dtype=None, *, keepdims=False):
+def nanmean(
+    a: ArrayLike, axis: Axes = None, dtype: DType = None, *, keepdims: bool = False
+) -> Array:
     return mean(a, axis, dtype, keepdims=keepdims, where=_present(a))
 
 
-def nanvar(a, axis=None, dtype=None, *, ddof=0, keepdims=False):
+def nanvar(
+    a: ArrayLike, axis: Axes = None, dtype: DType = None, *, ddof: int = 0, keepdims: bool = False
+) -> Array:
     result = var(a, axis, dtype, ddof=ddof, keepdims=keepdims, where=_present(a))
     has_freedom = count_nonzero(_present(a), axis, keepdims=keepdims) > ddof
     return _core.where(has_freedom, result, np.nan)
 
 
-def nanstd(a, axis=None, dtype=None, *, ddof=0, keepdims=False):
+def nanstd(
+    a: ArrayLike, axis: Axes = None, dtype: DType = None, *, ddof: int = 0, keepdims: bool = False
+) -> Array:
     return _core.sqrt(nanvar(a, axis, dtype, ddof=ddof, keepdims=keepdims))
 
 
-def _nan_extreme(reduce, identity, a, axis, keepdims):
+def _nan_extreme(
+    reduce: Function, identity: ArrayLike, a: ArrayLike, axis: Axes, keepdims: bool
+) -> Array:
     a = np.asarray(a)
     if a.dtype.kind != "f":
         return reduce(a, axis, keepdims)
@@ -131,20 +182,20 @@ def _nan_extreme(reduce, identity, a, axis, keepdims):
     return _core.where(_core.any(_present(a), axis, keepdims), extreme, np.nan)
 
 
-def nanmax(a, axis=None, *, keepdims=False):
+def nanmax(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
     return _nan_extreme(_core.max, -np.inf, a, axis, keepdims)
 
 
-def nanmin(a, axis=None, *, keepdims=False):
+def nanmin(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
     return _nan_extreme(_core.min, np.inf, a, axis, keepdims)
 
 
-def _along(vector, axis, rank):
+def _along(vector: ArrayLike, axis: Value, rank: int) -> Array:
     """A vector that broadcasts along one axis of an array."""
     return vector[(...,) + (None,) * (rank - 1 - _axis(axis, rank))]
 
 
-def _first_position(reduce, a, axis, keepdims):
+def _first_position(reduce: Function, a: ArrayLike, axis: int | None, keepdims: bool) -> Array:
     a = np.asarray(a)
     if axis is None:
         position = _first_position(reduce, np.ravel(a), 0, False)
@@ -155,29 +206,29 @@ def _first_position(reduce, a, axis, keepdims):
     return _core.min(_core.where(is_extreme, positions, count), axis, keepdims)
 
 
-def argmax(a, axis=None, *, keepdims=False):
+def argmax(a: ArrayLike, axis: int | None = None, *, keepdims: bool = False) -> Array:
     return _first_position(_core.max, a, axis, keepdims)
 
 
-def argmin(a, axis=None, *, keepdims=False):
+def argmin(a: ArrayLike, axis: int | None = None, *, keepdims: bool = False) -> Array:
     return _first_position(_core.min, a, axis, keepdims)
 
 
-def _running(ufunc, a, axis, dtype):
+def _running(ufunc: Value, a: ArrayLike, axis: int | None, dtype: DType) -> Array:
     a = np.asarray(a, dtype)
     result = ufunc.accumulate(np.ravel(a)) if axis is None else ufunc.accumulate(a, axis)
     return np.asarray(result, dtype)
 
 
-def cumsum(a, axis=None, dtype=None):
+def cumsum(a: ArrayLike, axis: int | None = None, dtype: DType = None) -> Array:
     return _running(np.add, a, axis, dtype)
 
 
-def cumprod(a, axis=None, dtype=None):
+def cumprod(a: ArrayLike, axis: int | None = None, dtype: DType = None) -> Array:
     return _running(np.multiply, a, axis, dtype)
 
 
-def _edge(value, a, axis):
+def _edge(value: ArrayLike, a: ArrayLike, axis: int) -> Array:
     """What diff adds at one end of a's first axis."""
     value = np.asarray(value)
     if value.ndim == 0:
@@ -185,7 +236,9 @@ def _edge(value, a, axis):
     return np.moveaxis(value, axis, 0)
 
 
-def diff(a, n=1, axis=-1, prepend=None, append=None):
+def diff(
+    a: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike = None, append: ArrayLike = None
+) -> Array:
     n = _core.constant(n)
     if n < 0:
         raise ValueError(f"the order of a difference must not be negative, but it is {n}")
@@ -201,7 +254,7 @@ def diff(a, n=1, axis=-1, prepend=None, append=None):
     return np.moveaxis(a, 0, axis)
 
 
-def trapezoid(y, x=None, dx=1.0, axis=-1):
+def trapezoid(y: ArrayLike, x: ArrayLike = None, dx: ArrayLike = 1.0, axis: int = -1) -> Array:
     y = np.moveaxis(y, axis, -1)
     if x is not None:
         x = np.asarray(x)
@@ -209,7 +262,7 @@ def trapezoid(y, x=None, dx=1.0, axis=-1):
     return _core.sum(dx * (y[..., 1:] + y[..., :-1]) / 2.0, -1)
 
 
-def bincount(x, weights=None, minlength=0):
+def bincount(x: ArrayLike, weights: ArrayLike = None, minlength: int = 0) -> Array:
     x = _core.index(_core.with_rank(x, 1))
     if x.ndim != 1:
         raise ValueError("bincount takes a vector")
@@ -224,7 +277,13 @@ def bincount(x, weights=None, minlength=0):
     return _core.scatter("sum", (length,), weights, x)
 
 
-def cov(m, y=None, rowvar=True, bias=False, ddof=None):
+def cov(
+    m: ArrayLike,
+    y: ArrayLike = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: int | None = None,
+) -> Array:
     """Gives a scalar for one vector, and otherwise a matrix."""
     parts = [np.asarray(part, _core.f64) for part in ([m] if y is None else [m, y])]
     rows = np.vstack([part if rowvar else part.T for part in parts])
@@ -235,7 +294,7 @@ def cov(m, y=None, rowvar=True, bias=False, ddof=None):
     return result[0, 0] if y is None and parts[0].ndim == 1 else result
 
 
-def corrcoef(x, y=None, rowvar=True):
+def corrcoef(x: ArrayLike, y: ArrayLike = None, rowvar: bool = True) -> Array:
     covariance = cov(x, y, rowvar)
     if covariance.ndim == 0:
         return covariance / covariance

@@ -1,15 +1,18 @@
 """Finding, choosing and ordering elements."""
 
+from collections.abc import Sequence
+
 import _core
+from _core import Array, ArrayLike, Shape, Value
 
 import numpy as np
 
 
-def flatnonzero(a):
+def flatnonzero(a: ArrayLike) -> Array:
     return _core.nonzero(np.ravel(np.asarray(a, _core.boolean)))
 
 
-def unravel_index(indices, shape):
+def unravel_index(indices: ArrayLike, shape: Shape) -> tuple[Array, ...]:
     positions = []
     for extent in tuple(shape)[::-1]:
         positions.append(np.remainder(indices, extent))
@@ -19,18 +22,20 @@ def unravel_index(indices, shape):
     return tuple(positions[::-1])
 
 
-def nonzero(a):
+def nonzero(a: ArrayLike) -> tuple[Array, ...]:
     a = _core.with_rank(a, 1)
     if a.ndim == 0:
         raise ValueError("nonzero takes an array, not a scalar")
     return (flatnonzero(a),) if a.ndim == 1 else unravel_index(flatnonzero(a), a.shape)
 
 
-def argwhere(a):
+def argwhere(a: ArrayLike) -> Array:
     return np.stack(nonzero(a), 1)
 
 
-def select(condlist, choicelist, default=0):
+def select(
+    condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], default: Value = 0
+) -> Array:
     if len(condlist) != len(choicelist):
         raise ValueError("select needs as many choices as conditions")
     result = default
@@ -39,7 +44,7 @@ def select(condlist, choicelist, default=0):
     return result
 
 
-def array_equal(a1, a2):
+def array_equal(a1: ArrayLike, a2: ArrayLike) -> bool:
     a1, a2 = np.asarray(a1), np.asarray(a2)
     if a1.ndim != a2.ndim:
         return False
@@ -49,16 +54,16 @@ def array_equal(a1, a2):
     return _core.weak(_core.all(a1 == a2))
 
 
-def isin(element, test_elements):
+def isin(element: ArrayLike, test_elements: ArrayLike) -> Array:
     return _core.any(np.asarray(element)[..., None] == np.ravel(test_elements), -1)
 
 
-def _precedes(a, b):
+def _precedes(a: ArrayLike, b: ArrayLike) -> Array:
     """The order of sorting, in which NaN comes last."""
     return (a < b) | (np.isnan(b) & ~np.isnan(a))
 
 
-def searchsorted(a, v, side="left"):
+def searchsorted(a: ArrayLike, v: ArrayLike, side: str = "left") -> Array:
     """Bisects for all of v at once."""
     a, v = _core.with_rank(a, 1), np.asarray(v)
     if side != "left" and side != "right":
@@ -74,7 +79,7 @@ def searchsorted(a, v, side="left"):
     return low
 
 
-def _merge_runs(a, order, width):
+def _merge_runs(a: ArrayLike, order: Array, width: int) -> Array:
     """Merges neighbouring runs of positions, each of which is in a's order already."""
     count = a.shape[0]
     merged = np.zeros_like(order)
@@ -89,7 +94,9 @@ def _merge_runs(a, order, width):
     return merged
 
 
-def argsort(a, axis=-1, kind=None, *, stable=None):
+def argsort(
+    a: ArrayLike, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None
+) -> Array:
     a = np.ravel(a) if axis is None else _core.with_rank(a, 1)
     if a.ndim != 1:
         raise NotImplementedError("sorting is supported only for vectors, or with axis=None")
@@ -101,18 +108,22 @@ def argsort(a, axis=-1, kind=None, *, stable=None):
     return order
 
 
-def sort(a, axis=-1, kind=None, *, stable=None):
+def sort(
+    a: ArrayLike, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None
+) -> Array:
     return np.ravel(a)[argsort(a, axis)]
 
 
-def median(a):
+def median(a: ArrayLike) -> Array:
     ordered = sort(a, None)
     count = ordered.shape[0]
     middle = np.mean(ordered[(count - 1) // 2 : count // 2 + 1])
     return _core.where(_core.any(np.isnan(ordered)), np.nan, middle)
 
 
-def interp(x, xp, fp, left=None, right=None):
+def interp(
+    x: ArrayLike, xp: ArrayLike, fp: ArrayLike, left: ArrayLike = None, right: ArrayLike = None
+) -> Array:
     x = np.asarray(x, _core.f64)
     xp = np.asarray(_core.with_rank(xp, 1), _core.f64)
     fp = _core.with_extent(np.asarray(_core.with_rank(fp, 1), _core.f64), 0, xp.shape[0])

@@ -1,11 +1,14 @@
 """Rearranging, joining and splitting arrays."""
 
+from collections.abc import Sequence
+
 import _core
+from _core import Array, ArrayLike, Axes, DType, Function, Shape, Value
 
 import numpy as np
 
 
-def _axis(axis, rank):
+def _axis(axis: int, rank: int) -> int:
     """An axis, counted from the first."""
     axis = _core.weak(_core.constant(axis))
     if not -rank <= axis < rank:
@@ -13,32 +16,32 @@ def _axis(axis, rank):
     return axis % rank
 
 
-def _is_sequence(value):
+def _is_sequence(value: Value) -> bool:
     return _core.kind(value) == "tuple" or _core.kind(value) == "list"
 
 
-def _axes(axes, rank):
+def _axes(axes: Value, rank: int) -> list[int]:
     """One axis or several, as a list."""
     return [_axis(axis, rank) for axis in (axes if _is_sequence(axes) else (axes,))]
 
 
-def _other_axes(axes, rank):
+def _other_axes(axes: Sequence[int], rank: int) -> list[int]:
     return [axis for axis in tuple(range(rank)) if axis not in axes]
 
 
-def _pick(a, axis, index):
+def _pick(a: ArrayLike, axis: int, index: Value) -> Array:
     return a[(slice(None),) * _axis(axis, a.ndim) + (index,)]
 
 
-def shape(a):
+def shape(a: ArrayLike) -> tuple[int, ...]:
     return np.asarray(a).shape
 
 
-def ndim(a):
+def ndim(a: ArrayLike) -> int:
     return np.asarray(a).ndim
 
 
-def size(a, axis=None):
+def size(a: ArrayLike, axis: Axes = None) -> int:
     a = np.asarray(a)
     count = 1
     for extent in a.shape if axis is None else [a.shape[i] for i in _axes(axis, a.ndim)]:
@@ -46,11 +49,11 @@ def size(a, axis=None):
     return count
 
 
-def isscalar(element):
+def isscalar(element: ArrayLike) -> bool:
     return _core.kind(element) in ("number", "scalar", "str")
 
 
-def reshape(a, shape, order="C"):
+def reshape(a: ArrayLike, shape: Shape, order: str = "C") -> Array:
     if order == "F":
         backwards = tuple(shape)[::-1] if _is_sequence(shape) else shape
         return _core.transpose(_core.reshape(_core.transpose(a), backwards))
@@ -59,30 +62,30 @@ def reshape(a, shape, order="C"):
     return _core.reshape(a, shape)
 
 
-def ravel(a):
+def ravel(a: ArrayLike) -> Array:
     a = np.asarray(a)
     return _core.contiguous(a if a.ndim == 1 else _core.reshape(a, (size(a),)))
 
 
-def transpose(a, axes=None):
+def transpose(a: ArrayLike, axes: Axes = None) -> Array:
     return _core.transpose(a, axes)
 
 
 permute_dims = transpose
 
 
-def swapaxes(a, axis1, axis2):
+def swapaxes(a: ArrayLike, axis1: int, axis2: int) -> Array:
     a = np.asarray(a)
     one, other = _axis(axis1, a.ndim), _axis(axis2, a.ndim)
     order = [other if i == one else one if i == other else i for i in tuple(range(a.ndim))]
     return _core.transpose(a, tuple(order))
 
 
-def matrix_transpose(x):
+def matrix_transpose(x: ArrayLike) -> Array:
     return swapaxes(x, -1, -2)
 
 
-def moveaxis(a, source, destination):
+def moveaxis(a: ArrayLike, source: Axes, destination: Axes) -> Array:
     a = np.asarray(a)
     sources, destinations = _axes(source, a.ndim), _axes(destination, a.ndim)
     old = sources + _other_axes(sources, a.ndim)
@@ -90,14 +93,14 @@ def moveaxis(a, source, destination):
     return _core.transpose(a, tuple([old[new.index(i)] for i in tuple(range(a.ndim))]))
 
 
-def expand_dims(a, axis):
+def expand_dims(a: ArrayLike, axis: Value) -> Array:
     a = np.asarray(a)
     rank = a.ndim + (len(axis) if _is_sequence(axis) else 1)
     added = _axes(axis, rank)
     return a[tuple([None if i in added else slice(None) for i in tuple(range(rank))])]
 
 
-def squeeze(a, axis=None):
+def squeeze(a: ArrayLike, axis: Axes = None) -> Array:
     a = np.asarray(a)
     if axis is None:
         dropped = [i for i in tuple(range(a.ndim)) if _core.is_one(a.shape[i])]
@@ -109,42 +112,42 @@ def squeeze(a, axis=None):
     return a[tuple([0 if i in dropped else slice(None) for i in tuple(range(a.ndim))]) + (...,)]
 
 
-def _at_least(rank, arrays):
+def _at_least(rank: int, arrays: Sequence[ArrayLike]) -> Value:
     results = [np.array(a, copy=False, ndmin=rank) for a in arrays]
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def atleast_1d(*arys):
+def atleast_1d(*arys: ArrayLike) -> Value:
     return _at_least(1, arys)
 
 
-def atleast_2d(*arys):
+def atleast_2d(*arys: ArrayLike) -> Value:
     return _at_least(2, arys)
 
 
-def flip(m, axis=None):
+def flip(m: ArrayLike, axis: Axes = None) -> Array:
     m = np.asarray(m)
     for i in tuple(range(m.ndim)) if axis is None else _axes(axis, m.ndim):
         m = _pick(m, i, slice(None, None, -1))
     return m
 
 
-def flipud(m):
+def flipud(m: ArrayLike) -> Array:
     return flip(m, 0)
 
 
-def fliplr(m):
+def fliplr(m: ArrayLike) -> Array:
     return flip(m, 1)
 
 
-def _parts(arrays):
+def _parts(arrays: Sequence[ArrayLike]) -> Sequence[ArrayLike]:
     """The arrays to join. Those in one larger array are its rows."""
     if _is_sequence(arrays):
         return arrays
     return [arrays[i] for i in tuple(range(_core.constant(len(arrays))))]
 
 
-def concatenate(arrays, axis=0, *, dtype=None):
+def concatenate(arrays: Sequence[ArrayLike], axis: int | None = 0, *, dtype: DType = None) -> Array:
     parts = [ravel(part) if axis is None else part for part in _parts(arrays)]
     return np.asarray(_core.concatenate(parts, 0 if axis is None else axis), dtype)
 
@@ -152,34 +155,34 @@ def concatenate(arrays, axis=0, *, dtype=None):
 concat = concatenate
 
 
-def stack(arrays, axis=0, *, dtype=None):
+def stack(arrays: Sequence[ArrayLike], axis: int = 0, *, dtype: DType = None) -> Array:
     return concatenate([expand_dims(part, axis) for part in _parts(arrays)], axis, dtype=dtype)
 
 
-def hstack(tup):
+def hstack(tup: Sequence[ArrayLike]) -> Array:
     parts = [atleast_1d(part) for part in _parts(tup)]
     return concatenate(parts, 0 if parts[0].ndim == 1 else 1)
 
 
-def vstack(tup):
+def vstack(tup: Sequence[ArrayLike]) -> Array:
     return concatenate([atleast_2d(part) for part in _parts(tup)])
 
 
-def column_stack(tup):
+def column_stack(tup: Sequence[ArrayLike]) -> Array:
     return concatenate([part if ndim(part) > 1 else atleast_2d(part).T for part in _parts(tup)], 1)
 
 
-def append(arr, values, axis=None):
+def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> Array:
     return concatenate((arr, values), axis)
 
 
 class _Joiner:
     """np.r_ and np.c_."""
 
-    def __init__(self, join):
+    def __init__(self, join: Function) -> None:
         self.join = join
 
-    def __getitem__(self, key):
+    def __getitem__(self, key: Value) -> Array:
         parts = key if _core.kind(key) == "tuple" else (key,)
         parts = [np.asarray(part) if _is_sequence(part) else part for part in parts]
         dtype = np.result_type(*parts)
@@ -190,7 +193,7 @@ r_ = _Joiner(lambda parts: concatenate([atleast_1d(part) for part in parts]))
 c_ = _Joiner(column_stack)
 
 
-def array_split(ary, indices_or_sections, axis=0):
+def array_split(ary: ArrayLike, indices_or_sections: Value, axis: int = 0) -> list[Array]:
     ary = _core.with_rank(ary, 1)
     extent = size(ary, axis)
     if _is_sequence(indices_or_sections) or ndim(indices_or_sections) > 0:
@@ -203,7 +206,7 @@ def array_split(ary, indices_or_sections, axis=0):
     return [_pick(ary, axis, slice(a, b)) for a, b in zip([None] + cuts, cuts + [None])]
 
 
-def split(ary, indices_or_sections, axis=0):
+def split(ary: ArrayLike, indices_or_sections: Value, axis: int = 0) -> list[Array]:
     if not _is_sequence(indices_or_sections) and ndim(indices_or_sections) == 0:
         extent = size(_core.with_rank(ary, 1), axis)
         if extent % indices_or_sections != 0:
@@ -213,12 +216,12 @@ def split(ary, indices_or_sections, axis=0):
     return array_split(ary, indices_or_sections, axis)
 
 
-def take(a, indices, axis=None):
+def take(a: ArrayLike, indices: ArrayLike, axis: int | None = None) -> Array:
     indices = _core.index(indices)
     return _core.copy(ravel(a)[indices] if axis is None else _pick(np.asarray(a), axis, indices))
 
 
-def take_along_axis(arr, indices, axis=-1):
+def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: int = -1) -> Array:
     axis = _axis(axis, arr.ndim)
     lines = [
         indices if i == axis else _core.arange(arr.shape[i])[(...,) + (None,) * (arr.ndim - 1 - i)]
@@ -227,7 +230,7 @@ def take_along_axis(arr, indices, axis=-1):
     return arr[tuple(lines)]
 
 
-def roll(a, shift, axis=None):
+def roll(a: ArrayLike, shift: ArrayLike, axis: int | None = None) -> Array:
     a = np.asarray(a)
     if axis is None:
         return reshape(roll(ravel(a), shift, 0), a.shape)
@@ -235,7 +238,7 @@ def roll(a, shift, axis=None):
     return take(a, (_core.arange(extent) - shift) % extent, axis)
 
 
-def repeat(a, repeats, axis=None):
+def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> Array:
     a = ravel(a) if axis is None else np.asarray(a)
     axis = 0 if axis is None else axis
     repeats = _core.index(repeats)
@@ -248,7 +251,7 @@ def repeat(a, repeats, axis=None):
     return take(a, np.searchsorted(ends, _core.arange(total), "right"), axis)
 
 
-def tile(A, reps):
+def tile(A: ArrayLike, reps: Shape) -> Array:
     reps = tuple(reps) if _is_sequence(reps) else (reps,)
     A = np.array(A, ndmin=len(reps))
     for axis, count in enumerate(reps, A.ndim - len(reps)):
@@ -256,7 +259,7 @@ def tile(A, reps):
     return A
 
 
-def delete(arr, obj, axis=None):
+def delete(arr: ArrayLike, obj: Value, axis: int | None = None) -> Array:
     arr = ravel(arr) if axis is None else np.asarray(arr)
     axis = 0 if axis is None else axis
     is_kept = np.ones(size(arr, axis), _core.boolean)
@@ -264,7 +267,7 @@ def delete(arr, obj, axis=None):
     return take(arr, _core.nonzero(is_kept), axis)
 
 
-def insert(arr, obj, values):
+def insert(arr: ArrayLike, obj: Value, values: ArrayLike) -> Array:
     """Inserts before one position of the flattened array."""
     arr = ravel(arr)
     if not -arr.shape[0] <= obj <= arr.shape[0]:

@@ -1,8 +1,10 @@
 """Linear algebra. What NumPy raises as LinAlgError is the ValueError that it derives from."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import _core
+from _core import Array, ArrayLike, Axes, Value
 
 import numpy as np
 import numpy._factorisations as _matrices
@@ -10,25 +12,25 @@ from numpy._reductions import _inexact
 from numpy._shapes import _axes
 
 
-def cholesky(a, *, upper=False):
+def cholesky(a: ArrayLike, *, upper: bool = False) -> Array:
     a = _matrices.square_matrix(a)
     if upper:
         return cholesky(a.mT).mT
     return _matrices.over_stacks(_matrices.cholesky, a)
 
 
-def solve(a, b):
+def solve(a: ArrayLike, b: ArrayLike) -> Array:
     return _matrices.solve_with(_matrices.general_solver, a, b)
 
 
-def inv(a):
-    def invert(matrix):
+def inv(a: ArrayLike) -> Array:
+    def invert(matrix: ArrayLike) -> Array:
         return _matrices.general_solver(matrix)(np.eye(matrix.shape[0]))
 
     return _matrices.over_stacks(invert, _matrices.square_matrix(a))
 
 
-def _pivots(matrix):
+def _pivots(matrix: ArrayLike) -> Array:
     """Numbers whose product is the determinant."""
     factors, _, sign = _matrices.lower_upper(matrix)
     return np.diagonal(factors) * _core.where(_core.arange(matrix.shape[0]) == 0, sign, 1)
@@ -39,13 +41,13 @@ class SlogdetResult(NamedTuple):
     logabsdet: float
 
 
-def slogdet(a):
+def slogdet(a: ArrayLike) -> SlogdetResult:
     pivots = _matrices.over_stacks(_pivots, _matrices.square_matrix(a))
     logabsdet = _core.sum(_core.log(_core.abs(pivots)), -1)
     return SlogdetResult(_core.prod(np.sign(pivots), -1), logabsdet)
 
 
-def det(a):
+def det(a: ArrayLike) -> Array:
     pivots = _matrices.over_stacks(_pivots, _matrices.square_matrix(a))
     # Exponents apart, since a partial product may overflow where the whole does not.
     fractions, exponents = np.frexp(pivots)
@@ -54,7 +56,7 @@ def det(a):
     return _core.where(np.isfinite(product) & (product != 0), product, scaled)
 
 
-def _vector_norm(x, order, axis, keepdims):
+def _vector_norm(x: ArrayLike, order: float | None, axis: Axes, keepdims: bool) -> Array:
     if order is None or order == 2:
         return _core.sqrt(_core.sum(x * x, axis, keepdims))
     if order == 0:
@@ -66,7 +68,7 @@ def _vector_norm(x, order, axis, keepdims):
     return _core.sum(_core.abs(x) ** order, axis, keepdims) ** (1 / order)
 
 
-def norm(x, ord=None, axis=None, keepdims=False):
+def norm(x: ArrayLike, ord: Value = None, axis: Axes = None, keepdims: bool = False) -> Array:
     x = _inexact(_core.with_rank(x, 1))
     if ord is None or (_core.kind(ord) == "str" and ord == "fro"):
         return _vector_norm(x, None, axis, keepdims)
@@ -80,7 +82,7 @@ def norm(x, ord=None, axis=None, keepdims=False):
     return (_core.max if order > 0 else _core.min)(sums, tuple(axes), keepdims)
 
 
-def matrix_power(a, n):
+def matrix_power(a: ArrayLike, n: int) -> Array:
     a = _matrices.square_matrix(a)
     n = _core.weak(_core.constant(n))
     if n < 0:
@@ -97,7 +99,7 @@ def matrix_power(a, n):
     return result
 
 
-def multi_dot(arrays):
+def multi_dot(arrays: Sequence[ArrayLike]) -> Array:
     product = arrays[0]
     for factor in arrays[1:]:
         product = np.dot(product, factor)

@@ -3,38 +3,52 @@
 import _core
 import numpy as np
 import numpy._factorisations as _matrices
+import numpy.linalg as _linalg
+from _core import Array, ArrayLike, Axes, Function, Value
 
 
-def _checked(a, check_finite, rank=2):
+def _checked(a: ArrayLike, check_finite: bool, rank: int = 2) -> Array:
     a = _core.with_rank(a, rank)
     if check_finite and not _core.all(np.isfinite(a)):
         raise ValueError("the array must not contain infs or NaNs")
     return a
 
 
-def cholesky(a, lower=False, overwrite_a=False, check_finite=True):
-    return np.linalg.cholesky(_checked(a, check_finite), upper=not _core.constant(lower))
+def cholesky(
+    a: ArrayLike, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
+) -> Array:
+    return _linalg.cholesky(_checked(a, check_finite), upper=not _core.constant(lower))
 
 
-def cho_factor(a, lower=False, overwrite_a=False, check_finite=True):
+def cho_factor(
+    a: ArrayLike, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
+) -> tuple[Array, bool]:
     """The triangle that SciPy leaves unspecified is zero."""
     return cholesky(a, lower, overwrite_a, check_finite), lower
 
 
-def cho_solve(c_and_lower, b, overwrite_b=False, check_finite=True):
+def cho_solve(
+    c_and_lower: Value, b: ArrayLike, overwrite_b: bool = False, check_finite: bool = True
+) -> Array:
     factor = _checked(c_and_lower[0], check_finite)
     lower = factor if _core.constant(c_and_lower[1]) else factor.mT
     return _matrices.solve_with(_matrices.cholesky_solver, lower, _checked(b, check_finite, 1))
 
 
 def solve_triangular(
-    a, b, trans=0, lower=False, unit_diagonal=False, overwrite_b=False, check_finite=True
-):
+    a: ArrayLike,
+    b: ArrayLike,
+    trans: Value = 0,
+    lower: bool = False,
+    unit_diagonal: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+) -> Array:
     a, is_lower = _checked(a, check_finite), bool(_core.constant(lower))
     if trans != "N" if _core.kind(trans) == "str" else _core.constant(trans) != 0:
         a, is_lower = a.mT, not is_lower
 
-    def solver_for(triangle):
+    def solver_for(triangle: ArrayLike) -> Function:
         if not unit_diagonal:
             _matrices.check_regular(triangle)
         return lambda columns: _matrices.substitute(triangle, columns, is_lower, unit_diagonal)
@@ -43,32 +57,44 @@ def solve_triangular(
 
 
 def solve(
-    a, b, lower=False, overwrite_a=False, overwrite_b=False, check_finite=True, assume_a=None
-):
+    a: ArrayLike,
+    b: ArrayLike,
+    lower: bool = False,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    assume_a: str | None = None,
+) -> Array:
     a, b = _checked(a, check_finite), _checked(b, check_finite, 1)
     if assume_a is None or assume_a in ("gen", "general"):
-        return np.linalg.solve(a, b)
+        return _linalg.solve(a, b)
     if assume_a in ("pos", "positive definite"):
         return cho_solve(cho_factor(a, lower, check_finite=False), b, check_finite=False)
     if assume_a in ("sym", "symmetric"):
         half = a if lower else a.mT
-        return np.linalg.solve(np.tril(half) + np.tril(half, -1).mT, b)
+        return _linalg.solve(np.tril(half) + np.tril(half, -1).mT, b)
     raise NotImplementedError(f"solve does not support assume_a='{assume_a}'")
 
 
-def inv(a, overwrite_a=False, check_finite=True):
-    return np.linalg.inv(_checked(a, check_finite))
+def inv(a: ArrayLike, overwrite_a: bool = False, check_finite: bool = True) -> Array:
+    return _linalg.inv(_checked(a, check_finite))
 
 
-def det(a, overwrite_a=False, check_finite=True):
-    return np.linalg.det(np.asarray(_checked(a, check_finite), _core.f64))
+def det(a: ArrayLike, overwrite_a: bool = False, check_finite: bool = True) -> Array:
+    return _linalg.det(np.asarray(_checked(a, check_finite), _core.f64))
 
 
-def norm(a, ord=None, axis=None, keepdims=False, check_finite=True):
-    return np.linalg.norm(_checked(a, check_finite, 1), ord, axis, keepdims)
+def norm(
+    a: ArrayLike,
+    ord: Value = None,
+    axis: Axes = None,
+    keepdims: bool = False,
+    check_finite: bool = True,
+) -> Array:
+    return _linalg.norm(_checked(a, check_finite, 1), ord, axis, keepdims)
 
 
-def toeplitz(c, r=None):
+def toeplitz(c: ArrayLike, r: ArrayLike = None) -> Array:
     c = _core.with_rank(c, 1)
     r = c if r is None else _core.with_rank(r, 1)
     below = _core.arange(c.shape[0])[:, None] - _core.arange(r.shape[0])

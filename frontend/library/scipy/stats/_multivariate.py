@@ -3,7 +3,8 @@
 import _core
 import numpy as np
 import numpy._factorisations as _matrices
-from _core import gammaln, log, xlogy
+import numpy.linalg as _linalg
+from _core import Array, ArrayLike, Function, Value, gammaln, log, xlogy
 
 from scipy.special import multigammaln
 from scipy.stats._families import Family, _is_always, real
@@ -12,7 +13,7 @@ _LOG_2 = 0.6931471805599453
 _LOG_2PI = 1.8378770664093453
 
 
-def _as_matrix(scale, count):
+def _as_matrix(scale: Array, count: int) -> Array:
     """A number or a vector stands for the diagonal."""
     scale = real(scale)
     if scale.ndim < 2:
@@ -22,7 +23,7 @@ def _as_matrix(scale, count):
     return _core.with_extent(_core.with_extent(scale, 0, count), 1, count)
 
 
-def _whitening(scale):
+def _whitening(scale: Array) -> tuple[Array, Array]:
     """The inverse of the Cholesky factor, and the log of the determinant."""
     if not _core.all(np.isfinite(scale)):
         raise ValueError("the array must not contain infs or NaNs")
@@ -31,11 +32,11 @@ def _whitening(scale):
     return inverse, 2 * _core.sum(log(np.diagonal(factor)))
 
 
-def _log_determinants(stack):
+def _log_determinants(stack: Array) -> Array:
     """For small matrices, elimination entry by entry, which treats the stack as rows of data."""
     count = _core.weak(_core.constant(stack.shape[-1])) if stack.ndim == 3 else None
     if count is None or count > 8:
-        return 2 * _core.sum(log(np.diagonal(np.linalg.cholesky(stack), 0, -2, -1)), -1)
+        return 2 * _core.sum(log(np.diagonal(_linalg.cholesky(stack), 0, -2, -1)), -1)
     rows = [[stack[:, i, j] for j in range(i + 1)] for i in range(count)]
     total = 0.0
     for k in range(count):
@@ -49,19 +50,23 @@ def _log_determinants(stack):
     return total
 
 
-def _squeezed(result):
+def _squeezed(result: Array) -> Array:
     """SciPy drops an axis of one row. Fixing a computed extent to tell would bake the rows in."""
     lone = [0 if _is_always(extent, 1) else slice(None) for extent in result.shape]
     return result[tuple(lone)]
 
 
 class _Density(Family):
-    def pdf(self, x, *args, **kwds):
+    logpdf: Function
+
+    def pdf(self, x: ArrayLike, *args: Value, **kwds: Value) -> Array:
         return _core.exp(self.logpdf(x, *args, **kwds))
 
 
 class _MultivariateNormal(_Density):
-    def logpdf(self, x, mean=None, cov=1, allow_singular=False):
+    def logpdf(
+        self, x: ArrayLike, mean: ArrayLike = None, cov: ArrayLike = 1, allow_singular: bool = False
+    ) -> Array:
         """`allow_singular` changes nothing: a singular covariance is always an error."""
         x = real(_core.with_rank(x, 1))
         cov = real(_core.with_rank(cov, 2))
@@ -79,7 +84,7 @@ class _MultivariateNormal(_Density):
 
 
 class _Dirichlet(_Density):
-    def logpdf(self, x, alpha):
+    def logpdf(self, x: ArrayLike, alpha: ArrayLike) -> Array:
         """The components lie along the first axis, and the last may be left out."""
         x, alpha = real(_core.with_rank(x, 1)), real(_core.with_rank(alpha, 1))
         if alpha.ndim != 1 or x.ndim < 1 or x.ndim > 2:
@@ -100,7 +105,7 @@ class _Dirichlet(_Density):
 
 
 class _Multinomial(Family):
-    def logpmf(self, x, n, p):
+    def logpmf(self, x: ArrayLike, n: ArrayLike, p: ArrayLike) -> Array:
         x, n, p = real(_core.with_rank(x, 1)), _core.trunc(real(n)), _core.with_rank(p, 1)
         tolerance = 10 * np.finfo(np.result_type(p, _core.f32)).eps
         p = real(p)
@@ -115,12 +120,12 @@ class _Multinomial(Family):
         inside = gammaln(n + 1) + _core.sum(xlogy(x, p) - gammaln(x + 1), -1)
         return _core.where(is_invalid, np.nan, _core.where(is_inside, inside, -np.inf))
 
-    def pmf(self, x, n, p):
+    def pmf(self, x: ArrayLike, n: ArrayLike, p: ArrayLike) -> Array:
         return _core.exp(self.logpmf(x, n, p))
 
 
 class _Wishart(_Density):
-    def logpdf(self, x, df, scale):
+    def logpdf(self, x: ArrayLike, df: ArrayLike, scale: ArrayLike) -> Array:
         """Several matrices lie along the last axis."""
         x, scale = real(_core.with_rank(x, 2)), real(_core.with_rank(scale, 2))
         count = scale.shape[0] if scale.ndim > 0 else 1

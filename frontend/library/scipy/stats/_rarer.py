@@ -1,159 +1,179 @@
 """Less common continuous distributions, in a file that is read only when one is asked for."""
 
-from _core import abs, betaln, exp, expm1, gammaln, log, log1p, log_ndtr, where, xlog1py, xlogy
+from _core import (
+    Array,
+    ArrayLike,
+    abs,
+    betaln,
+    exp,
+    expm1,
+    gammaln,
+    log,
+    log1p,
+    log_ndtr,
+    where,
+    xlog1py,
+    xlogy,
+)
 
 from scipy.stats._continuous import _LOG_2, _LOG_2PI, _LOG_PI, _ByLogSurvival, _Positive, gamma
-from scipy.stats._families import Continuous
+from scipy.stats._families import Continuous, Parameters
 
 
 class _Chi(Continuous):
     low = 0
 
-    def _parameters(self, df, loc=0, scale=1):
+    def _parameters(self, df: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1) -> Parameters:
         return (df,), loc, scale
 
-    def _logpdf(self, z, df):
+    def _logpdf(self, z: Array, df: Array) -> Array:
         return xlogy(df - 1, z) - 0.5 * z**2 + (_LOG_2 * (1 - df / 2) - gammaln(df / 2))
 
 
 class _Maxwell(Continuous):
     low = 0
 
-    def _logpdf(self, z):
+    def _logpdf(self, z: Array) -> Array:
         return 2 * log(z) - 0.5 * z**2 + 0.5 * (_LOG_2 - _LOG_PI)
 
 
 class _Nakagami(Continuous):
     low = 0
 
-    def _parameters(self, nu, loc=0, scale=1):
+    def _parameters(self, nu: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1) -> Parameters:
         return (nu,), loc, scale
 
-    def _logpdf(self, z, nu):
+    def _logpdf(self, z: Array, nu: Array) -> Array:
         return xlogy(2 * nu - 1, z) - nu * z**2 + (_LOG_2 + xlogy(nu, nu) - gammaln(nu))
 
 
 class _Betaprime(_Positive):
-    def _parameters(self, a, b, loc=0, scale=1):
+    def _parameters(
+        self, a: ArrayLike, b: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1
+    ) -> Parameters:
         return (a, b), loc, scale
 
-    def _logpdf(self, z, a, b):
+    def _logpdf(self, z: Array, a: Array, b: Array) -> Array:
         return xlogy(a - 1, z) - xlog1py(a + b, z) - betaln(a, b)
 
 
 class _Powerlaw(Continuous):
-    def _parameters(self, a, loc=0, scale=1):
+    def _parameters(self, a: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1) -> Parameters:
         return (a,), loc, scale
 
-    def _is_outside(self, z, a):
+    def _is_outside(self, z: Array, a: Array) -> Array:
         return (z < 0) | (z > 1) | ((z <= 0) & (a < 1))
 
-    def _logpdf(self, z, a):
+    def _logpdf(self, z: Array, a: Array) -> Array:
         return xlogy(a - 1, z) + log(a)
 
 
 class _Lomax(_ByLogSurvival):
-    def _parameters(self, c, loc=0, scale=1):
+    def _parameters(self, c: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1) -> Parameters:
         return (c,), loc, scale
 
-    def _logpdf(self, z, c):
+    def _logpdf(self, z: Array, c: Array) -> Array:
         return log(c) - (c + 1) * log1p(z)
 
-    def _logsf(self, z, c):
+    def _logsf(self, z: Array, c: Array) -> Array:
         return -c * log1p(z)
 
 
 class _GumbelR(Continuous):
-    def _logpdf(self, z):
+    def _logpdf(self, z: Array) -> Array:
         return -z - exp(-z)
 
-    def _logcdf(self, z):
+    def _logcdf(self, z: Array) -> Array:
         return -exp(-z)
 
-    def _cdf(self, z):
+    def _cdf(self, z: Array) -> Array:
         return exp(-exp(-z))
 
-    def _sf(self, z):
+    def _sf(self, z: Array) -> Array:
         return -expm1(-exp(-z))
 
 
 class _Gengamma(Continuous):
-    def _parameters(self, a, c, loc=0, scale=1):
+    def _parameters(
+        self, a: ArrayLike, c: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1
+    ) -> Parameters:
         return (a, c), loc, scale
 
-    def _is_valid(self, a, c):
+    def _is_valid(self, a: Array, c: Array) -> Array:
         return (a > 0) & (c != 0)
 
-    def _is_outside(self, z, a, c):
+    def _is_outside(self, z: Array, a: Array, c: Array) -> Array:
         return (z < 0) | ((z <= 0) & ~(c > 0))
 
-    def _logpdf(self, z, a, c):
+    def _logpdf(self, z: Array, a: Array, c: Array) -> Array:
         return xlogy(c * a - 1, z) - z**c + (log(abs(c)) - gammaln(a))
 
 
 class _Invweibull(_Positive):
-    def _parameters(self, c, loc=0, scale=1):
+    def _parameters(self, c: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1) -> Parameters:
         return (c,), loc, scale
 
-    def _logpdf(self, z, c):
+    def _logpdf(self, z: Array, c: Array) -> Array:
         return log(c) - (c + 1) * log(z) - z**-c
 
 
 class _Loggamma(Continuous):
-    def _parameters(self, c, loc=0, scale=1):
+    def _parameters(self, c: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1) -> Parameters:
         return (c,), loc, scale
 
-    def _logpdf(self, z, c):
+    def _logpdf(self, z: Array, c: Array) -> Array:
         return c * z - exp(z) - gammaln(c)
 
 
 class _Genlogistic(Continuous):
-    def _parameters(self, c, loc=0, scale=1):
+    def _parameters(self, c: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1) -> Parameters:
         return (c,), loc, scale
 
-    def _logpdf(self, z, c):
+    def _logpdf(self, z: Array, c: Array) -> Array:
         return log(c) - c * log1p(exp(-z)) - log1p(exp(z))
 
 
 class _Halfcauchy(Continuous):
     low = 0
 
-    def _logpdf(self, z):
+    def _logpdf(self, z: Array) -> Array:
         return (_LOG_2 - _LOG_PI) - log1p(z * z)
 
 
 class _Gennorm(Continuous):
-    def _parameters(self, beta, loc=0, scale=1):
+    def _parameters(self, beta: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1) -> Parameters:
         return (beta,), loc, scale
 
-    def _logpdf(self, z, beta):
+    def _logpdf(self, z: Array, beta: Array) -> Array:
         return (log(0.5 * beta) - gammaln(1 / beta)) - abs(z) ** beta
 
 
 class _Truncnorm(Continuous):
-    def _parameters(self, a, b, loc=0, scale=1):
+    def _parameters(
+        self, a: ArrayLike, b: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1
+    ) -> Parameters:
         return (a, b), loc, scale
 
-    def _is_valid(self, a, b):
+    def _is_valid(self, a: Array, b: Array) -> Array:
         return a < b
 
-    def _is_outside(self, z, a, b):
+    def _is_outside(self, z: Array, a: Array, b: Array) -> Array:
         return (z < a) | (z > b)
 
-    def _logpdf(self, z, a, b):
+    def _logpdf(self, z: Array, a: Array, b: Array) -> Array:
         # Mirrored into the left tail, where probabilities keep their digits.
         lower, upper = log_ndtr(where(a > 0, -b, a)), log_ndtr(where(a > 0, -a, b))
         return -0.5 * z**2 - (0.5 * _LOG_2PI + upper + log(-expm1(lower - upper)))
 
 
 class _Truncexpon(Continuous):
-    def _parameters(self, b, loc=0, scale=1):
+    def _parameters(self, b: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1) -> Parameters:
         return (b,), loc, scale
 
-    def _is_outside(self, z, b):
+    def _is_outside(self, z: Array, b: Array) -> Array:
         return (z < 0) | (z > b)
 
-    def _logpdf(self, z, b):
+    def _logpdf(self, z: Array, b: Array) -> Array:
         return -z - log(-expm1(-b))
 
 
