@@ -21,10 +21,16 @@ Code *code_load(Arena *arena, const Graph *graph);
 void code_run(Arena *arena, const Code *code, const Tensor *inputs,
               const suffice_run_options *options, Tensor *outputs);
 
-/* For code that prints nothing and whose outputs are scalars, with their memory already set. False
- * stands for any failure. */
+/* Whether code stores an output at an address that is set beforehand. It asks for the others. */
+static inline bool output_is_returned_by_value(const Node *node) {
+    return node_is_scalar(node) && node->op != OP_ALLOC;
+}
+
+/* For code that prints nothing. The outputs returned by value have their memory already. That for
+ * the rest comes from the options, and must not overlap the tensors `in_use`. False stands for any
+ * failure. */
 bool code_try(const Code *code, const Tensor *inputs, const suffice_run_options *options,
-              Tensor *outputs);
+              Tensor *outputs, const Tensor *in_use, size_t in_use_count);
 
 /* The outermost loops, branches and kernels, and the kernels inside those loops and branches, but
  * for any of a small fixed size, which would take less time than the clock. */

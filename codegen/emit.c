@@ -151,7 +151,7 @@ Emitted emit_program(Builder *b, const Graph *graph, const Plan *plan, const cha
 
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const Node *node = graph->outputs.items[i].node;
-        if (!node_is_scalar(node) || node->op == OP_ALLOC) {
+        if (!output_is_returned_by_value(node)) {
             require_own_buffer(graph, i);
             continue;
         }

@@ -2,19 +2,42 @@
 
 #include "codegen/plan.h"
 #include "ir/failures.h"
+#include "support/views.h"
 
 static const suffice_run_options DEFAULTS = {0};
 
 typedef struct {
     Launch launch; /* first: the services find the run through it */
-    Arena *arena;
+    Arena *arena;  /* NULL in code_try */
     const Graph *graph;
     Tensor *outputs;
     suffice_error *error; /* with STATUS_RAISED */
+    const Tensor *in_use;
+    size_t in_use_count;
 } Run;
 
-void *service_output(Worker *worker, int64_t index, const int64_t *shape) {
-    Run *run = (Run *)worker->launch;
+static void *try_output(Run *run, size_t index, const int64_t *shape) {
+    const Node *node = run->graph->outputs.items[index].node;
+    Tensor *output = &run->outputs[index];
+    output->data = NULL;
+    output->dtype = node->type.dtype;
+    output->rank = node_rank(node);
+    int64_t bytes = dtype_bytes(output->dtype);
+    for (int axis = output->rank - 1; axis >= 0; axis--) {
+        output->shape[axis] = shape[axis];
+        output->strides[axis] = bytes;
+        if (shape[axis] <= 0 || __builtin_mul_overflow(bytes, shape[axis], &bytes))
+            return NULL;
+    }
+    const suffice_run_options *options = run->launch.options;
+    output->data = options->allocate(options->user, index, output);
+    for (size_t i = 0; output->data && i < run->in_use_count; i++)
+        if (tensors_may_overlap(output, &run->in_use[i]))
+            return NULL;
+    return output->data;
+}
+
+static void *allocate_output(Run *run, int64_t index, const int64_t *shape) {
     Guard guard;
     if (GUARD_FAILED(&guard)) {
         run->error = guard.error;
@@ -25,6 +48,11 @@ void *service_output(Worker *worker, int64_t index, const int64_t *shape) {
                                                  node->type.dtype, node_rank(node), shape);
     guard_leave(&guard);
     return run->outputs[index].data;
+}
+
+void *service_output(Worker *worker, int64_t index, const int64_t *shape) {
+    Run *run = (Run *)worker->launch;
+    return run->arena ? allocate_output(run, index, shape) : try_output(run, (size_t)index, shape);
 }
 
 /* Ids rise along a region, and an owner's is above all those inside it. */
@@ -90,11 +118,13 @@ void code_run_profiled(Arena *arena, const Code *code, const Tensor *inputs,
     const Graph *graph = code->graph;
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const Node *node = graph->outputs.items[i].node;
-        if (node_is_scalar(node) && node->op != OP_ALLOC)
+        if (output_is_returned_by_value(node))
             outputs[i] = tensor_allocate_output(arena, options, i, node->type.dtype, 0, NULL);
     }
-    Run run = {
-        {.options = options ? options : &DEFAULTS, .times = times}, arena, graph, outputs, NULL};
+    Run run = {{.options = options ? options : &DEFAULTS, .times = times},
+               arena,
+               graph,
+               .outputs = outputs};
     Worker worker = {.launch = &run.launch, .is_caller = true};
     int32_t status = code->entry(&worker, inputs, outputs);
     worker_finish(&worker);
@@ -108,9 +138,15 @@ void code_run(Arena *arena, const Code *code, const Tensor *inputs,
 }
 
 bool code_try(const Code *code, const Tensor *inputs, const suffice_run_options *options,
-              Tensor *outputs) {
-    Launch launch = {.options = options ? options : &DEFAULTS};
-    Worker worker = {.launch = &launch, .is_caller = true};
+              Tensor *outputs, const Tensor *in_use, size_t in_use_count) {
+    Run run = {{.options = options ? options : &DEFAULTS},
+               NULL,
+               code->graph,
+               outputs,
+               NULL,
+               in_use,
+               in_use_count};
+    Worker worker = {.launch = &run.launch, .is_caller = true};
     int32_t status = code->entry(&worker, inputs, outputs);
     worker_finish(&worker);
     return status == STATUS_DONE;

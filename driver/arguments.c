@@ -8,30 +8,6 @@
 #include "ir/inputs.h"
 #include "ir/verify.h"
 
-static const char *layout_complaint(const Tensor *tensor) {
-    if ((unsigned)tensor->dtype >= DTYPE_COUNT)
-        return "has an unknown dtype";
-    if (tensor->rank < 0 || tensor->rank > MAX_RANK)
-        return "has a rank outside 0 to 8";
-    int64_t size = (int64_t)suffice_dtype_size(tensor->dtype), bytes = size;
-    uintptr_t offsets = (uintptr_t)tensor->data;
-    bool is_empty = false;
-    for (int axis = 0; axis < tensor->rank; axis++) {
-        int64_t extent = tensor->shape[axis];
-        if (extent < 0)
-            return "has a negative extent";
-        if (extent > 0 && __builtin_mul_overflow(bytes, extent, &bytes))
-            return "has more elements than memory can hold";
-        is_empty |= extent == 0;
-        offsets |= extent > 1 ? (uintptr_t)tensor->strides[axis] : 0;
-    }
-    if (is_empty)
-        return NULL;
-    if (!tensor->data)
-        return "has no data";
-    return offsets & (uintptr_t)(size - 1) ? "is not aligned to the size of its elements" : NULL;
-}
-
 static const char *labels_complaint(const suffice_argument *argument) {
     if (argument->tensor.dtype != SUFFICE_I64 || argument->label_count < 0)
         return "has labels, and so must hold i64 positions in a list of them";
@@ -161,26 +137,4 @@ Tensor argument_as_input(Arena *arena, const suffice_argument *argument, const N
     Tensor copy = allocate_for(arena, input, dtype, given);
     tensor_convert(arena, &copy, given, input->text);
     return copy;
-}
-
-/* The addresses from `low` up to, and not including, `high`. */
-typedef struct {
-    uintptr_t low, high;
-} Span;
-
-static Span span_of(const Tensor *tensor) {
-    uintptr_t start = (uintptr_t)tensor->data;
-    Span span = {start, start + suffice_dtype_size(tensor->dtype)};
-    for (int axis = 0; axis < tensor->rank; axis++) {
-        if (tensor->shape[axis] == 0)
-            return (Span){0};
-        uintptr_t reach = (uintptr_t)(tensor->shape[axis] - 1) * (uintptr_t)tensor->strides[axis];
-        *(tensor->strides[axis] < 0 ? &span.low : &span.high) += reach;
-    }
-    return span;
-}
-
-bool tensors_may_overlap(const Tensor *a, const Tensor *b) {
-    Span first = span_of(a), second = span_of(b);
-    return first.low < second.high && second.low < first.high;
 }

@@ -4,6 +4,7 @@
 
 #include "ir/graph.h"
 #include "suffice/function.h"
+#include "support/views.h"
 
 /* For the pointers that callers pass to the API. */
 #define REQUIRE_POINTER(pointer)                                                                   \
@@ -32,8 +33,5 @@ Tensor argument_as_input(Arena *arena, const suffice_argument *argument, const N
 
 /* tensor_assign under that rule, for the variable called `name`. */
 void tensor_convert(Arena *arena, const Tensor *to, const Tensor *from, const char *name);
-
-/* Whether the stretches of memory that two tensors span meet. */
-bool tensors_may_overlap(const Tensor *a, const Tensor *b);
 
 #endif

@@ -2,63 +2,123 @@
 
 #include "driver/arguments.h"
 #include "driver/specialisation.h"
+#include "ir/inputs.h"
 #include "ir/verify.h"
 
-enum { MOST_TENSORS = 24 };
+enum { MOST_TENSORS = SUFFICE_SHORTCUT_MOST };
+
+/* The extent of an argument's axis: `fixed` if `argument` is -1, or else that of another axis. */
+typedef struct {
+    int argument, axis;
+    int64_t fixed;
+} Extent;
+
+/* What an argument must be. */
+typedef struct {
+    Dtype dtype;
+    int rank;
+    Layout layout;
+    Extent extents[MAX_RANK];
+} Pattern;
 
 typedef struct {
     int argument; /* -1 for a fixed input */
-    bool is_cast; /* from i64 to f64 */
+    bool is_cast; /* a scalar, from i64 to f64 */
+    Tensor fixed;
 } Feed;
 
 struct suffice_shortcut {
     Arena *arena;
     const Code *code;
-    size_t input_count, output_count;
-    Feed feeds[MOST_TENSORS];
-    Tensor fixed[MOST_TENSORS];
+    size_t argument_count, input_count, output_count;
+    Pattern *patterns;
+    Feed *feeds;
+    Tensor *scalars; /* for each output, its type if it is a scalar, or else a rank of -1 */
+    bool takes_numbers, gives_reals;
 };
 
-static bool is_plain_scalar(const suffice_argument *argument) {
-    const Tensor *tensor = &argument->tensor;
-    return argument_has_tensor(argument) && tensor->rank == 0 && !argument->labels &&
-           (tensor->dtype == SUFFICE_F64 || tensor->dtype == SUFFICE_I64);
+static bool is_number(const Tensor *tensor) {
+    return tensor->rank == 0 && (tensor->dtype == SUFFICE_F64 || tensor->dtype == SUFFICE_I64);
 }
 
-/* A call that fails is made again in the usual way, so it must leave no trace. */
-static bool is_repeatable_on_scalars(const Graph *graph) {
-    if (graph->inputs.count > MOST_TENSORS || graph->outputs.count > MOST_TENSORS ||
-        graph_find(graph, HOLDS_PRINTS))
-        return false;
-    for (size_t i = 0; i < graph->outputs.count; i++) {
-        const Node *node = graph->outputs.items[i].node;
-        if (!type_equal(node->type, scalar_type(SUFFICE_F64)) || node_is_buffer(node))
+static bool describe_arguments(suffice_shortcut *shortcut, const suffice_request *request) {
+    for (size_t i = 0; i < request->argument_count; i++) {
+        const suffice_argument *argument = &request->arguments[i];
+        if (!argument_has_tensor(argument) || argument->labels)
+            return false;
+        const Tensor *tensor = &argument->tensor;
+        Pattern *pattern = &shortcut->patterns[i];
+        *pattern = (Pattern){tensor->dtype, tensor->rank, .layout = layout_of(tensor)};
+        for (int axis = 0; axis < tensor->rank; axis++)
+            pattern->extents[axis] = (Extent){-1, .fixed = tensor->shape[axis]};
+        shortcut->takes_numbers &= is_number(tensor);
+    }
+    return true;
+}
+
+/* False if the code would need a converted copy of an argument. */
+static bool describe_inputs(suffice_shortcut *shortcut, const Tensor *inputs,
+                            const int *input_arguments, const suffice_request *request) {
+    for (size_t i = 0; i < shortcut->input_count; i++) {
+        Feed *feed = &shortcut->feeds[i];
+        *feed = (Feed){input_arguments[i], .fixed = inputs[i]};
+        if (feed->argument < 0)
+            continue;
+        const Tensor *given = &request->arguments[feed->argument].tensor;
+        feed->is_cast =
+            given->rank == 0 && given->dtype == SUFFICE_I64 && inputs[i].dtype == SUFFICE_F64;
+        if (!feed->is_cast && (given->data != inputs[i].data || given->dtype != inputs[i].dtype))
             return false;
     }
     return true;
 }
 
+/* A call that fails is made again in the usual way, so it must leave no trace. */
+static bool is_repeatable(const Graph *graph, const suffice_request *request) {
+    return request->argument_count <= MOST_TENSORS && graph->inputs.count <= MOST_TENSORS &&
+           graph->outputs.count <= MOST_TENSORS && !graph_find(graph, HOLDS_PRINTS);
+}
+
 suffice_shortcut *shortcut_create(Arena *arena, const Program *program, const Tensor *inputs,
                                   const int *input_arguments, const suffice_request *request) {
     const Graph *graph = program_graph(program);
-    if (!program_code(program) || !is_repeatable_on_scalars(graph))
+    if (!program_code(program) || !is_repeatable(graph, request) || !inputs_fit(graph, inputs))
         return NULL;
-    for (size_t i = 0; i < request->argument_count; i++)
-        if (!is_plain_scalar(&request->arguments[i]))
-            return NULL;
     suffice_shortcut *shortcut = NEW(arena, suffice_shortcut);
-    *shortcut = (suffice_shortcut){arena, program_code(program), graph->inputs.count,
-                                   .output_count = graph->outputs.count};
-    for (size_t i = 0; i < graph->inputs.count; i++) {
-        int argument = input_arguments[i];
-        bool is_cast =
-            argument >= 0 && request->arguments[argument].tensor.dtype != inputs[i].dtype;
-        if (is_cast && inputs[i].dtype != SUFFICE_F64)
-            return NULL;
-        shortcut->feeds[i] = (Feed){argument, is_cast};
-        shortcut->fixed[i] = inputs[i];
+    *shortcut = (suffice_shortcut){arena,
+                                   program_code(program),
+                                   request->argument_count,
+                                   graph->inputs.count,
+                                   graph->outputs.count,
+                                   NEW_ARRAY(arena, Pattern, request->argument_count),
+                                   NEW_ARRAY(arena, Feed, graph->inputs.count),
+                                   NEW_ARRAY(arena, Tensor, graph->outputs.count),
+                                   .takes_numbers = true,
+                                   .gives_reals = true};
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        const Node *node = graph->outputs.items[i].node;
+        bool is_scalar = output_is_returned_by_value(node);
+        shortcut->scalars[i] = (Tensor){.dtype = node->type.dtype, .rank = is_scalar ? 0 : -1};
+        shortcut->gives_reals &= is_scalar && node->type.dtype == SUFFICE_F64;
     }
-    return shortcut;
+    bool qualifies = describe_arguments(shortcut, request) &&
+                     describe_inputs(shortcut, inputs, input_arguments, request);
+    return qualifies ? shortcut : NULL;
+}
+
+/* Lets each named size be whatever its first axis has, but for 1, which has code of its own. Every
+ * input must be an argument. */
+static void free_sizes(suffice_shortcut *shortcut, const Graph *graph) {
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const Node *input = graph->inputs.items[i];
+        for (int axis = 0; axis < node_rank(input); axis++) {
+            Extent *extent = &shortcut->patterns[shortcut->feeds[i].argument].extents[axis];
+            if (node_extent(input, axis)->op != OP_SIZE || extent->fixed == 1)
+                continue;
+            InputAxis first = first_axis_with_extent(graph, (InputAxis){i, axis});
+            *extent = (Extent){shortcut->feeds[first.input].argument, .axis = first.axis};
+        }
+    }
 }
 
 suffice_error *suffice_function_shortcut(suffice_function *function, const suffice_request *request,
@@ -79,32 +139,92 @@ suffice_error *suffice_function_shortcut(suffice_function *function, const suffi
     if (code->is_direct && !code->has_baked_values)
         *shortcut =
             shortcut_create(arena, code->program, inputs.tensors, code->input_arguments, request);
-    if (*shortcut)
+    if (*shortcut) {
+        free_sizes(*shortcut, code->graph);
         guard_keep_arena(&guard);
+    }
     return guard_leave(&guard);
 }
 
-/* Of a scalar's tensor, compiled code reads only the address. */
+static inline bool fits(const Pattern *pattern, const Tensor *tensor, const Tensor *arguments) {
+    if (tensor->dtype != pattern->dtype || tensor->rank != pattern->rank ||
+        layout_complaint(tensor))
+        return false;
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        Extent extent = pattern->extents[axis];
+        int64_t found = tensor->shape[axis];
+        if (extent.argument < 0
+                ? found != extent.fixed
+                : found != arguments[extent.argument].shape[extent.axis] || found == 1)
+            return false;
+    }
+    return layout_of(tensor) == pattern->layout;
+}
+
+static inline bool all_fit(const suffice_shortcut *shortcut, const Tensor *arguments) {
+    if (!shortcut || (!arguments && shortcut->argument_count > 0))
+        return false;
+    for (size_t i = 0; i < shortcut->argument_count; i++)
+        if (!fits(&shortcut->patterns[i], &arguments[i], arguments))
+            return false;
+    return true;
+}
+
+bool suffice_shortcut_fits(const suffice_shortcut *shortcut, const suffice_tensor *arguments) {
+    return all_fit(shortcut, arguments);
+}
+
+/* Copies only what compiled code reads. */
+static inline void copy_view(Tensor *to, const Tensor *from) {
+    to->data = from->data;
+    for (int axis = 0; axis < from->rank; axis++) {
+        to->shape[axis] = from->shape[axis];
+        to->strides[axis] = from->strides[axis];
+    }
+}
+
+static inline bool run(const suffice_shortcut *shortcut, const Tensor *arguments, Tensor *outputs,
+                       const suffice_run_options *options) {
+    Tensor inputs[MOST_TENSORS];
+    double casts[MOST_TENSORS];
+    for (size_t i = 0; i < shortcut->input_count; i++) {
+        const Feed *feed = &shortcut->feeds[i];
+        copy_view(&inputs[i], feed->argument < 0 ? &feed->fixed : &arguments[feed->argument]);
+        if (feed->is_cast) {
+            casts[i] = (double)*(const int64_t *)inputs[i].data;
+            inputs[i].data = &casts[i];
+        }
+    }
+    return code_try(shortcut->code, inputs, options, outputs, arguments, shortcut->argument_count);
+}
+
+bool suffice_shortcut_call(const suffice_shortcut *shortcut, const suffice_tensor *arguments,
+                           const suffice_run_options *options) {
+    if (!options || !options->allocate || !all_fit(shortcut, arguments))
+        return false;
+    Tensor outputs[MOST_TENSORS];
+    for (size_t i = 0; i < shortcut->output_count; i++) {
+        if (shortcut->scalars[i].rank != 0)
+            continue;
+        outputs[i].data = options->allocate(options->user, i, &shortcut->scalars[i]);
+        if (!outputs[i].data)
+            return false;
+    }
+    return run(shortcut, arguments, outputs, options);
+}
+
 bool suffice_shortcut_run(const suffice_shortcut *shortcut, const suffice_scalar *arguments,
                           double *results, const suffice_run_options *options) {
-    if (!shortcut || !arguments || !results)
+    if (!shortcut || !arguments || !results || !shortcut->takes_numbers || !shortcut->gives_reals)
         return false;
-    Tensor inputs[MOST_TENSORS], outputs[MOST_TENSORS];
-    suffice_scalar values[MOST_TENSORS];
-    for (size_t i = 0; i < shortcut->input_count; i++) {
-        Feed feed = shortcut->feeds[i];
-        if (feed.argument < 0) {
-            inputs[i] = shortcut->fixed[i];
-            continue;
-        }
-        values[i] = arguments[feed.argument];
-        if (feed.is_cast)
-            values[i].real = (double)values[i].integer;
-        inputs[i].data = &values[i];
+    Tensor tensors[MOST_TENSORS], outputs[MOST_TENSORS];
+    for (size_t i = 0; i < shortcut->argument_count; i++) {
+        tensors[i].data = (void *)&arguments[i];
+        tensors[i].rank = 0;
     }
     for (size_t i = 0; i < shortcut->output_count; i++)
         outputs[i].data = &results[i];
-    return code_try(shortcut->code, inputs, options, outputs);
+    return run(shortcut, tensors, outputs, options);
 }
 
 void suffice_shortcut_free(suffice_shortcut *shortcut) {

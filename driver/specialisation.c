@@ -9,8 +9,6 @@
 #include "ir/inputs.h"
 #include "ir/verify.h"
 
-typedef enum { ROW_MAJOR, COLUMN_MAJOR, STRIDED } Layout;
-
 /* What the code takes for granted about one argument, beyond its input's type. */
 typedef struct {
     const char *name, *text;
@@ -18,7 +16,8 @@ typedef struct {
     Dtype dtype;
     int rank;
     Layout layout;
-    bool is_list, is_shared;
+    unsigned unit_axes;
+    bool is_list, is_shared, is_from_source;
     int64_t label_count; /* -1 without labels */
     const char *const *labels;
     const Tensor *value; /* if it was baked in */
@@ -30,10 +29,12 @@ struct CallSignature {
     const char *const *gradients;
 };
 
-static Layout layout_of(const Tensor *tensor) {
-    if (tensor->rank == 0 || tensor_is_row_major(tensor))
-        return ROW_MAJOR;
-    return tensor_is_column_major(tensor) ? COLUMN_MAJOR : STRIDED;
+/* A bit for each axis of extent 1, which source can tell from any other. A graph cannot. */
+static unsigned unit_axes_of(const Tensor *tensor, bool is_from_source) {
+    unsigned axes = 0;
+    for (int axis = 0; is_from_source && axis < tensor->rank; axis++)
+        axes |= (unsigned)(tensor->shape[axis] == 1) << axis;
+    return axes;
 }
 
 static int64_t label_count_of(const suffice_argument *argument) {
@@ -47,8 +48,10 @@ static const char *const *copy_strings(Arena *arena, const char *const *strings,
     return copies;
 }
 
-static Key make_key(Arena *arena, const suffice_argument *argument, bool is_baked) {
-    Key key = {.name = argument->name ? arena_string(arena, argument->name) : NULL,
+static Key make_key(Arena *arena, const suffice_argument *argument, bool is_baked,
+                    bool is_from_source) {
+    Key key = {.is_from_source = is_from_source,
+               .name = argument->name ? arena_string(arena, argument->name) : NULL,
                .kind = argument->kind};
     if (!argument_has_tensor(argument)) {
         if (argument->kind != SUFFICE_ARGUMENT_NONE)
@@ -59,6 +62,7 @@ static Key make_key(Arena *arena, const suffice_argument *argument, bool is_bake
     key.dtype = tensor->dtype;
     key.rank = tensor->rank;
     key.layout = layout_of(tensor);
+    key.unit_axes = unit_axes_of(tensor, is_from_source);
     key.is_list = argument->is_list;
     key.is_shared = argument->is_shared;
     key.label_count = label_count_of(argument);
@@ -72,10 +76,10 @@ static Key make_key(Arena *arena, const suffice_argument *argument, bool is_bake
 }
 
 static const Key *make_keys(Arena *arena, const suffice_argument *arguments, size_t count,
-                            const bool *is_baked) {
+                            const bool *is_baked, bool is_from_source) {
     Key *keys = NEW_ARRAY(arena, Key, count);
     for (size_t i = 0; i < count; i++)
-        keys[i] = make_key(arena, &arguments[i], is_baked && is_baked[i]);
+        keys[i] = make_key(arena, &arguments[i], is_baked && is_baked[i], is_from_source);
     return keys;
 }
 
@@ -105,6 +109,7 @@ static bool key_matches(const Key *key, const suffice_argument *argument) {
     const Tensor *tensor = &argument->tensor;
     return key->dtype == tensor->dtype && key->rank == tensor->rank &&
            key->layout == layout_of(tensor) && key->label_count == label_count_of(argument) &&
+           key->unit_axes == unit_axes_of(tensor, key->is_from_source) &&
            key->is_list == argument->is_list && key->is_shared == argument->is_shared &&
            same_strings(key->labels, argument->labels, key->label_count) &&
            (!key->value || same_bits(key->value, tensor));
@@ -228,8 +233,9 @@ static Specialisation *compile(const Call *call, suffice_function *function) {
     CallSignature signature = {
         request->argument_count,
         request->gradient_count,
-        make_keys(arena, request->arguments, request->argument_count, lowered.is_baked),
-        make_keys(arena, lowering.state, lowering.state_count, NULL),
+        make_keys(arena, request->arguments, request->argument_count, lowered.is_baked,
+                  function->module),
+        make_keys(arena, lowering.state, lowering.state_count, NULL, function->module),
         copy_strings(arena, request->gradients, request->gradient_count),
     };
     Specialisation *made = NEW(arena, Specialisation);

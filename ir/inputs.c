@@ -12,18 +12,12 @@ bool input_layout_fits(const Node *input, const Tensor *tensor) {
                                               : tensor_is_row_major(tensor);
 }
 
-typedef struct {
-    size_t input;
-    int axis;
-} Place;
-
-/* The first input and axis that have this extent, which `from` has. */
-static Place first_place(const Graph *graph, Place from) {
+InputAxis first_axis_with_extent(const Graph *graph, InputAxis from) {
     const Node *extent = node_extent(graph->inputs.items[from.input], from.axis);
     for (size_t i = 0; i <= from.input; i++)
         for (int axis = 0; axis < node_rank(graph->inputs.items[i]); axis++)
             if (node_extent(graph->inputs.items[i], axis) == extent)
-                return (Place){i, axis};
+                return (InputAxis){i, axis};
     return from;
 }
 
@@ -33,7 +27,7 @@ static int wrong_axis(const Graph *graph, const Tensor *inputs, size_t index) {
         const Node *extent = node_extent(graph->inputs.items[index], axis);
         int64_t wanted = extent->scalar.integer;
         if (extent->op == OP_SIZE) {
-            Place first = first_place(graph, (Place){index, axis});
+            InputAxis first = first_axis_with_extent(graph, (InputAxis){index, axis});
             wanted = inputs[first.input].shape[first.axis];
         }
         if (inputs[index].shape[axis] != wanted)
@@ -63,7 +57,7 @@ static void require_input(Arena *arena, const Graph *graph, const Tensor *inputs
     const Tensor *tensor = &inputs[index];
     int axis = kind_fits(input, tensor) ? wrong_axis(graph, inputs, index) : -1;
     if (axis >= 0 && node_extent(input, axis)->op == OP_SIZE) {
-        Place first = first_place(graph, (Place){index, axis});
+        InputAxis first = first_axis_with_extent(graph, (InputAxis){index, axis});
         fail(SUFFICE_ERROR_VALUE, input->position,
              "sizes disagree: '%s' has %" PRId64 " along axis %d, but '%s' has %" PRId64
              " along axis %d",

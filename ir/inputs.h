@@ -9,6 +9,14 @@ static inline bool input_is_state(const Node *input) { return (input->number & I
 /* Whether the tensor is laid out as the input says. */
 bool input_layout_fits(const Node *input, const Tensor *tensor);
 
+typedef struct {
+    size_t input;
+    int axis;
+} InputAxis;
+
+/* The first input and axis that have the extent that `from` has. */
+InputAxis first_axis_with_extent(const Graph *graph, InputAxis from);
+
 /* Dtypes, ranks, constant extents, shared sizes and layouts. */
 bool inputs_fit(const Graph *graph, const Tensor *inputs);
 /* The same, as an error that names the input and the cause. */

@@ -48,7 +48,7 @@ PyObject *list_of_strings(const char *const *texts, int64_t count);
 /* call.c */
 
 /* Below this many elements, giving up the GIL costs more than it lets others gain. */
-enum { LARGE_INPUT = 8192 };
+enum { LARGE_INPUT = 32768 };
 
 typedef struct Spill Spill;
 typedef struct Output Output;
@@ -57,10 +57,11 @@ typedef struct Output Output;
 typedef struct {
     suffice_request request;
     suffice_argument *arguments;
-    int64_t elements;     /* in all the arguments */
-    PyObject *out;        /* an array to hold the first output if it fits, or NULL */
-    Output *outputs;      /* the arrays made for results */
-    PyThreadState *saved; /* set while the GIL is released */
+    int64_t elements;        /* in all the arguments */
+    PyObject *out;           /* an array to hold the first output if it fits, or NULL */
+    Py_ssize_t out_position; /* among the values of a vectorcall */
+    Output *outputs;         /* the arrays made for results */
+    PyThreadState *saved;    /* set while the GIL is released */
     double last_poll;
     Spill *spills;
     size_t used;
@@ -80,7 +81,9 @@ void call_enter(Call *call, bool is_quick);
 void call_leave(Call *call);
 /* Whether no thread is between those two. */
 bool library_is_idle(void);
-PyObject *new_float64(double value);
+/* Whether an output can be written straight into the array. */
+bool can_hold(PyArrayObject *array, const suffice_tensor *tensor);
+PyObject *new_scalar(const void *value, suffice_dtype dtype);
 /* Takes both references. The second may be NULL, after an error. */
 PyObject *pair_of(PyObject *first, PyObject *second);
 /* A NumPy scalar, or the array that the call made for this tensor, or else a copy. */
@@ -118,12 +121,20 @@ typedef struct {
 
 typedef struct Shortcut Shortcut;
 
-/* Remembers a call that has just given this result, if it was on scalars. */
-void shortcut_learn(Shortcut **slot, const Handle *handle, const Call *call, Vector given,
-                    PyObject *result, bool gradients);
+enum { KEPT_SHORTCUTS = 4 };
+
+/* For the kinds of call that one target has had lately, the latest first. */
+typedef struct {
+    Shortcut *items[KEPT_SHORTCUTS];
+    unsigned misses;
+} Shortcuts;
+
+/* Remembers a call that has just given this result. The pairs of `hidden` must outlive that. */
+void shortcuts_learn(Shortcuts *shortcuts, const Handle *handle, const Call *call, Vector given,
+                     PyObject *hidden, PyObject *result, bool gradients);
 /* Gives NULL with no exception set when the call must go the usual way. */
-PyObject *shortcut_call(Shortcut *shortcut, const Handle *handle, Vector given);
-void shortcut_free(Shortcut *shortcut);
+PyObject *shortcuts_call(Shortcuts *shortcuts, const Handle *handle, Vector given);
+void shortcuts_clear(Shortcuts *shortcuts);
 
 /* caller.c */
 

@@ -60,10 +60,12 @@ void call_leave(Call *call) {
 
 bool library_is_idle(void) { return calls_in_progress == 0; }
 
-static bool can_hold(PyArrayObject *array, const suffice_tensor *tensor) {
-    return PyArray_ISCARRAY(array) && PyArray_TYPE(array) == numpy_type(tensor->dtype) &&
-           PyArray_NDIM(array) == tensor->rank &&
-           PyArray_CompareLists(PyArray_DIMS(array), tensor->shape, tensor->rank);
+bool can_hold(PyArrayObject *array, const suffice_tensor *tensor) {
+    bool holds = PyArray_ISCARRAY(array) && PyArray_TYPE(array) == numpy_type(tensor->dtype) &&
+                 PyArray_NDIM(array) == tensor->rank;
+    for (int axis = 0; holds && axis < tensor->rank; axis++)
+        holds = PyArray_DIM(array, axis) == tensor->shape[axis];
+    return holds;
 }
 
 static void *allocate_array(Call *call, size_t index, const suffice_tensor *tensor) {
@@ -144,17 +146,28 @@ void call_end(Call *call) {
     }
 }
 
-PyObject *new_float64(double value) {
-    PyDoubleScalarObject *scalar = PyObject_New(PyDoubleScalarObject, &PyDoubleArrType_Type);
-    if (scalar)
-        scalar->obval = value;
-    return (PyObject *)scalar;
+PyObject *new_scalar(const void *value, suffice_dtype dtype) {
+    if (dtype == SUFFICE_F64) {
+        PyDoubleScalarObject *scalar = PyObject_New(PyDoubleScalarObject, &PyDoubleArrType_Type);
+        if (scalar)
+            scalar->obval = *(const double *)value;
+        return (PyObject *)scalar;
+    }
+    PyArray_Descr *descriptor = PyArray_DescrFromType(numpy_type(dtype));
+    PyObject *scalar = PyArray_Scalar((void *)value, descriptor, NULL);
+    Py_DECREF(descriptor);
+    return scalar;
 }
 
 PyObject *pair_of(PyObject *first, PyObject *second) {
-    PyObject *pair = second ? PyTuple_Pack(2, first, second) : NULL;
-    Py_DECREF(first);
-    Py_XDECREF(second);
+    PyObject *pair = second ? PyTuple_New(2) : NULL;
+    if (!pair) {
+        Py_DECREF(first);
+        Py_XDECREF(second);
+        return NULL;
+    }
+    PyTuple_SET_ITEM(pair, 0, first);
+    PyTuple_SET_ITEM(pair, 1, second);
     return pair;
 }
 
@@ -162,14 +175,9 @@ PyObject *call_value(Call *call, const suffice_tensor *tensor) {
     for (Output *output = call->outputs; output; output = output->next)
         if (PyArray_DATA((PyArrayObject *)output->array) == tensor->data)
             return Py_NewRef(output->array);
-    if (tensor->rank == 0 && tensor->dtype == SUFFICE_F64)
-        return new_float64(*(const double *)tensor->data);
+    if (tensor->rank == 0)
+        return new_scalar(tensor->data, tensor->dtype);
     PyArray_Descr *descriptor = PyArray_DescrFromType(numpy_type(tensor->dtype));
-    if (tensor->rank == 0) {
-        PyObject *scalar = PyArray_Scalar(tensor->data, descriptor, NULL);
-        Py_DECREF(descriptor);
-        return scalar;
-    }
     PyObject *view = PyArray_NewFromDescr(&PyArray_Type, descriptor, tensor->rank, tensor->shape,
                                           tensor->strides, tensor->data, 0, NULL);
     PyObject *copy = view ? PyArray_NewCopy((PyArrayObject *)view, NPY_CORDER) : NULL;

@@ -19,7 +19,7 @@ typedef struct {
     PyObject ob_base;
     vectorcallfunc vectorcall;
     PyObject *target;
-    Shortcut *shortcut; /* for that target */
+    Shortcuts shortcuts; /* for that target */
 } Caller;
 
 PyObject *invoke(Call *call, Handle *handle, bool gradients) {
@@ -74,6 +74,7 @@ static Conversion add_vector(Call *call, Vector given, bool takes_out) {
             if (!PyArray_CheckExact(value) || !PyArray_ISWRITEABLE((PyArrayObject *)value))
                 return NOT_PLAIN;
             call->out = value;
+            call->out_position = i;
             continue;
         }
         Conversion conversion = add_plain_argument(call, name, value);
@@ -86,10 +87,7 @@ static Conversion add_vector(Call *call, Vector given, bool takes_out) {
 /* Gives NULL with no exception set when an argument is not plain. */
 static PyObject *call_directly(Caller *caller, PyObject *target, Vector given) {
     Handle *handle = (Handle *)PyTuple_GET_ITEM(target, TARGET_HANDLE);
-    PyObject *result =
-        caller->target == target ? shortcut_call(caller->shortcut, handle, given) : NULL;
-    if (result || PyErr_Occurred())
-        return result;
+    PyObject *result = NULL;
     PyObject *hidden = PyTuple_GET_ITEM(target, TARGET_HIDDEN);
     PyObject *gradients = PyTuple_GET_ITEM(target, TARGET_GRADIENTS);
     PyObject *store = PyTuple_GET_ITEM(target, TARGET_STORE);
@@ -99,7 +97,8 @@ static PyObject *call_directly(Caller *caller, PyObject *target, Vector given) {
         ask_for_gradients(&call, gradients))
         result = invoke(&call, handle, gradients != Py_None);
     if (result && caller->target == target)
-        shortcut_learn(&caller->shortcut, handle, &call, given, result, gradients != Py_None);
+        shortcuts_learn(&caller->shortcuts, handle, &call, given, hidden, result,
+                        gradients != Py_None);
     if (result && call.out && result != call.out)
         Py_SETREF(result, PyObject_CallFunctionObjArgs(store, result, call.out, NULL));
     return result;
@@ -109,10 +108,16 @@ static PyObject *caller_call(PyObject *self, PyObject *const *values, size_t fla
                              PyObject *names) {
     Vector given = {values, PyVectorcall_NARGS(flags) + (names ? PyTuple_GET_SIZE(names) : 0),
                     names};
-    PyObject *target = Py_XNewRef(((Caller *)self)->target);
+    Caller *caller = (Caller *)self;
+    PyObject *target = Py_XNewRef(caller->target);
     PyObject *result = NULL;
-    if (target && guards_hold(PyTuple_GET_ITEM(target, TARGET_GUARDS)))
-        result = call_directly((Caller *)self, target, given);
+    if (target && guards_hold(PyTuple_GET_ITEM(target, TARGET_GUARDS))) {
+        if (caller->target == target)
+            result = shortcuts_call(&caller->shortcuts,
+                                    (Handle *)PyTuple_GET_ITEM(target, TARGET_HANDLE), given);
+        if (!result && !PyErr_Occurred())
+            result = call_directly(caller, target, given);
+    }
     Py_XDECREF(target);
     if (result || PyErr_Occurred())
         return result;
@@ -147,8 +152,7 @@ static PyObject *holds(PyObject *Py_UNUSED(module), PyObject *object) {
 PyMethodDef guard_methods[] = {{"holds", holds, METH_O, NULL}, {0}};
 
 static void set_target(Caller *caller, PyObject *target) {
-    shortcut_free(caller->shortcut);
-    caller->shortcut = NULL;
+    shortcuts_clear(&caller->shortcuts);
     Py_XSETREF(caller->target, target);
 }
 

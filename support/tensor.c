@@ -4,25 +4,22 @@
 
 #include "support/error.h"
 
-static const struct {
-    const char *name;
-    size_t size;
-} DTYPES[DTYPE_COUNT] = {
-    [SUFFICE_BOOL] = {"bool", 1}, [SUFFICE_U8] = {"u8", 1},   [SUFFICE_I32] = {"i32", 4},
-    [SUFFICE_I64] = {"i64", 8},   [SUFFICE_F32] = {"f32", 4}, [SUFFICE_F64] = {"f64", 8},
+static const char *const DTYPE_NAMES[DTYPE_COUNT] = {
+    [SUFFICE_BOOL] = "bool", [SUFFICE_U8] = "u8",   [SUFFICE_I32] = "i32",
+    [SUFFICE_I64] = "i64",   [SUFFICE_F32] = "f32", [SUFFICE_F64] = "f64",
 };
 
 const char *suffice_dtype_name(suffice_dtype dtype) {
-    return (unsigned)dtype < DTYPE_COUNT ? DTYPES[dtype].name : "unknown";
+    return (unsigned)dtype < DTYPE_COUNT ? DTYPE_NAMES[dtype] : "unknown";
 }
 
 size_t suffice_dtype_size(suffice_dtype dtype) {
-    return (unsigned)dtype < DTYPE_COUNT ? DTYPES[dtype].size : 0;
+    return (unsigned)dtype < DTYPE_COUNT ? (size_t)dtype_bytes(dtype) : 0;
 }
 
 bool dtype_from_name(const char *name, size_t length, Dtype *dtype) {
     for (int i = 0; i < DTYPE_COUNT; i++) {
-        if (strlen(DTYPES[i].name) == length && memcmp(DTYPES[i].name, name, length) == 0) {
+        if (strlen(DTYPE_NAMES[i]) == length && memcmp(DTYPE_NAMES[i], name, length) == 0) {
             *dtype = (Dtype)i;
             return true;
         }
@@ -113,7 +110,7 @@ int64_t suffice_tensor_count(const suffice_tensor *tensor) {
 }
 
 size_t tensor_bytes(Dtype dtype, int rank, const int64_t *shape) {
-    int64_t bytes = (int64_t)suffice_dtype_size(dtype);
+    int64_t bytes = dtype_bytes(dtype);
     bool empty = false;
     for (int axis = 0; axis < rank; axis++) {
         if (shape[axis] < 0)
@@ -148,7 +145,7 @@ Tensor tensor_allocate_output(Arena *arena, const suffice_run_options *options, 
 static bool is_packed(const Tensor *tensor, int first, int step) {
     if (suffice_tensor_count(tensor) == 0)
         return true;
-    int64_t stride = (int64_t)suffice_dtype_size(tensor->dtype);
+    int64_t stride = dtype_bytes(tensor->dtype);
     for (int axis = first; axis >= 0 && axis < tensor->rank; axis += step) {
         if (tensor->shape[axis] != 1 && tensor->strides[axis] != stride)
             return false;

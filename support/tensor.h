@@ -16,6 +16,13 @@ typedef union {
     int64_t integer;
 } Scalar;
 
+static inline int64_t dtype_bytes(Dtype dtype) {
+    static const uint8_t BYTES[DTYPE_COUNT] = {
+        [SUFFICE_BOOL] = 1, [SUFFICE_U8] = 1,  [SUFFICE_I32] = 4,
+        [SUFFICE_I64] = 8,  [SUFFICE_F32] = 4, [SUFFICE_F64] = 8};
+    return BYTES[dtype];
+}
+
 static inline bool dtype_is_float(Dtype dtype) {
     return dtype == SUFFICE_F32 || dtype == SUFFICE_F64;
 }

@@ -53,24 +53,35 @@ SUFFICE_API const char *const *suffice_results_labels(const suffice_results *res
                                                       const suffice_tensor *tensor, int axis);
 SUFFICE_API void suffice_results_free(suffice_results *results);
 
-/* A shortcut repeats a call on scalars with other values, and does no checking and no allocation.
- */
+/* A shortcut repeats a call with other values. It allocates nothing and explains nothing: after
+ * false, make the usual call, which gives the result or the error. */
 typedef struct suffice_shortcut suffice_shortcut;
+
+enum { SUFFICE_SHORTCUT_MOST = 24 }; /* arguments, and results */
 
 typedef union {
     double real;
     int64_t integer;
 } suffice_scalar;
 
-/* Gives a shortcut, or else NULL and no error. The arguments must be f64 or i64 scalars whose
- * values are not needed at compile time, and the results f64 scalars, at most 24 of each; the
- * function must have no state and print nothing. A shortcut may outlive its function, and threads
- * may share it. */
+/* Gives a shortcut, or else NULL and no error. The arguments must be numbers or tensors without
+ * labels, which need no conversion and whose values are not needed at compile time. The function
+ * must have no state, print nothing and assign into no argument. A shortcut may outlive its
+ * function, and threads may share it. */
 SUFFICE_API suffice_error *suffice_function_shortcut(suffice_function *function,
                                                      const suffice_request *request,
                                                      suffice_shortcut **shortcut);
-/* `arguments` have the request's order and dtypes, and `results` takes the outputs and then the
- * gradients. After false, make the usual call, which gives the error. `options` may be NULL. */
+/* Whether tensors, in the request's order, have its dtypes, ranks and layouts, and extents that its
+ * code can take. */
+SUFFICE_API bool suffice_shortcut_fits(const suffice_shortcut *shortcut,
+                                       const suffice_tensor *arguments);
+/* The options' `allocate` supplies the memory of every result. False if the arguments do not fit,
+ * or if that memory overlaps one of them. */
+SUFFICE_API bool suffice_shortcut_call(const suffice_shortcut *shortcut,
+                                       const suffice_tensor *arguments,
+                                       const suffice_run_options *options);
+/* For a request of f64 and i64 scalars whose results are f64 scalars. `results` takes the outputs
+ * and then the gradients. `options` may be NULL. */
 SUFFICE_API bool suffice_shortcut_run(const suffice_shortcut *shortcut,
                                       const suffice_scalar *arguments, double *results,
                                       const suffice_run_options *options);

@@ -40,7 +40,8 @@ SUFFICE_API suffice_labels suffice_model_parameter_labels(const suffice_model *m
 SUFFICE_API suffice_error *suffice_model_call(suffice_model *model,
                                               const suffice_request *parameters,
                                               suffice_results **results);
-/* As suffice_function_shortcut, but it is good only until the model changes or is freed. */
+/* As suffice_function_shortcut, but for the request's extents alone, and good only until the model
+ * changes or is freed. */
 SUFFICE_API suffice_error *suffice_model_shortcut(suffice_model *model,
                                                   const suffice_request *parameters,
                                                   suffice_shortcut **shortcut);

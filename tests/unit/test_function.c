@@ -225,9 +225,41 @@ TEST(a_shortcut_repeats_a_call_on_scalars) {
     suffice_shortcut_free(shortcut);
 }
 
+static void *same_memory(void *user, size_t index, const suffice_tensor *output) {
+    (void)index;
+    (void)output;
+    return user;
+}
+
+TEST(a_shortcut_repeats_a_call_on_arrays_that_fit) {
+    suffice_shortcut *shortcut =
+        shortcut_of(arena, "x * y", request_of(arena, "x=[1.0,2.0] y=[3.0,4.0]"));
+    double x[] = {1, 2, 3}, out[3];
+    suffice_run_options options = {.allocate = same_memory, .user = out};
+    const suffice_tensor whole = vector(x, SUFFICE_F64, 3).tensor;
+    assert_true(suffice_shortcut_call(shortcut, (suffice_tensor[]){whole, whole}, &options));
+    assert_true(out[0] == 1 && out[1] == 4 && out[2] == 9);
+
+    suffice_tensor misfits[] = {whole, whole, whole, whole, whole};
+    misfits[0].shape[0] = 2;
+    misfits[1].strides[0] = 0;
+    misfits[2].dtype = SUFFICE_I64;
+    misfits[3].data = NULL;
+    misfits[4].rank = 0;
+    for (size_t i = 0; i < COUNT_OF(misfits); i++) {
+        assert_false(suffice_shortcut_fits(shortcut, (suffice_tensor[]){whole, misfits[i]}));
+        assert_false(
+            suffice_shortcut_call(shortcut, (suffice_tensor[]){whole, misfits[i]}, &options));
+    }
+    options.user = x;
+    assert_false(suffice_shortcut_call(shortcut, (suffice_tensor[]){whole, whole}, &options));
+    assert_false(suffice_shortcut_call(shortcut, (suffice_tensor[]){whole, whole}, NULL));
+    assert_false(suffice_shortcut_run(shortcut, (suffice_scalar[]){{1}, {2}}, out, NULL));
+    suffice_shortcut_free(shortcut);
+}
+
 TEST(other_calls_have_no_shortcut) {
-    assert_null(shortcut_of(arena, "sum(x)", request_of(arena, "x=[1.0]")));
-    assert_null(shortcut_of(arena, "x + 1", request_of(arena, "x=1")));
+    assert_null(shortcut_of(arena, "def f(x):\n    x[0] = 2\n", request_of(arena, "x=[1.0]")));
     assert_null(shortcut_of(arena, "ones((2, 3)).sum(axis)[0]", request_of(arena, "axis=0")));
     assert_null(
         shortcut_of(arena, "def f(x):\n    print(x)\n    return x\n", request_of(arena, "x=1.0")));
@@ -291,6 +323,7 @@ int main(void) {
         cmocka_unit_test(labels_follow_the_axes_that_they_index),
         cmocka_unit_test(malformed_requests_are_errors),
         cmocka_unit_test(a_shortcut_repeats_a_call_on_scalars),
+        cmocka_unit_test(a_shortcut_repeats_a_call_on_arrays_that_fit),
         cmocka_unit_test(other_calls_have_no_shortcut),
         cmocka_unit_test(a_loop_that_never_ends_can_be_interrupted),
         cmocka_unit_test(threads_share_a_function),
