@@ -1,17 +1,18 @@
-/* A plain model has two cells: one for ordinary rows, and one for all the others. Its graphs do
- * what cells.c does for a bound model. */
+/* A plain model has a fixed table of cells: one for the ordinary rows of each combination of keys,
+ * and then one for the others of each. Its graphs do what cells.c does for a bound model. */
 #include "driver/model_plain.h"
 
 #include <string.h>
 
 #include "driver/arguments.h"
+#include "driver/model/grid.h"
 #include "driver/model/model.h"
 #include "ir/evaluate.h"
 #include "ir/formula.h"
 #include "ir/rewrite.h"
 #include "ir/verify.h"
 
-enum { CELLS = 2, CHUNK_ROWS = 4096 };
+enum { CHUNK_ROWS = 4096 };
 
 static const Node *substitute(Rewrite *rewrite, const Node *old) {
     const Node *const *arguments = rewrite->state;
@@ -42,6 +43,7 @@ typedef struct {
     Arena *arena;
     const Separation *separation;
     const Graph *const *programs;
+    Grid grid;
     suffice_argument *state;
     size_t count;
 } Maker;
@@ -60,23 +62,24 @@ static const Part *only_part(const suffice_model *model) {
              !separation->parts.items[0].programs[PROGRAM_ACCUMULATE] ||
              !suffice_model_reduced(model))
         obstacle = "anything but sums over one set of rows";
-    else if (plan->parts[0].key_count > 0)
-        obstacle = "groups or masks, since their number is not fixed";
     if (obstacle)
         fail(SUFFICE_ERROR_UNSUPPORTED, NOWHERE, "a statistics struct cannot hold %s", obstacle);
     return &separation->parts.items[0];
 }
 
 static Maker maker_start(Arena *arena, const suffice_model *model) {
-    const Graph *const *programs = only_part(model)->programs;
+    const Part *part = only_part(model);
+    const Graph *const *programs = part->programs;
+    Grid grid = grid_of_part(arena, part, model->plan->separation.evaluate);
     const Graph *by_cell = programs[PROGRAM_ACCUMULATE_CELLS];
-    Maker maker = {arena, &model->plan->separation, programs, .count = by_cell->outputs.count};
-    static const int64_t NO_ROWS[CELLS] = {0, 1};
+    Maker maker = {arena, &model->plan->separation, programs, grid,
+                   .count = by_cell->outputs.count};
+    const int64_t *zeros = NEW_ARRAY(arena, int64_t, (size_t)grid.cells);
     Tensor *inputs = NEW_ARRAY(arena, Tensor, by_cell->inputs.count);
     for (size_t i = 0; i < by_cell->inputs.count; i++) {
         Tensor like = tensor_like(by_cell->inputs.items[i]);
-        like.shape[0] = i + 1 == by_cell->inputs.count ? CELLS : 0;
-        inputs[i] = suffice_tensor_view(NO_ROWS, like.dtype, like.rank, like.shape);
+        like.shape[0] = i + 1 == by_cell->inputs.count ? grid.cells : 0;
+        inputs[i] = suffice_tensor_view(zeros, like.dtype, like.rank, like.shape);
     }
     Tensor *empty = NEW_ARRAY(arena, Tensor, maker.count);
     graph_evaluate(arena, by_cell, inputs, &(suffice_run_options){0}, empty);
@@ -120,7 +123,18 @@ static const Node **results_of(const Maker *maker, Graph *graph, const Node *own
 }
 
 /* `rows` has room for the two inputs that give the cells. */
+static const Node **accumulated_by_cell(const Maker *maker, Graph *graph, const Node **rows) {
+    size_t count = maker->programs[PROGRAM_ACCUMULATE]->inputs.count;
+    rows[count] =
+        grid_cells(&maker->grid, graph, apply(graph, maker->programs[PROGRAM_KEYS], rows));
+    rows[count + 1] = build_arange(graph, build_i64(graph, maker->grid.cells));
+    return apply(graph, maker->programs[PROGRAM_ACCUMULATE_CELLS], rows);
+}
+
+/* With no keys, ordinary rows all go to one cell, which is much quicker. */
 static const Node **accumulated(const Maker *maker, Graph *graph, const Node **rows) {
+    if (maker->grid.key_count > 1)
+        return accumulated_by_cell(maker, graph, rows);
     const Graph *accumulate = maker->programs[PROGRAM_ACCUMULATE];
     const Node **quick = apply(graph, accumulate, rows), *ordinary = build_bool(graph, true);
     for (size_t i = 0; i < maker->count; i++) {
@@ -131,17 +145,14 @@ static const Node **accumulated(const Maker *maker, Graph *graph, const Node **r
     }
     graph_open_region(graph);
     for (size_t i = 0; i < maker->count; i++) {
-        Tensor empty = rows_between(&maker->state[i].tensor, 1, CELLS);
+        Tensor empty = rows_between(&maker->state[i].tensor, 1, maker->grid.cells);
         quick[i] =
             build_with(graph, OP_CONCATENATE, 0, NODES(quick[i], build_array(graph, &empty)));
     }
     Region *then = graph_close_region(graph, quick, maker->count);
 
     graph_open_region(graph);
-    const Node *class = apply(graph, maker->programs[PROGRAM_KEYS], rows)[0];
-    rows[accumulate->inputs.count] = FORMULA(graph, "class: i64(class != 0)", class);
-    rows[accumulate->inputs.count + 1] = build_arange(graph, build_i64(graph, CELLS));
-    const Node **careful = apply(graph, maker->programs[PROGRAM_ACCUMULATE_CELLS], rows);
+    const Node **careful = accumulated_by_cell(maker, graph, rows);
     Region *otherwise = graph_close_region(graph, careful, maker->count);
     return results_of(maker, graph, build_if(graph, ordinary, then, otherwise));
 }
@@ -183,11 +194,7 @@ static const Graph *merge_graph(const Maker *maker) {
 static const Graph *evaluate_graph(const Maker *maker) {
     Graph *graph = graph_create(maker->arena);
     const Node **state = take_state(maker, graph, "");
-    const Node *parts[3], *one = build_i64(graph, 1);
-    build_formulas(graph, "usual, odd: i64(usual == 0), i64(usual > 0) + i64(odd > 0), usual + odd",
-                   NODES(BUILD(graph, OP_TAKE, state[0], build_i64(graph, 0)),
-                         BUILD(graph, OP_TAKE, state[0], one)),
-                   parts);
+    const Node *present = BUILD(graph, OP_NONZERO, FORMULA(graph, "count: count > 0", state[0]));
     const Graph *evaluate =
         evaluate_specialised(maker->arena, maker->separation->evaluate, true, 0);
     const Node **arguments = NEW_ARRAY(maker->arena, const Node *, evaluate->inputs.count);
@@ -195,10 +202,14 @@ static const Graph *evaluate_graph(const Maker *maker) {
         const Node *input = evaluate->inputs.items[i];
         int place =
             graph_output_named(maker->programs[PROGRAM_ACCUMULATE], OUTPUT_RESULT, input->text);
+        int key = graph_output_named(maker->programs[PROGRAM_KEYS], OUTPUT_RESULT, input->text);
         if (place >= 0)
-            arguments[i] = build_slice(graph, state[place], 0, parts[0], one, parts[1]);
+            arguments[i] = BUILD(graph, OP_TAKE, state[place], present);
+        else if (key >= 0)
+            arguments[i] =
+                BUILD(graph, OP_TAKE, build_array(graph, &maker->grid.keys[key]), present);
         else if (is_held_input(input))
-            arguments[i] = parts[2];
+            arguments[i] = build_reduce_all(graph, OP_SUM, state[0]);
     }
     const Node **results = apply(graph, evaluate, arguments);
     for (size_t i = 0; i < evaluate->outputs.count; i++)
@@ -221,12 +232,12 @@ static size_t aligned(size_t offset, size_t size) { return (offset + size - 1) /
 
 /* The fields, as the columns of a table of cells. */
 static Tensor *read_struct(const Maker *maker, const char *bytes, size_t length) {
-    static const int64_t CLASSES[CELLS] = {0, 1};
-    Tensor *columns = NEW_ARRAY(maker->arena, Tensor, maker->count + 1);
-    columns[0] = suffice_tensor_view(CLASSES, SUFFICE_I64, 1, (int64_t[]){CELLS});
+    size_t keys = maker->grid.key_count;
+    Tensor *columns = NEW_ARRAY(maker->arena, Tensor, keys + maker->count);
+    memcpy(columns, maker->grid.keys, keys * sizeof *columns);
     size_t offset = 0;
     for (size_t i = 0; i < maker->count; i++) {
-        Tensor *field = &columns[i + 1];
+        Tensor *field = &columns[keys + i];
         *field = tensor_copy(maker->arena, &maker->state[i].tensor, maker->state[i].tensor.dtype);
         size_t size = tensor_bytes(field->dtype, field->rank, field->shape);
         offset = aligned(offset, suffice_dtype_size(field->dtype));
@@ -254,12 +265,13 @@ suffice_error *suffice_model_from_struct(suffice_function *function, const suffi
         model_create(arena, plan_from_types(arena, function, types, data_names, data_count));
     Maker maker = maker_start(arena_create(made->arena), made);
     const Tensor *columns = read_struct(&maker, bytes, length);
-    Tensor *cell = NEW_ARRAY(maker.arena, Tensor, maker.count + 1);
-    for (int64_t i = 0; i < CELLS; i++) {
-        int64_t rows = ((const int64_t *)columns[1].data)[i];
-        if (rows < 0 || rows > INT64_MAX / 4)
+    size_t keys = maker.grid.key_count;
+    Tensor *cell = NEW_ARRAY(maker.arena, Tensor, keys + maker.count);
+    for (int64_t i = 0; i < maker.grid.cells; i++) {
+        int64_t rows = ((const int64_t *)columns[keys].data)[i];
+        if (rows < 0 || rows > INT64_MAX / 2 / maker.grid.cells)
             fail(SUFFICE_ERROR_VALUE, NOWHERE, "the struct's count of rows is not a possible one");
-        for (size_t k = 0; k <= maker.count; k++)
+        for (size_t k = 0; k < keys + maker.count; k++)
             cell[k] = rows_between(&columns[k], i, i + (rows > 0));
         table_append(&made->summary.parts[0].cells, cell);
         made->summary.sets[0].rows += rows;

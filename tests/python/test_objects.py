@@ -139,6 +139,50 @@ def test_statistics_accumulate_merge_and_become_a_file(make, link, cli, tmp_path
     assert "bytes, not" in cli(*convert, "model.py", status=1).stderr
 
 
+CENSORED_GROUPS = """
+import numpy as np
+
+def loglik(x, g, c, mu, s):
+    return np.sum(np.where(c, -s * x, -0.5 * ((np.log(x) - mu[g]) / s) ** 2 - np.log(s)))
+"""
+GROUP_TYPES = ["x=f64[n]", "g=i64[n]", "c=bool[n]", "--data-args", "x,g,c"]
+
+
+def test_statistics_of_groups_and_masks(make, link, cli, tmp_path):
+    make(CENSORED_GROUPS, "groups.o", "mu=f64[4]", *GROUP_TYPES, "--grad", "mu", "--cpu", "native")
+    statements = """static int64_t g[N];
+    static bool c[N];
+    for (int i = 0; i < N; i++) g[i] = i % 3, c[i] = i % 7 == 0;
+    loglik_stats a, b;
+    double mu[4] = {3, 4, 5, 0.0 / 0.0}, out, d_mu[4];
+    loglik_init(&a), loglik_init(&b);
+    CHECK(!loglik_update(&a, 2, x, g, c) && !loglik_update(&b, N - 2, x + 2, g + 2, c + 2));
+    CHECK(!loglik_merge(&a, &b));
+    g[9] = 4;
+    CHECK(loglik_update(&a, N, x, g, c) > 0);
+    FILE *file = fopen("device.bin", "wb");
+    CHECK(fwrite(&a, sizeof a, 1, file) == 1 && !fclose(file));
+    CHECK(!loglik_gradient(&a, mu, 1.5, &out, d_mu));
+    printf("%.17g %.17g %.17g %.17g %.17g ", out, d_mu[0], d_mu[1], d_mu[2], d_mu[3]);
+    x[1] = 0;
+    CHECK(!loglik_update(&a, 2, x, g, c) && !loglik_evaluate(&a, mu, 1.5, &out));
+    printf("%g", out);"""
+    f, mu, position = suffice.jit(CENSORED_GROUPS), np.array([3.0, 4, 5, 6]), np.arange(len(ROWS))
+    value, (d_mu,) = f.value_and_grad(ROWS, position % 3, position % 7 == 0, mu, 1.5, wrt="mu")
+    assert link(statements, "groups.o") == pytest.approx([value, *d_mu, -np.inf], rel=1e-12)
+    assert "is not from 0 to 3" in (tmp_path / "groups.h").read_text()
+
+    cli("stats", "model.py", "mu=f64[4]", *GROUP_TYPES, "--struct", "device.bin", "-o", "g.stats")
+    assert f.load(tmp_path / "g.stats")(mu, 1.5) == pytest.approx(value, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("mu", "words"), [("f64[k]", "such as f64[10]"), ("f64[40000]", "at most")]
+)
+def test_groups_that_no_struct_can_hold(make, mu, words):
+    assert words in make(CENSORED_GROUPS, "groups.o", f"mu={mu}", *GROUP_TYPES, status=1).stderr
+
+
 def test_state_is_a_struct_that_failures_leave_alone(make, link):
     source = """
 import numpy as np
