@@ -119,6 +119,6 @@ suffice_model *program_bind(const Program *program) {
         check(suffice_bind(program->function, &request, &model));
         own_model(model);
     }
-    inputs_report_dropped(&inputs);
+    inputs_report(&inputs);
     return model;
 }

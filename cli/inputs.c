@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "argument.h"
+#include "output.h"
 
 static suffice_read_options read_options(const CommandLine *line) {
     static const char *const MISSING[] = {"error", "nan", "drop", NULL};
@@ -90,6 +91,19 @@ static void report_bound(const InputFile *file) {
         note("bound nothing from %s: it has no column or key named as a parameter is", file->name);
 }
 
+static void require_label_column(const Inputs *inputs, const char *column) {
+    const char *cause = "no CSV file is read";
+    for (size_t i = 0; i < inputs->file_count; i++) {
+        suffice_error *error = suffice_reader_require_column(inputs->files[i].reader, column);
+        if (!error)
+            return;
+        if (error->kind != SUFFICE_ERROR_TYPE)
+            cause = format_text("%s", error->report);
+        suffice_error_free(error);
+    }
+    die("--labels %s: %s", column, cause);
+}
+
 static void open_files(Inputs *inputs) {
     const CommandLine *line = inputs->program->line;
     suffice_read_options options = read_options(line);
@@ -104,6 +118,8 @@ static void open_files(Inputs *inputs) {
             report_bound(file);
         file->batch.is_last |= file->batch.count == 0;
     }
+    for (size_t i = 0; i < options.label_column_count; i++)
+        require_label_column(inputs, options.label_columns[i]);
 }
 
 Inputs inputs_open(const Program *program, const suffice_model *model) {
@@ -208,13 +224,15 @@ suffice_request inputs_request(Inputs *inputs) {
     return request;
 }
 
-void inputs_report_dropped(const Inputs *inputs) {
+void inputs_report(const Inputs *inputs) {
     for (size_t i = 0; i < inputs->file_count; i++) {
         const InputFile *file = &inputs->files[i];
         long long dropped = file->batch.dropped;
         if (dropped > 0)
             note("dropped %lld row%s with missing values from %s; %lld left", dropped,
                  dropped == 1 ? "" : "s", file->name, (long long)file->rows);
+        if (file->batch.caution)
+            note("%s: %s", file->name, plain_text(file->batch.caution));
     }
 }
 
@@ -223,7 +241,7 @@ suffice_request program_request(const Program *program, const suffice_model *mod
     Inputs inputs = inputs_open(program, model);
     inputs_extend(&inputs);
     suffice_request request = inputs_request(&inputs);
-    inputs_report_dropped(&inputs);
+    inputs_report(&inputs);
     request.gradients = gradients.items;
     request.gradient_count = gradients.count;
     return request;

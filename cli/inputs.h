@@ -30,6 +30,7 @@ void inputs_read(Inputs *inputs, int64_t rows);
 void inputs_extend(Inputs *inputs);
 /* For the present batches. Dies if dropping rows has changed their meaning. */
 suffice_request inputs_request(Inputs *inputs);
-void inputs_report_dropped(const Inputs *inputs);
+/* Tells of dropped rows and doubtful labels. */
+void inputs_report(const Inputs *inputs);
 
 #endif

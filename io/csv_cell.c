@@ -19,32 +19,52 @@ static bool is_one_of(const char *text, const char *const *words, size_t count) 
     return false;
 }
 
-/* digits * 10^exponent, when one rounded operation on exact operands gives it. */
-static bool scale_exactly(uint64_t digits, int64_t exponent, double *value) {
-    static const long double POWERS[] = {
-        1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,  1e7L,  1e8L,  1e9L,
-        1e10L, 1e11L, 1e12L, 1e13L, 1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L,
-        1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L,
-    };
+__extension__ typedef unsigned __int128 Wide;
+
+/* A power of five as significand * 2^exponent, with the significand's top bit set. */
+typedef struct {
+    uint64_t significand;
+    int exponent;
+} Power;
+
+#define ZEROS(five) __builtin_clzll(five)
+#define POWER(five) {(five) << ZEROS(five), -ZEROS(five)}
+#define INVERSE(five) {(uint64_t)(((Wide)1 << (127 - ZEROS(five))) / (five)), ZEROS(five) - 127}
+#define THREE(entry, five) entry(five), entry((five) * 5), entry((five) * 25)
+#define NINE(entry, five)                                                                          \
+    THREE(entry, five), THREE(entry, (five) * 125), THREE(entry, (five) * 15625)
+#define FROM_FIVE(entry)                                                                           \
+    NINE(entry, 5ULL), NINE(entry, 5ULL * 1953125), NINE(entry, 5ULL * 1953125 * 1953125)
+
+/* The nearest double to digits * 10^exponent, or NaN if one product does not settle it. The power
+ * is cut short by under one unit, so the product's top word is low by under two: that matters only
+ * near a tie. */
+static inline double scale(uint64_t digits, int64_t exponent, bool is_negative) {
+    static const Power POWERS[2][28] = {{POWER(1ULL), FROM_FIVE(POWER)},
+                                        {POWER(1ULL), FROM_FIVE(INVERSE)}};
     size_t size = (size_t)llabs(exponent);
-    /* Short of 2^53, which would split a column of full precision unpredictably between the ways.
-     */
-    if (digits < UINT64_C(1000000000000000) && size <= 22) {
-        double power = (double)POWERS[size];
-        *value = exponent < 0 ? (double)digits / power : (double)digits * power;
-        return true;
-    }
-    if (LDBL_MANT_DIG < 64 || size >= COUNT_OF(POWERS))
-        return false;
-    long double wide = exponent < 0 ? digits / POWERS[size] : digits * POWERS[size];
-    *value = (double)wide;
-    /* Rounding twice goes wrong only from exactly half way between two doubles. */
-    long double mirrored = wide + (wide - *value);
-    return mirrored == *value || mirrored != (double)mirrored;
+    if (digits == 0)
+        return is_negative ? -0.0 : 0.0;
+    if (size >= COUNT_OF(POWERS[0]))
+        return NAN;
+    Power power = POWERS[exponent < 0][size];
+    int zeros = __builtin_clzll(digits);
+    uint64_t top = (uint64_t)((Wide)(digits << zeros) * power.significand >> 64);
+    int spare = 64 - DBL_MANT_DIG - 1 + (int)(top >> 63);
+    uint64_t half = UINT64_C(1) << (spare - 1);
+    if (half - (top & (2 * half - 1)) <= 1)
+        return NAN;
+    /* The significand's leading bit adds one to the exponent's field. */
+    int64_t field = exponent + power.exponent - zeros + 64 + spare + DBL_MANT_DIG + DBL_MAX_EXP - 3;
+    uint64_t bits = ((uint64_t)field << (DBL_MANT_DIG - 1)) + (((top >> (spare - 1)) + 1) >> 1);
+    bits |= (uint64_t)is_negative << 63;
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
 }
 
 /* Each step joins neighbouring lanes: digits into pairs, pairs into fours, and fours into one. */
-static const char *read_eights(const char *text, const char *end, uint64_t *digits) {
+static inline const char *read_eights(const char *text, const char *end, uint64_t *digits) {
     const uint64_t each = 0x0101010101010101;
     for (uint64_t lanes; end - text >= 8; text += 8) {
         memcpy(&lanes, text, sizeof lanes);
@@ -66,7 +86,61 @@ static const char *read_digits(const char *text, uint64_t *digits) {
     return text;
 }
 
-static bool read_slowly(const char *text, char mark, double *value) {
+typedef struct {
+    uint64_t digits;
+    int64_t exponent;
+    bool fits;       /* or else those two mean nothing */
+    const char *end; /* NULL if there is no number */
+} Decimal;
+
+__attribute__((always_inline)) static inline Decimal read_decimal(const char *text, const char *end,
+                                                                  char mark) {
+    Decimal number = {0};
+    const char *cursor = read_digits(text, &number.digits);
+    int64_t count = cursor - text;
+    if (*cursor == mark) {
+        const char *fraction = cursor + 1;
+        cursor = read_digits(read_eights(fraction, end, &number.digits), &number.digits);
+        count += cursor - fraction;
+        number.exponent = fraction - cursor;
+    }
+    if (count == 0)
+        return number;
+
+    for (const char *lead = text; count > 19 && (*lead == '0' || *lead == mark); lead++)
+        count -= *lead == '0';
+    number.fits = count <= 19;
+    if (*cursor == 'e' || *cursor == 'E') {
+        bool is_negative = cursor[1] == '-';
+        const char *start = cursor + 1 + (is_negative || cursor[1] == '+');
+        uint64_t power = 0;
+        cursor = read_digits(start, &power);
+        if (cursor == start)
+            return number;
+        number.fits &= cursor - start <= 4;
+        if (number.fits)
+            number.exponent += is_negative ? -(int64_t)power : (int64_t)power;
+    }
+    number.end = cursor;
+    return number;
+}
+
+double cell_usual_number(Bytes cell, char mark) {
+    const char *end = cell.start + cell.length;
+    bool is_negative = *cell.start == '-';
+    Decimal number = read_decimal(cell.start + is_negative, end, mark);
+    return number.end == end && number.fits ? scale(number.digits, number.exponent, is_negative)
+                                            : NAN;
+}
+
+static bool read_unsigned(const char *text, char mark, double *value) {
+    size_t length = strlen(text);
+    *value = INFINITY;
+    if (read_decimal(text, text + length, mark).end != text + length)
+        return strcasecmp(text, "inf") == 0 || strcasecmp(text, "infinity") == 0;
+    *value = cell_usual_number((Bytes){text, length}, mark);
+    if (!isnan(*value))
+        return true;
     char copy[LONGEST_NUMBER];
     if (!memccpy(copy, text, '\0', sizeof copy))
         return false;
@@ -77,55 +151,34 @@ static bool read_slowly(const char *text, char mark, double *value) {
     return true;
 }
 
-static bool read_unsigned(const char *text, const char *end, char mark, double *value) {
-    uint64_t digits = 0;
-    const char *cursor = read_digits(text, &digits);
-    int64_t count = cursor - text, exponent = 0;
-    if (*cursor == mark) {
-        const char *fraction = cursor + 1;
-        cursor = read_digits(read_eights(fraction, end, &digits), &digits);
-        count += cursor - fraction;
-        exponent = fraction - cursor;
-    }
-    if (count == 0) {
-        *value = INFINITY;
-        return strcasecmp(text, "inf") == 0 || strcasecmp(text, "infinity") == 0;
-    }
-
-    for (const char *lead = text; count > 19 && (*lead == '0' || *lead == mark); lead++)
-        count -= *lead == '0';
-    bool fits = count <= 19;
-    if (*cursor == 'e' || *cursor == 'E') {
-        bool is_negative = cursor[1] == '-';
-        const char *start = cursor + 1 + (is_negative || cursor[1] == '+');
-        uint64_t power = 0;
-        cursor = read_digits(start, &power);
-        if (cursor == start)
-            return false;
-        fits &= cursor - start <= 4;
-        if (fits)
-            exponent += is_negative ? -(int64_t)power : (int64_t)power;
-    }
-    return *cursor == '\0' &&
-           ((fits && scale_exactly(digits, exponent, value)) || read_slowly(text, mark, value));
+/* The length of the thousands separator at `text`, or 0. Spaces and apostrophes can be nothing
+ * else.
+ */
+static size_t group_mark_at(const char *text, Notation notation) {
+    static const char *const SURE[] = {" ", "\u00A0", "\u2009", "\u202F", "'", "\u2019"};
+    for (size_t i = 0; i < COUNT_OF(SURE); i++)
+        if (strncmp(text, SURE[i], strlen(SURE[i])) == 0)
+            return strlen(SURE[i]);
+    return notation.is_grouped && *text == (notation.decimal_mark == '.' ? ',' : '.');
 }
 
-/* Reads a number whose whole part has `group` before every three digits. */
-static bool read_grouped(const char *text, char group, char mark, double *value) {
+/* Reads a number whose whole part has one kind of separator before every three digits. */
+static bool read_grouped(const char *text, Notation notation, double *value) {
     static const char DIGITS[] = "0123456789";
-    char copy[LONGEST_NUMBER];
+    char copy[LONGEST_NUMBER], mark = notation.decimal_mark;
     size_t length = strspn(text, DIGITS);
     if (length == 0 || length > 3 || *text == '0' || strlen(text) >= sizeof copy)
         return false;
     memcpy(copy, text, length);
-    for (text += length; *text == group; text += 4, length += 3) {
-        if (strspn(text + 1, DIGITS) != 3)
+    const char *first = text + length;
+    size_t gap = group_mark_at(first, notation);
+    for (text = first; gap > 0 && strncmp(text, first, gap) == 0; text += gap + 3, length += 3) {
+        if (strspn(text + gap, DIGITS) != 3)
             return false;
-        memcpy(copy + length, text + 1, 3);
+        memcpy(copy + length, text + gap, 3);
     }
     memcpy(copy + length, text, strlen(text) + 1);
-    return (*text == '\0' || *text == mark) &&
-           read_unsigned(copy, copy + strlen(copy), mark, value);
+    return (*text == '\0' || *text == mark) && read_unsigned(copy, mark, value);
 }
 
 bool cell_number(Bytes cell, Notation notation, double *value) {
@@ -138,9 +191,7 @@ bool cell_number(Bytes cell, Notation notation, double *value) {
         is_negative = true;
         text += 3;
     }
-    char mark = notation.decimal_mark, group = mark == '.' ? ',' : '.';
-    if (!read_unsigned(text, cell.start + cell.length, mark, value) &&
-        !(notation.is_grouped && read_grouped(text, group, mark, value)))
+    if (!read_unsigned(text, notation.decimal_mark, value) && !read_grouped(text, notation, value))
         return false;
     *value = copysign(*value, is_negative ? -1.0 : 1.0);
     return true;

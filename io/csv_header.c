@@ -122,15 +122,20 @@ static Candidate choose_row(const Wanted *wanted, Bytes head, const char *path,
     return best;
 }
 
-static Header read_header(Arena *arena, const Candidate *row, Position position) {
+static const char **read_names(Arena *arena, const Candidate *row) {
     Scanner *scanner = scanner_create(arena, row->text, row->separator, row->width);
     scanner_next(scanner);
-    Header header = {NEW_ARRAY(arena, const char *, row->width),
-                     NEW_ARRAY(arena, const char *, row->width), row->named_width, position};
-    for (size_t i = 0; i < header.count; i++) {
-        header.names[i] = scanner->cells[i].start;
+    const char **names = NEW_ARRAY(arena, const char *, row->named_width);
+    for (size_t i = 0; i < row->named_width; i++)
+        names[i] = scanner->cells[i].start;
+    return names;
+}
+
+static Header header_of(Arena *arena, const CsvLayout *layout, Position position) {
+    size_t count = layout->named_width;
+    Header header = {layout->names, NEW_ARRAY(arena, const char *, count), count, position};
+    for (size_t i = 0; i < count; i++)
         header.folded[i] = name_fold(arena, header.names[i]);
-    }
     return header;
 }
 
@@ -163,13 +168,18 @@ static int require_column(const Wanted *wanted, const Header *header, const char
     return position;
 }
 
+void csv_require_column(Arena *arena, const CsvLayout *layout, const char *key) {
+    Wanted none = collect_wanted(arena, NULL, 0);
+    Header header = header_of(arena, layout, csv_position(layout, layout->body_line - 1));
+    require_column(&none, &header, key);
+}
+
 static int use_column(Arena *arena, CsvLayout *layout, const Header *header, size_t position) {
     for (size_t i = 0; layout->is_wanted[position]; i++)
         if (layout->columns.items[i].position == position)
             return (int)i;
     layout->is_wanted[position] = true;
-    const char *name = arena_string(arena, header->names[position]);
-    PUSH(arena, &layout->columns, (Column){.name = name, .position = position});
+    PUSH(arena, &layout->columns, (Column){.name = header->names[position], .position = position});
     return (int)layout->columns.count - 1;
 }
 
@@ -221,7 +231,8 @@ CsvLayout csv_find_header(Arena *arena, Bytes head, const char *path,
         .body_line = row.next_line,
         .is_wanted = NEW_ARRAY(arena, bool, row.width),
     };
-    Header header = read_header(scratch, &row, csv_position(&layout, row.line));
+    layout.names = read_names(arena, &row);
+    Header header = header_of(scratch, &layout, csv_position(&layout, row.line));
     for (size_t i = 0; i < count; i++)
         bind(arena, &layout, &wanted, &header, &selections[i]);
     declare_labels(&layout, &wanted, &header, options);

@@ -32,6 +32,7 @@ typedef struct {
     size_t named_width; /* the same, less any empty ones at its end */
     size_t body;        /* the bytes up to the end of the header */
     int64_t body_line;  /* and the lines */
+    const char **names; /* `named_width` of them */
     bool *is_wanted;    /* for each cell of a row */
     LIST(Column) columns;
     LIST(Binding) bindings;
@@ -41,6 +42,7 @@ typedef struct {
 CsvLayout csv_find_header(Arena *arena, Bytes head, const char *path,
                           const suffice_selection *selections, size_t count,
                           const suffice_read_options *options);
+void csv_require_column(Arena *arena, const CsvLayout *layout, const char *key);
 /* Sets the kind and notation of each column from the first rows of `body`. */
 void csv_survey(Arena *arena, CsvLayout *layout, Bytes body, const suffice_read_options *options);
 

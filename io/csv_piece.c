@@ -70,7 +70,7 @@ static double convert_label(const Converter *converter, size_t index, Bytes cell
 /* NaN stands for a missing cell. */
 static double convert_cell(const Converter *converter, size_t index) {
     const Column *column = &converter->layout->columns.items[index];
-    Bytes cell = converter->scanner->cells[column->position];
+    Bytes cell = scanner_text(converter->scanner, column->position);
     double value;
     if (column->kind == COLUMN_NUMBERS && cell_number(cell, column->notation, &value))
         return value;
@@ -89,9 +89,8 @@ static double convert_cell(const Converter *converter, size_t index) {
 static void check_width(const Converter *converter) {
     const CsvLayout *layout = converter->layout;
     size_t count = converter->scanner->count;
-    if (count >= layout->named_width && converter->scanner->filled <= layout->named_width)
-        return;
-    if (count == layout->width)
+    if (count == layout->width ||
+        (count >= layout->named_width && converter->scanner->filled <= layout->named_width))
         return;
     const char *hint = "";
     if (count > layout->width && layout->separator == ',')
@@ -109,8 +108,16 @@ static void convert_row(const Converter *converter) {
     double *row = piece->values + piece->rows * count;
     bool has_missing = false;
     for (size_t i = 0; i < count; i++) {
-        row[i] = convert_cell(converter, i);
-        has_missing |= isnan(row[i]);
+        const Column *column = &converter->layout->columns.items[i];
+        double value = NAN;
+        if (column->kind == COLUMN_NUMBERS)
+            value = cell_usual_number(converter->scanner->cells[column->position],
+                                      column->notation.decimal_mark);
+        if (isnan(value)) {
+            value = convert_cell(converter, i);
+            has_missing |= isnan(value);
+        }
+        row[i] = value;
     }
     if (has_missing && converter->missing == SUFFICE_MISSING_DROP)
         piece->dropped++;
@@ -137,8 +144,9 @@ static ScanResult convert_rows(const Converter *converter) {
     ScanResult result;
     while ((result = scanner_next(converter->scanner)) == SCAN_ROW) {
         convert_row(converter);
-        bool is_total =
-            converter->piece->ends_file && is_titled_total(converter->scanner->row_start);
+        if (!converter->piece->ends_file)
+            continue;
+        bool is_total = is_titled_total(converter->scanner->row_start);
         totals += is_total;
         last_total = is_total ? here(converter) : NOWHERE;
     }
@@ -158,7 +166,7 @@ void piece_convert(Piece *piece, const CsvLayout *layout, suffice_missing missin
     piece->rows = piece->dropped = 0;
 
     Scanner *scanner = scanner_create(piece->arena, piece->text, layout->separator, layout->width);
-    scanner->is_wanted = layout->is_wanted;
+    scanner_select(piece->arena, scanner, layout->is_wanted);
     Converter converter = {piece, layout, scanner, missing};
     ScanResult result = convert_rows(&converter);
     if (result == SCAN_ZERO_BYTE)

@@ -12,12 +12,15 @@
 #include "io/reader.h"
 #include "runtime/threads.h"
 #include "support/tensor.h"
+#include "support/text.h"
 
 enum {
     BUFFER_BYTES = 4 << 20,
     PIECE_BYTES = 128 << 10,
     MOST_PIECES = BUFFER_BYTES / PIECE_BYTES,
     PIECES_A_THREAD = 4,
+    COMPARED_LABELS = 1000, /* a column with more holds identifiers, where case may count */
+    FIRST_CELLS = 6 << 20,
 };
 
 struct CsvReader {
@@ -33,10 +36,13 @@ struct CsvReader {
     int64_t lines, bytes_read, file_bytes;
 
     /* The rows that are converted and not yet passed over. */
-    double **values; /* for each binding, row-major, from realloc */
+    Arena *values_arena;
+    double **values; /* for each binding, row-major */
     size_t rows, capacity;
     int64_t dropped;
-    Labels *labels; /* for each column */
+    Labels *labels;    /* for each column */
+    Map folded_labels; /* from a column's position and a label's folded form, to the label */
+    const char *caution;
 };
 
 static void refill(CsvReader *reader, const char *path) {
@@ -56,12 +62,6 @@ static void refill(CsvReader *reader, const char *path) {
 static Bytes waiting_text(const CsvReader *reader) {
     Bytes text = {reader->buffer + reader->start, reader->end - reader->start};
     return (Bytes){text.start, reader->is_drained ? text.length : whole_lines(text)};
-}
-
-static void free_values(void *resource) {
-    const CsvReader *reader = resource;
-    for (size_t i = 0; i < reader->layout.bindings.count; i++)
-        free(reader->values[i]);
 }
 
 static void require_text(const CsvReader *reader, const char *path) {
@@ -92,7 +92,8 @@ CsvReader *csv_open(Arena *arena, const char *path, const suffice_selection *sel
                           .threads = options->threads,
                           .descriptor = file_open(arena, path),
                           .buffer = arena_allocate_data(arena, BUFFER_BYTES + 1),
-                          .piece_bytes = PIECE_BYTES};
+                          .piece_bytes = PIECE_BYTES,
+                          .folded_labels = {.arena = arena}};
     struct stat status;
     if (fstat(reader->descriptor, &status) == 0 && S_ISREG(status.st_mode))
         reader->file_bytes = status.st_size;
@@ -113,22 +114,52 @@ CsvReader *csv_open(Arena *arena, const char *path, const suffice_selection *sel
     for (size_t i = 0; i < layout->columns.count; i++)
         reader->labels[i].numbers.arena = arena;
     reader->values = NEW_ARRAY(arena, double *, layout->bindings.count);
-    arena_defer(arena, free_values, reader);
     return reader;
 }
 
+const CsvLayout *csv_layout(const CsvReader *reader) { return &reader->layout; }
+
+/* A long file gets room for a usual batch at once: pages cost nothing until they are filled. */
 static void reserve(CsvReader *reader, size_t rows) {
     if (rows < reader->capacity)
         return;
-    size_t capacity = rows + rows / 2 + 1;
-    for (size_t i = 0; i < reader->layout.bindings.count; i++) {
-        size_t row_bytes = reader->layout.bindings.items[i].width * sizeof(double);
-        double *values = reallocarray(reader->values[i], capacity, row_bytes);
-        if (!values)
-            fail_out_of_memory();
+    const CsvLayout *layout = &reader->layout;
+    size_t least = reader->is_drained ? 0 : FIRST_CELLS / (layout->columns.count + 1);
+    size_t capacity = MAX(2 * rows + 1, least);
+    Arena *arena = arena_create(reader->arena);
+    for (size_t i = 0; i < layout->bindings.count; i++) {
+        size_t row_bytes = layout->bindings.items[i].width * sizeof(double);
+        double *values = arena_allocate_data(arena, capacity * row_bytes);
+        if (reader->rows > 0)
+            memcpy(values, reader->values[i], reader->rows * row_bytes);
         reader->values[i] = values;
     }
+    arena_destroy(reader->values_arena);
+    reader->values_arena = arena;
     reader->capacity = capacity;
+}
+
+static void compare_label(CsvReader *reader, const Column *column, const char *label) {
+    Arena *arena = reader->arena;
+    const char *key = arena_printf(arena, "%zu %s", column->position, label_fold(arena, label));
+    const char *other = map_get(&reader->folded_labels, key, strlen(key));
+    if (!other)
+        map_put(&reader->folded_labels, key, strlen(key), label);
+    else if (!reader->caution)
+        reader->caution = arena_printf(arena,
+                                       "'%.60s' and '%.60s' in column '%s' count as two labels; "
+                                       "spell them alike, or pass --labels if they are two",
+                                       other, label, column->name);
+}
+
+static size_t add_label(CsvReader *reader, size_t index, const char *label) {
+    const Column *column = &reader->layout.columns.items[index];
+    Labels *labels = &reader->labels[index];
+    size_t known = labels->texts.count;
+    size_t number = labels_number(labels, (Bytes){label, strlen(label)});
+    if (number == known && known < COMPARED_LABELS && !column->is_declared)
+        compare_label(reader, column, labels->texts.items[number]);
+    return number;
 }
 
 /* From the piece's own numbers for its labels to the reader's. */
@@ -137,7 +168,7 @@ static void renumber_labels(CsvReader *reader, Piece *piece, size_t column) {
     double *numbers = NEW_ARRAY(piece->arena, double, own->texts.count);
     for (size_t i = 0; i < own->texts.count; i++) {
         const char *label = label_normalise(piece->arena, own->texts.items[i]);
-        numbers[i] = (double)labels_number(&reader->labels[column], (Bytes){label, strlen(label)});
+        numbers[i] = (double)add_label(reader, column, label);
     }
     for (size_t row = 0; row < piece->rows; row++) {
         double *value = &piece->values[row * reader->layout.columns.count + column];
@@ -322,6 +353,7 @@ suffice_batch csv_read(Arena *arena, CsvReader *reader, int64_t skip, int64_t ro
     batch.is_last = reader->rows <= (size_t)rows;
     batch.rows = batch.is_last ? (int64_t)reader->rows : rows;
     batch.dropped = reader->dropped;
+    batch.caution = reader->caution;
     if (reader->file_bytes > 0)
         batch.progress = (double)reader->bytes_read / (double)reader->file_bytes;
     for (size_t i = 0; i < count; i++) {

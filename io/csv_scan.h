@@ -1,4 +1,5 @@
-/* Splits CSV text into rows of cells, with libcsv for their quoting, and keeps count of lines. */
+/* Parses CSV text into rows of cells with libcsv, and keeps count of lines. libcsv goes a byte at a
+ * time, so a scanner that selects columns cuts them straight from rows that need no parsing. */
 #ifndef IO_CSV_SCAN_H
 #define IO_CSV_SCAN_H
 
@@ -17,10 +18,11 @@ typedef enum {
 typedef struct {
     struct csv_parser parser;
     char separator;
-    const char *cursor, *end;
+    const char *start, *cursor, *end;
     int64_t lines; /* those before the cursor */
 
-    /* The latest row. Its cells are trimmed, end in a zero byte and live until the next row. */
+    /* The latest row. Its cells are trimmed, and live until the next row. */
+    bool is_cut; /* they are then parts of the text, and otherwise each ends in a zero byte */
     const char *row_start;
     int64_t row_line; /* the lines before it */
     Bytes *cells;
@@ -29,14 +31,18 @@ typedef struct {
 
     size_t width;          /* cells past this many are counted but not kept */
     const bool *is_wanted; /* when set, which cells to keep */
+    const uint32_t *marks; /* and then, the marks from the cursor on */
     char *store, *store_top;
-    bool is_in_quotes;
 } Scanner;
 
 /* `text` ends at the end of a line, or is followed by a zero byte. The arena owns the scanner. */
 Scanner *scanner_create(Arena *arena, Bytes text, char separator, size_t width);
+/* Keeps only these columns, before the first row. A row that is cut counts as filled. */
+void scanner_select(Arena *arena, Scanner *scanner, const bool *is_wanted);
 /* Passes over blank rows. */
 ScanResult scanner_next(Scanner *scanner);
+/* A cell of the latest row, ending in a zero byte. Ask for each at most once. */
+Bytes scanner_text(Scanner *scanner, size_t column);
 
 /* The length of the whole lines at the start of `text`, which more text may follow. */
 size_t whole_lines(Bytes text);

@@ -72,6 +72,18 @@ suffice_error *suffice_reader_open(const char *path, const suffice_selection *se
     return guard_leave(&guard);
 }
 
+suffice_error *suffice_reader_require_column(const suffice_reader *reader, const char *column) {
+    Guard guard;
+    if (GUARD_FAILED(&guard))
+        return guard.error;
+    require(reader, "the reader");
+    require(column, "the column");
+    if (!reader->csv)
+        fail(SUFFICE_ERROR_TYPE, NOWHERE, "only a CSV file has columns");
+    csv_require_column(guard_arena(&guard), csv_layout(reader->csv), column);
+    return guard_leave(&guard);
+}
+
 static suffice_error *read_batch(suffice_reader *reader, bool advance, int64_t rows,
                                  suffice_batch *batch) {
     Guard guard;

@@ -6,11 +6,25 @@
 
 #include "support/text.h"
 
+/* NULL if the text is not UTF-8. */
+static char *fold_case(Arena *arena, const char *text) {
+    char *folded = (char *)utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)text);
+    if (folded)
+        arena_defer(arena, free, folded);
+    return folded;
+}
+
+const char *label_fold(Arena *arena, const char *label) {
+    char *folded = fold_case(arena, label), *stop = folded ? strrchr(folded, '.') : NULL;
+    if (stop && stop[1] == '\0')
+        *stop = '\0';
+    return folded ? folded : label;
+}
+
 const char *name_fold(Arena *arena, const char *name) {
-    char *folded = (char *)utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)name);
+    char *folded = fold_case(arena, name);
     if (!folded)
         return arena_string(arena, name);
-    arena_defer(arena, free, folded);
     size_t length = 0;
     bool is_between_words = false;
     for (const char *cursor = folded; *cursor; cursor++) {

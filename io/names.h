@@ -11,6 +11,10 @@ const char *name_fold(Arena *arena, const char *name);
 /* One spelling for UTF-8 labels that look the same: composed, and with plain spaces. */
 const char *label_normalise(Arena *arena, const char *label);
 
+/* A form of a UTF-8 label without its letter case, the width of its letters or a final full stop.
+ */
+const char *label_fold(Arena *arena, const char *label);
+
 /* "a, b, c", cut short if there are many. */
 const char *names_join(Arena *arena, const char *const *names, size_t count);
 

@@ -37,6 +37,7 @@ typedef struct {
     int64_t dropped; /* since the start of the file */
     double progress; /* the share of the file that has been read, or -1 if its size is unknown */
     bool is_last;
+    const char *caution; /* for the user, or NULL: two labels so far that may be meant as one */
 } suffice_batch;
 
 #define SUFFICE_ALL_ROWS INT64_MAX
@@ -45,6 +46,10 @@ SUFFICE_API suffice_error *suffice_reader_open(const char *path,
                                                const suffice_selection *selections, size_t count,
                                                const suffice_read_options *options,
                                                suffice_reader **reader);
+/* Fails, with a suggestion, unless the file is CSV and has this column. A reader passes over a
+ * label column that it lacks, so that several files can share their options. */
+SUFFICE_API suffice_error *suffice_reader_require_column(const suffice_reader *reader,
+                                                         const char *column);
 /* Reads `rows` rows, or all that are left. Of several arrays, the longest are cut into batches and
  * the rest are repeated whole. After an error a reader can only be freed. */
 SUFFICE_API suffice_error *suffice_reader_next(suffice_reader *reader, int64_t rows,

@@ -1,6 +1,7 @@
 """CSV files as people save them, read through the command."""
 
 import csv
+import io
 import json
 import math
 import struct
@@ -98,6 +99,30 @@ def test_options_settle_what_is_ambiguous(run):
     assert run('x\n"1,234"\n"12,345.5"\n') == [1234, 12345.5]
 
 
+@pytest.mark.parametrize("gap", [" ", "\u00a0", "\u202f", "'"])
+def test_spaces_and_apostrophes_separate_thousands(run, gap):
+    assert run("x;y\n3_750,5;a\n-1_234_567;b\n".replace("_", gap)) == [3750.5, -1234567]
+    assert run("x\n4_800\n1_000.25\n".replace("_", gap)) == [4800, 1000.25]
+    assert "t.csv:4: '12" in run("x\n1\n2\n12_34\n".replace("_", gap), status=1)
+
+
+def test_a_label_column_must_be_in_one_of_the_files(run, tmp_path):
+    (tmp_path / "u.csv").write_text("Zip code\n30\n4\n")
+    both = ["x=t.csv:x", "g=u.csv:zip_code", "--labels"]
+    assert run("x\n5\n6\n", *both, "zip_code", expression="x[g]") == [5, 6]
+    assert "no column 'zip_cod'" in run("x\n5\n6\n", *both, "zip_cod", status=1)
+    assert "did you mean 'year'" in run("x,year\n1,2\n", "--labels", "yaer", status=1)
+    assert "no CSV file is read" in run("", "x=1", "--labels", "x", status=1)
+
+
+@pytest.mark.parametrize("slip", ["PEAR", "pear.", "\uff50ear"])
+def test_labels_that_look_like_one_are_pointed_out(cli, tmp_path, slip):
+    (tmp_path / "t.csv").write_text(f"g\npear\npear-\n{slip}\n")
+    arguments = ["run", "-e", "bincount(g)", "g=t.csv:g"]
+    assert f"'pear' and '{slip}' in column 'g' count as two" in cli(*arguments).stderr
+    assert cli(*arguments, "--labels", "g").stderr == ""
+
+
 def test_column_names_match_loosely_and_typos_get_a_suggestion(run):
     content = "Sepal.Length,Body Mass (g),\u0394t,a:b\n1,2,3,4\n"
     columns = "x=t.csv:sepal_length,body_mass_g,\u03b4t,a:b"
@@ -152,6 +177,10 @@ def test_numbers_are_rounded_correctly(cli, tmp_path, rng):
     for value in usual.tolist():
         half_way = (Decimal(value) + Decimal(math.nextafter(value, math.inf))) / 2
         cells += [f"{half_way:.18e}", f"{half_way:.24e}", f"{value:.6f}"]
+    for digits in rng.integers(1, 10**18, 20_000) >> rng.integers(0, 60, 20_000):
+        cells.append(f"{digits}e{rng.integers(-29, 30)}")
+    cells += [f"{2**bit + step}.5" for bit in (52, 53) for step in range(-2, 3)]
+    cells += ["9999999999999999999e27", "1e-27", "1e23", "0.99999999999999999", "-0.0e5"]
     cells += ["9007199254740993", "-0", "1e400", "1e-400", "4.9e-324", "1e00000000000000000000001"]
     cells += ["0." + "0" * 30 + "1", "18446744073709551616", "-inf", "Infinity"]
     (tmp_path / "t.csv").write_text("x\n" + "\n".join(cells))
@@ -173,6 +202,22 @@ def test_a_file_of_many_buffers(cli, tmp_path, note):
     (tmp_path / "t.csv").write_bytes(content.encode() + b"oops,g1,a\n")
     line = content.count("\n") + 1
     assert f"t.csv:{line}: 'oops'" in cli(*arguments, status=1).stderr
+
+
+@pytest.mark.parametrize(("separator", "line_end"), [(",", "\n"), ("\t", "\r\n"), (";", "\r")])
+def test_plain_and_awkward_rows_mix_as_in_pythons_reader(cli, tmp_path, rng, separator, line_end):
+    cells = ["a", "b c", " d ", "e\tf", "5'1\"", '"g"', '" h "', '"i,;j"', '"k""l"', '"m\nn"']
+    cells += ['"""o"""', '"p\r\n,q"', "r" * 70, '"' + "s," * 40 + '"', "\u00e9"]
+    cells = [cell for cell in cells if cell[0] == '"' or separator not in cell]
+    rows = [["u", "g", "v", "h"], *rng.choice(cells, (6000, 4)).tolist()]
+    text = line_end.join(separator.join(row) for row in rows)
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    expected = list(csv.DictReader(io.StringIO(text, newline=""), delimiter=separator))
+    done = cli("run", "-e", "g, h, bincount(g), bincount(h)", "--data", "t.csv", "--json")
+    answer = json.loads(done.stdout)
+    for i, name in enumerate("gh"):
+        labels = answer["labels"][f"output_{i + 2}"][0]
+        assert [labels[k] for k in answer["outputs"][i]] == [row[name].strip() for row in expected]
 
 
 def test_an_endless_row_is_refused(run):
