@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "frontend/control.h"
+#include "frontend/labels.h"
 #include "frontend/numeric.h"
 #include "frontend/refine.h"
 
@@ -38,7 +39,7 @@ static bool is_weak_integer(const Value *value) {
 const Node *cast_value(Lowering *lw, const Value *value, Dtype dtype) {
     Graph *graph = lw->graph;
     const Node *node = elements_of(lw, value);
-    const Node *cast = build_astype(graph, node, dtype);
+    const Node *cast = cast_unless_labels(lw, node, dtype);
     if (!is_weak_integer(value) || (dtype != SUFFICE_U8 && dtype != SUFFICE_I32))
         return cast;
     const char *name = suffice_dtype_name(dtype);
@@ -51,15 +52,6 @@ const Node *cast_value(Lowering *lw, const Value *value, Dtype dtype) {
             arena_printf(lw->arena, "the Python integer {} is out of bounds for %s", name),
             NODES(BUILD(graph, OP_EQUAL, build_astype(graph, cast, SUFFICE_I64), node), node));
     return cast;
-}
-
-static void refuse_labels(Lowering *lw, const Node *node) {
-    while (node->op == OP_TAKE || op_family(node->op) == FAMILY_SHAPE || node->op == OP_ASTYPE)
-        node = node->operands[0];
-    const Input *input = input_of(lw, node);
-    if (input && input->argument && input->argument->labels)
-        REFUSE(lw, TYPE, "'%s' holds labels, which serve as indices and in one_hot, not as numbers",
-               input->name);
 }
 
 /* Python's integers do not wrap, so one that would is refused where that can be seen. */

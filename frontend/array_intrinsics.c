@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "frontend/control.h"
+#include "frontend/labels.h"
 #include "frontend/numeric.h"
 #include "frontend/refine.h"
 
@@ -28,7 +29,7 @@ INTRINSIC(result_type) {
 
 INTRINSIC(astype) {
     return make_array(
-        lw, build_astype(lw->graph, elements_of(lw, arguments[0]), dtype_from(lw, arguments[1])));
+        lw, cast_unless_labels(lw, elements_of(lw, arguments[0]), dtype_from(lw, arguments[1])));
 }
 
 INTRINSIC(asarray) {
@@ -60,6 +61,11 @@ INTRINSIC(weak) {
 INTRINSIC(index) {
     const Node *index = index_node(lw, arguments[0], "an index or a size");
     return arguments[0]->weak ? make_node(lw, index, true) : make_array(lw, index);
+}
+
+INTRINSIC(require_label_count) {
+    require_label_count(lw, elements_of(lw, arguments[0]), index_node(lw, arguments[1], "a depth"));
+    return arguments[0];
 }
 
 INTRINSIC(full) {
@@ -247,6 +253,7 @@ const Intrinsic ARRAY_INTRINSICS[] = {
     {"bitcast", {"x", "dtype"}, 2, core_bitcast},
     {"weak", {"x"}, 1, core_weak},
     {"index", {"x"}, 1, core_index},
+    {"require_label_count", {"k", "n"}, 2, core_require_label_count},
     {"full", {"shape", "value", "dtype"}, 2, core_full},
     {"arange", {"n"}, 1, core_arange},
     {"broadcast_to", {"x", "shape"}, 2, core_broadcast_to},

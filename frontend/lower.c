@@ -126,6 +126,7 @@ static void run_job(Lowering *lw, Job *job) {
     lw->frozen_before = ++lw->clock;
     locate(lw, module->entry);
     const Value *entry = variable_read(lw, module->entry_name);
+    lw->may_gain_labels = job->request->infer_missing;
     Arguments arguments = bind_parameters(lw, job->request);
     bind_state(lw, job->request);
     add_results(lw, job, call_with(lw, entry, &arguments));

@@ -62,6 +62,7 @@ struct Lowering {
     uint32_t
         oldest_changed; /* the birth of the oldest cell that the user's code has changed of late */
     size_t steps;
+    bool may_gain_labels;    /* as a model does from later rows */
     const Node *blamed;      /* for a failure: see Poison */
     Assignments assignments; /* the graph owns these */
 };

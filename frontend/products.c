@@ -1,6 +1,7 @@
 /* Matrix products and einsum, as sums of broadcast products. Fusion picks the order of loops. */
 #include <string.h>
 
+#include "frontend/labels.h"
 #include "frontend/numeric.h"
 #include "frontend/refine.h"
 
@@ -120,7 +121,7 @@ static const Value *contract(Lowering *lw, Factor *factors, size_t count, const 
         promoted = promote(promoted, (Promoted){factors[i].node->type.dtype, false});
     const Node *extents[LABEL_COUNT] = {0};
     for (size_t i = 0; i < count; i++) {
-        factors[i].node = build_astype(lw->graph, factors[i].node, promoted.dtype);
+        factors[i].node = cast_unless_labels(lw, factors[i].node, promoted.dtype);
         take_diagonals(lw, &factors[i]);
         find_extents(lw, &factors[i], extents);
     }

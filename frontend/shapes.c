@@ -1,5 +1,6 @@
 /* Extents, shapes and broadcasting. */
 #include "frontend/control.h"
+#include "frontend/labels.h"
 #include "frontend/numeric.h"
 #include "frontend/refine.h"
 
@@ -210,7 +211,7 @@ void match_parts(Lowering *lw, const Node **parts, size_t count, int axis) {
                 shape.extents[k] = extents_agree(lw, shape.extents[k], node_extent(parts[i], k));
     }
     for (size_t i = 0; i < count; i++) {
-        parts[i] = build_astype(lw->graph, parts[i], promoted.dtype);
+        parts[i] = cast_unless_labels(lw, parts[i], promoted.dtype);
         for (int k = 0; k < shape.rank; k++)
             if (k != axis)
                 parts[i] = with_extent(lw, parts[i], k, shape.extents[k]);

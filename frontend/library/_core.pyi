@@ -75,6 +75,9 @@ def weak(x: ArrayLike) -> Value:
 def index(x: ArrayLike) -> Array:
     """`x` as i64, for an index or a size. It refuses floats, unless they are loose."""
 
+def require_label_count(k: ArrayLike, n: int) -> Array:
+    """`k`. If it holds labels and `n` is a constant, there must be `n`, or in a model at most."""
+
 def nonzero(mask: ArrayLike) -> Array:
     """The true positions of a vector."""
 

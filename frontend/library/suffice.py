@@ -14,4 +14,6 @@ f64 = _core.f64
 
 def one_hot(k: ArrayLike, depth: int | None = None) -> Array:
     k = _core.index(k)
-    return np.eye(_core.max(k) + 1 if depth is None else depth)[k]
+    if depth is None:
+        return np.eye(_core.max(k) + 1)[k]
+    return np.eye(depth)[_core.require_label_count(k, depth)]
