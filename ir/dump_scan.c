@@ -18,11 +18,12 @@ Scanner scan_start(Arena *arena, const Source *source) {
 
 char scan_peek(Scanner *scanner) {
     for (;;) {
-        scanner->at += strspn(scanner->at, " \t\r");
+        scanner->at += strspn(scanner->at, " \t");
         if (*scanner->at == '#')
-            scanner->at += strcspn(scanner->at, "\n");
-        if (*scanner->at != '\n')
+            scanner->at += strcspn(scanner->at, "\r\n");
+        if (*scanner->at != '\r' && *scanner->at != '\n')
             return *scanner->at;
+        scanner->at += strncmp(scanner->at, "\r\n", 2) == 0;
         scanner->line_start = ++scanner->at;
         scanner->line++;
     }
