@@ -1,5 +1,6 @@
 """One expression over named arrays, with numexpr's interface."""
 
+import ast
 import functools
 import re
 import sys
@@ -13,10 +14,36 @@ from ._function import Function
 from ._program import EXPRESSION, Program, Source
 
 
+class _NameAxes(ast.NodeTransformer):
+    """To numexpr the 1 in `max(a, 1)` is an axis. Beside a scalar it keeps Python's meaning."""
+
+    is_changed = False
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        match node:
+            case ast.Call(ast.Name("min" | "max" as name), [first, ast.Constant(int(axis))], []):
+                self.is_changed, a = True, ast.unparse(first)
+                text = f"{name}({a}, axis={axis}) if ({a}).ndim else {ast.unparse(node)}"
+                return ast.parse(text, mode="eval").body
+        return node
+
+
+def _name_axes(expression: str) -> str:
+    if not re.search(r"\b(min|max)\b", expression):
+        return expression
+    names = _NameAxes()
+    try:
+        tree = names.visit(ast.parse(expression, mode="eval"))
+    except (SyntaxError, RecursionError, MemoryError):
+        return expression  # for the compiler to read, or to refuse in its own words
+    return ast.unparse(tree) if names.is_changed else expression
+
+
 @functools.lru_cache(maxsize=256)
 def _compile(expression: str) -> tuple[Function, tuple[str, ...], tuple[str, ...]]:
     """The function, its parameters, and the constants in it that a variable could override."""
-    function = Function(Program(Source(EXPRESSION, expression.strip(), "<expression>")))
+    function = Function(Program(Source(EXPRESSION, _name_axes(expression.strip()), "<expression>")))
     constants = re.findall(r"(?<![\w.])(?:e|pi|inf|nan)\b", expression)
     return function, function.parameters, tuple(set(constants))
 

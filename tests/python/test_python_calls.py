@@ -333,11 +333,19 @@ def test_evaluate_has_numexprs_functions(rng):
         "prod(a, 0)",
         "min(a, axis=0)",
         "max(a, axis=1)",
+        "max(a * b, 1)",
+        "min(a, 0)",
         "sum(a * b)",
     ]
     for expression in expressions:
         expected = numexpr.evaluate(expression, variables)
         assert_same(suffice.evaluate(expression, variables), expected, rtol=1e-13)
+
+
+def test_max_of_scalars_stays_pythons():
+    assert suffice.evaluate("max(s, 1) + min(s, 0)", s=0.5) == 1
+    with pytest.raises(SyntaxError, match="<expression>:1"):
+        suffice.evaluate("max(s, 1", s=0.5)
 
 
 @pytest.mark.parametrize("t", [[1.0, 2.0], (1, 2), [[1, 2], [3, 4]]])
