@@ -13,7 +13,7 @@ static void evaluate_nodes(Evaluator *evaluator, const Region *region);
 /* Leaves and elementwise ops. */
 
 static void trace_leaf(Evaluator *evaluator, const Node *node) {
-    if (!evaluator->trace || !node_is_float(node))
+    if (!evaluator->trace)
         return;
     Value *value = value_of(evaluator, node);
     Shadow *shadows = block_reserve(&value->shadows, (size_t)value->count, sizeof(Shadow));

@@ -17,6 +17,12 @@ bool graph_evaluate_bounds(Arena *arena, const Graph *graph, const Tensor *input
 /* What those bounds limit: zero between two NaNs, and infinite from a NaN to anything else. */
 double scalar_distance(Scalar a, Scalar b, Dtype dtype);
 
+/* The row of an input that an element was computed from: of the longest, if there are several. */
+typedef struct {
+    const Node *input; /* NULL if there is none */
+    int64_t row;
+} InputRow;
+
 /* The moment at which a NaN or an infinity came into being. */
 typedef struct {
     const Node *node;
@@ -24,6 +30,7 @@ typedef struct {
     int rank;
     int64_t index[MAX_RANK]; /* of the element; for a reduction, of the term that it was adding */
     int64_t iteration;       /* of the innermost loop, or -1 */
+    InputRow source;
     size_t operand_count;
     Scalar operands[MAX_ARITY]; /* for a reduction, the total so far and the term */
 } Birth;

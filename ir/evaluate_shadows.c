@@ -7,6 +7,20 @@
 
 /* Origins. */
 
+static InputRow source_of(const Evaluator *evaluator, const Element *operands, size_t count) {
+    InputRow longest = {0};
+    int64_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        InputRow source = operands[i].shadow.source;
+        int64_t rows = source.input ? value_of(evaluator, source.input)->tensor.shape[0] : 0;
+        if (rows > most) {
+            longest = source;
+            most = rows;
+        }
+    }
+    return longest;
+}
+
 static void record_birth(Evaluator *evaluator, Site site, Scalar result, const Element *operands,
                          size_t count) {
     const Tensor *array = &site.array->tensor;
@@ -15,6 +29,7 @@ static void record_birth(Evaluator *evaluator, Site site, Scalar result, const E
                      .value = result,
                      .rank = array->rank,
                      .iteration = evaluator->iteration,
+                     .source = source_of(evaluator, operands, count),
                      .operand_count = count};
     for (int axis = array->rank - 1; axis >= 0; axis--) {
         birth->index[axis] = site.position % array->shape[axis];
@@ -165,7 +180,8 @@ Shadow shadow_of_operation(Evaluator *evaluator, Site site, Operation operation,
         return shadow_of_selection(operation, operands);
     size_t count = (size_t)op_info(operation.op)->fewest_operands;
     bool is_float = dtype_is_float(operation.to);
-    Shadow shadow = {.origin = is_float ? origin_of(evaluator, site, result, operands, count) : 0};
+    Shadow shadow = {.origin = is_float ? origin_of(evaluator, site, result, operands, count) : 0,
+                     .source = source_of(evaluator, operands, count)};
     if (!evaluator->trace->wants_radii)
         return shadow;
     shadow.is_free = is_float && is_inexact(operation.op);
@@ -182,6 +198,8 @@ Shadow shadow_of_total(Evaluator *evaluator, Site site, Operation operation, Sca
                        const Element *operands) {
     Shadow total = operands[0].shadow, term = operands[1].shadow;
     Shadow shadow = shadow_of_operation(evaluator, site, operation, result, operands);
+    if (site.node->op == OP_SCATTER || has_axis(site.node->number, 0))
+        shadow.source = (InputRow){0}; /* it is of many rows */
     if (!evaluator->trace->wants_radii || !dtype_is_float(operation.to))
         return shadow;
     if (operation.op == OP_MINIMUM || operation.op == OP_MAXIMUM) {
@@ -198,7 +216,13 @@ Shadow shadow_of_total(Evaluator *evaluator, Site site, Operation operation, Sca
 }
 
 Shadow shadow_of_leaf(Evaluator *evaluator, Site site, Scalar value) {
-    return (Shadow){.origin = origin_of(evaluator, site, value, NULL, 0)};
+    bool is_float = node_is_float(site.node);
+    Shadow shadow = {.origin = is_float ? origin_of(evaluator, site, value, NULL, 0) : 0};
+    const Tensor *array = &site.array->tensor;
+    if (site.node->op == OP_INPUT && array->rank > 0)
+        shadow.source =
+            (InputRow){site.node, site.position / (site.array->count / array->shape[0])};
+    return shadow;
 }
 
 bool graph_evaluate_bounds(Arena *arena, const Graph *graph, const Tensor *inputs,

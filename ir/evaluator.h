@@ -9,7 +9,8 @@
 typedef struct {
     uint64_t origin; /* for a NaN or an infinity, the serial number of its birth */
     double radius;   /* how far the real-number value may be */
-    bool is_free;    /* some operation behind it has bits that are not promised */
+    InputRow source;
+    bool is_free; /* some operation behind it has bits that are not promised */
 } Shadow;
 
 typedef struct {

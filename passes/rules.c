@@ -40,7 +40,7 @@ const Node *match_constant_power(const Node *node, double *exponent) {
 const char *assertion_for(Arena *arena, const Node *x, unsigned fact) {
     while (x->op == OP_BROADCAST || x->op == OP_ASTYPE)
         x = x->operands[0];
-    const char *name = node_spelling(arena, x);
+    const char *name = node_spelling(arena, x, &(Spelling){.is_code = true}, ORS);
     const char *relation = fact == FACT_POSITIVE ? ">" : fact == FACT_NONNEGATIVE ? ">=" : "!=";
     const char *test = fact == FACTS_FINITE ? arena_printf(arena, "np.isfinite(%s)", name)
                                             : arena_printf(arena, "%s %s 0", name, relation);

@@ -33,6 +33,8 @@ static void write_element(Text *text, const Birth *birth) {
     for (int axis = 0; birth->rank > 1 && axis < birth->rank; axis++)
         text_printf(text, "%s%" PRId64 "%s", axis ? ", " : ", element [", birth->index[axis],
                     axis == birth->rank - 1 ? "]" : "");
+    if (birth->source.input && birth->rank > 0 && birth->source.row != birth->index[0])
+        text_printf(text, " (row %" PRId64 " of %s)", birth->source.row, birth->source.input->text);
     if (birth->iteration >= 0)
         text_printf(text, " in iteration %" PRId64, birth->iteration);
 }

@@ -6,6 +6,7 @@
 
 #include "passes/canonical.h"
 #include "passes/separate/separator.h"
+#include "passes/spelling.h"
 
 enum { MOST_WORDS = 6, MOST_PRODUCTS = 48, DEEPEST = 40 };
 
@@ -222,7 +223,7 @@ static void write_product(Text *text, const Product *product) {
         text_printf(text, "-");
     bool is_first = fabs(product->number) == 1;
     if (!is_first)
-        describe_number(text, fabs(product->number));
+        spell_number(text, fabs(product->number));
     write_words(text, product, 1, &is_first);
     text_printf(text, "%s", is_first ? "1" : "");
     write_words(text, product, -1, &is_first);

@@ -320,7 +320,6 @@ const char *describe_coefficient(const Needs *needs, const char *statistic);
 
 /* describe.c: nodes as Python, for people. */
 
-void describe_number(Text *text, double value);
 const char *describe(Separator *separator, const Node *node);
 /* The same, in parentheses unless it binds at least as tightly as a product or, if `tight`, a name.
  */

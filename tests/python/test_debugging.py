@@ -143,7 +143,7 @@ def test_an_element_with_no_bound_is_compared_all_the_same(cli):
 
 @pytest.mark.parametrize(
     "factor",
-    ["a + 1.0", "a - (b - 2.0)", "(a + b)**2.5 - b", "np.sin(a / (b * b))", "np.sum(x) - -a"],
+    ["a + 1.0", "a - (b - 2.0)", "(a + b)**2.5 - b", "np.sin(a/(b*b))", "np.sum(x) - -a", "x[2]"],
 )
 def test_the_assert_that_why_suggests_supplies_the_fact(cli, tmp_path, factor):
     def lacking(asserts):
@@ -154,6 +154,20 @@ def test_the_assert_that_why_suggests_supplies_the_fact(cli, tmp_path, factor):
 
     assert lacking([]) == [f"assert {factor} > 0", "assert b > 0"]
     assert lacking([f"assert {factor} > 0"]) == []
+
+
+@pytest.mark.parametrize(
+    ("expression", "words"),
+    [
+        ("log(x[1:])", "at row 2 (row 3 of x)"),
+        ("log(x[x < 1] * w[0])", "at row 1 (row 3 of x)"),
+        ("sqrt(mean(x) * x[::-1])", "at row 1 (row 3 of x)"),
+        ("log(x)", "at row 3\n"),
+    ],
+)
+def test_the_first_nan_is_traced_to_its_row_of_the_data(cli, expression, words):
+    arguments = ["x=[2, 0.5, 3, -1, 4]", *["w=[1, 2]"] * ("w" in expression)]
+    assert words in cli("run", "-e", expression, *arguments, "--find-nan").stderr
 
 
 def test_the_first_nan_is_the_one_that_reaches_the_result(cli, tmp_path):
