@@ -76,17 +76,20 @@ static void order_columns(RowGroup *group) {
     group->is_ordered = true;
 }
 
-/* Loads move earlier and stores later, which nothing else in the kernel must be able to see. */
+/* Loads move earlier and stores later, which nothing else in the kernel must be able to see: its
+ * stores to the buffer all follow its loads, and go together. */
 static bool may_move(const Emitter *e, const Node *access) {
     const Node *buffer = access->operands[0];
     const Nodes *users = &plan_for(e, buffer)->users;
+    bool has_stored = false;
     for (size_t i = 0; buffer->op == OP_ALLOC && i < users->count; i++) {
         const Node *other = users->items[i];
         if (!is_inside(e->plan, other, e->lanes.kernel))
             continue;
         bool together = state_of(e, other)->group == state_of(e, access)->group;
-        if (access->op == OP_LOAD ? other->op == OP_STORE : !together)
+        if (other->op == OP_LOAD ? has_stored : access->op == OP_STORE && !together)
             return false;
+        has_stored |= other->op == OP_STORE;
     }
     return true;
 }

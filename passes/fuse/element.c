@@ -150,11 +150,8 @@ static const Node *rearranged_element(Fuser *fuser, const Node *old, const Point
     if (old->op == OP_CONCATENATE)
         return concatenated_element(fuser, old, point);
     Point source = *point;
-    if (old->op == OP_SLICE) {
-        const Node *along =
-            BUILD(fuser->to, OP_MUL, point->at[old->number], fused(fuser, old->operands[2]));
-        source.at[old->number] = BUILD(fuser->to, OP_ADD, along, fused(fuser, old->operands[1]));
-    }
+    if (old->op == OP_SLICE)
+        source.at[old->number] = sliced_index(fuser, old, point->at[old->number]);
     for (int axis = 0; old->op == OP_TRANSPOSE && axis < node_rank(old); axis++)
         source.at[permuted_axis(old, axis)] = point->at[axis];
     return pull(fuser, old->operands[0], &source);

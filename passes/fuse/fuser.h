@@ -8,6 +8,7 @@
  *     reduce.c           gives the loops and accumulators of a reduction
  *     element.c          gives the scalar code for one element of a tensor
  *     indices.c          keeps indices within bounds
+ *     overlap.c          lets a loop overwrite the array that it reads
  *     nest.c             opens loops and addresses memory
  *     control.c          carries tensors through branches and loops */
 #ifndef PASSES_FUSE_FUSER_H

@@ -66,6 +66,21 @@ static const Node *progression_at(Fuser *fuser, const Node *old, const Node *ind
     return BUILD(fuser->to, old->op, first, progression_at(fuser, old->operands[1], index));
 }
 
+const Node *regular_index(Fuser *fuser, const Node *old, const Point *point) {
+    const Node *source = old->op == OP_BROADCAST ? old->operands[0] : old;
+    if (node_is_scalar(source))
+        return fused(fuser, source);
+    if (!range_of(old))
+        return NULL;
+    int axis = old == source ? 0 : __builtin_ctzll((uint64_t)old->number);
+    return progression_at(fuser, source, point->at[axis]);
+}
+
+const Node *sliced_index(Fuser *fuser, const Node *old, const Node *index) {
+    const Node *along = BUILD(fuser->to, OP_MUL, index, fused(fuser, old->operands[2]));
+    return BUILD(fuser->to, OP_ADD, along, fused(fuser, old->operands[1]));
+}
+
 static void check_range(Fuser *fuser, const Node *range, const Node *extent) {
     Graph *to = fuser->to;
     const Node *length = fused(fuser, node_extent(range, 0));

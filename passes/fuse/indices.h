@@ -13,6 +13,11 @@ bool indices_are_distinct(const Node *const *old, size_t count);
 /* Whether it is a sum scattered to one scalar index, which is no more than a `where`. */
 bool scatter_is_selection(const Node *old);
 
+/* An old index at a point, before it is wrapped; NULL unless it is a scalar or a range. */
+const Node *regular_index(Fuser *fuser, const Node *old, const Point *point);
+/* The index into an old slice's operand. */
+const Node *sliced_index(Fuser *fuser, const Node *old, const Node *index);
+
 /* Checks all that can be checked of an old node before its elements are computed. */
 void check_ahead(Fuser *fuser, const Node *old);
 /* An element of the old index, wrapped and checked unless it is known to be within the extent. */

@@ -32,11 +32,8 @@ static const Node *buffer_to_put_into(Fuser *fuser, const Node *old) {
         fill_buffer(fuser, buffer, array);
         return buffer;
     }
-    /* Whatever still reads the array is computed before the array changes. */
     if (!plan_last_use(&fuser->plan, old->region, array).is_sole)
-        for (size_t i = 1; i < old->operand_count; i++)
-            if (is_lazy(fuser, old->operands[i]))
-                stash(fuser, old->operands[i], -1);
+        compute_ahead_of_put(fuser, old);
     return fused(fuser, array);
 }
 
@@ -187,8 +184,13 @@ void fuse_together(Fuser *fuser, const Node *const *old, size_t count) {
         return;
     }
     Task *tasks = NEW_ARRAY(fuser->arena, Task, count);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         tasks[i] = describe_task(fuser, old[i]);
+    for (size_t i = 0; i < count; i++) {
+        const Node *carried = carried_buffer_to_reuse(fuser, tasks, count, &tasks[i]);
+        tasks[i].overwrites = carried != NULL;
+        if (carried)
+            fuser->destinations[old[i]->id] = carried;
         begin(fuser, &tasks[i]);
     }
     run_in_tiles(fuser, tasks, count);

@@ -166,13 +166,30 @@ void run_task(Fuser *fuser, const Task *task, Point point, int tiled_axis) {
     fuser->filling = outer_filling;
 }
 
+static Point row_point(const Task *task, const Node *row) {
+    Point point = {.is_flat = task->is_flat};
+    point.at[task->nest.rows] = row;
+    return point;
+}
+
+/* Elements are remembered, so that storing these later reads nothing. */
+static void compute_row(Fuser *fuser, const Task *task, const Node *row) {
+    const Node *outer_filling = fuser->filling;
+    fuser->filling = task->old;
+    Point point = row_point(task, row);
+    for (int64_t step = 0;
+         next_unrolled(fuser, task->space, unrolled_kept_axes(task), &step, &point);)
+        element(fuser, task->old, &point);
+    fuser->filling = outer_filling;
+}
+
 void run_tasks(Fuser *fuser, const Task *tasks, size_t count) {
     Loops shared = {0};
     Point point = {.is_flat = tasks[0].is_flat};
     const Node *row = NULL;
     for (size_t i = 0; i < count; i++) {
         const Task *task = &tasks[i];
-        if (task->nest.count != 1 || task->is_ordered)
+        if (!shares_loop(task))
             continue;
         int rows = task->nest.rows;
         if (!row) {
@@ -180,12 +197,16 @@ void run_tasks(Fuser *fuser, const Task *tasks, size_t count) {
                                 fuser->tile ? rows : -1, &point);
             row = point.at[rows];
         }
-        point = (Point){.is_flat = task->is_flat};
-        point.at[rows] = row;
-        run_task(fuser, task, point, -1);
+        if (task->overwrites)
+            compute_row(fuser, task, row);
+        else
+            run_task(fuser, task, row_point(task, row), -1);
     }
+    for (size_t i = 0; i < count; i++)
+        if (shares_loop(&tasks[i]) && tasks[i].overwrites)
+            run_task(fuser, &tasks[i], row_point(&tasks[i], row), -1);
     close_loops(fuser, &shared);
     for (size_t i = 0; i < count; i++)
-        if (tasks[i].nest.count != 1 || tasks[i].is_ordered)
+        if (!shares_loop(&tasks[i]))
             run_task(fuser, &tasks[i], (Point){0}, fuser->tile ? tasks[i].nest.rows : -1);
 }

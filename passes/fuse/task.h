@@ -20,6 +20,7 @@ typedef struct {
     Nest nest;
     Access access;
     bool is_flat, is_ordered;
+    bool overwrites;  /* its target is an array that the tasks beside it may read */
     unsigned reduced; /* the axes that reduce.c walks */
     Storage target;
     Nodes accumulators;
@@ -31,6 +32,11 @@ Task describe_task(Fuser *fuser, const Node *old);
 Task fill_task(const Fuser *fuser, const Node *old, bool is_row_major);
 unsigned unrolled_kept_axes(const Task *task);
 
+/* Whether its one loop is along the rows, where other tasks can join it. */
+static inline bool shares_loop(const Task *task) {
+    return task->nest.count == 1 && !task->is_ordered;
+}
+
 /* `point` has the index along the rows already, if the task shares that loop with others. */
 void run_task(Fuser *fuser, const Task *task, Point point, int tiled_axis);
 /* Tasks over the same rows. Those whose one loop is along the rows share it, and so their work. */
@@ -41,5 +47,14 @@ void run_in_tiles(Fuser *fuser, const Task *tasks, size_t count);
 /* Writes each part of an old concatenation to its stretch of the target: just the tile's rows along
  * an axis, or all of it for -1. */
 void fill_parts(Fuser *fuser, Storage target, const Node *old, int tiled_axis);
+
+/* overlap.c */
+
+/* Before a put changes its array in place, computes whatever would read a changed element. */
+void compute_ahead_of_put(Fuser *fuser, const Node *put);
+/* If one of the tasks gives a loop's carried array its next value, and can do so in that array's
+ * own buffer, the buffer. */
+const Node *carried_buffer_to_reuse(Fuser *fuser, const Task *tasks, size_t count,
+                                    const Task *writer);
 
 #endif
