@@ -31,7 +31,7 @@ const Node *batch_spread(const Batch *batch, Batched value, const Shape *shape) 
                            (own << 1) | value.varies);
 }
 
-static bool any_varies(const Batched *values, size_t count) {
+bool batch_any_varies(const Batched *values, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (values[i].varies)
             return true;
@@ -43,7 +43,7 @@ static const Node **line_up(const Batch *batch, const Batched *operands, size_t 
                             bool one_shape) {
     const Node **nodes = NEW_ARRAY(batch->arena, const Node *, count);
     const Shape *joint = batch_joint_shape(batch, operands, count);
-    bool varies = any_varies(operands, count);
+    bool varies = batch_any_varies(operands, count);
     for (size_t i = 0; i < count; i++)
         nodes[i] = varies ? batch_spread(batch, operands[i],
                                          one_shape ? joint : batch_item_shape(batch, operands[i]))
@@ -53,7 +53,7 @@ static const Node **line_up(const Batch *batch, const Batched *operands, size_t 
 
 Batched batch_elementwise(const Batch *batch, Op op, const Batched *operands, size_t count) {
     return (Batched){build_op(batch->graph, op, line_up(batch, operands, count, true), count),
-                     any_varies(operands, count)};
+                     batch_any_varies(operands, count)};
 }
 
 Batched batch_select(const Batch *batch, Batched condition, Batched then, Batched otherwise) {
@@ -78,8 +78,7 @@ bool batch_follows_counter(const Batch *batch, const Node *index) {
     return without_constant(index, &ahead) == batch->counter && ahead >= 0;
 }
 
-/* Whether some iteration gets here. */
-static const Node *is_reached(const Batch *batch) {
+const Node *batch_is_reached(const Batch *batch) {
     Graph *graph = batch->graph;
     if (batch->is_active.varies)
         return build_reduce_all(graph, OP_ANY, batch->is_active.node);
@@ -93,7 +92,9 @@ static const Node *pick_if_reached(const Batch *batch, const Node *array, int ax
     Graph *graph = batch->graph;
     if (index_is_in_bounds(batch->counters, index, node_extent(array, axis)))
         return build_pick(graph, array, axis, index);
-    const Node *condition = is_reached(batch);
+    const Node *condition = batch_is_reached(batch);
+    if (node_is_constant(condition, 1))
+        return build_pick(graph, array, axis, index);
     graph_open_region(graph);
     const Node *picked = build_pick(graph, array, axis, index);
     Region *then = graph_close_region(graph, NODES(picked));
@@ -147,7 +148,7 @@ static Batched batch_rearrangement(const Batch *batch, const Node *node, const S
         return varying(build_with(graph, node->op, node->number + 1,
                                   line_up(batch, operands, node->operand_count, false),
                                   node->operand_count));
-    if (any_varies(operands + 1, node->operand_count - 1))
+    if (batch_any_varies(operands + 1, node->operand_count - 1))
         return REFUSED;
     if (node->op == OP_SLICE)
         return varying(build_slice(graph, x, (int)node->number + 1, operands[1].node,
@@ -168,7 +169,8 @@ static Batched copy_with(const Batch *batch, const Node *node, const Shape *shap
     Node copy = *node;
     copy.type.shape = shape;
     copy.operands = line_up(batch, operands, node->operand_count, true);
-    return (Batched){graph_add(batch->graph, &copy), any_varies(operands, node->operand_count)};
+    return (Batched){graph_add(batch->graph, &copy),
+                     batch_any_varies(operands, node->operand_count)};
 }
 
 Batched batch_node(const Batch *batch, const Node *node, const Shape *shape,
@@ -182,7 +184,7 @@ Batched batch_node(const Batch *batch, const Node *node, const Shape *shape,
         return operands[0];
     if (family == FAMILY_INDEXING || (node->op == OP_RESHAPE && is_in_branch(batch)))
         return REFUSED;
-    if (!any_varies(operands, node->operand_count) || family == FAMILY_ELEMENTWISE ||
+    if (!batch_any_varies(operands, node->operand_count) || family == FAMILY_ELEMENTWISE ||
         family == FAMILY_ANNOTATION)
         return copy_with(batch, node, shape, operands);
     if (family == FAMILY_SHAPE)

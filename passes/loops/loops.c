@@ -3,6 +3,7 @@
  * does. Inner loops go first, and branches become `where`. */
 #include <string.h>
 
+#include "ir/formula.h"
 #include "ir/rewrite.h"
 #include "ir/types.h"
 #include "passes/counters.h"
@@ -24,9 +25,10 @@ typedef struct {
     Role role;
     Batched value;
     size_t carried;
-    Op reduction;         /* how `value` combines */
-    const Node *access;   /* a take or a put, for its indices */
-    const Node **indices; /* for ROLE_BIN and ROLE_BINNED */
+    Op reduction;           /* how `value` combines */
+    const Node *access;     /* a take or a put, for its indices */
+    const Node **indices;   /* for ROLE_BIN and ROLE_BINNED */
+    const Node *is_reached; /* the same, if all iterations take one element */
 } Meaning;
 
 typedef struct {
@@ -202,6 +204,8 @@ static Meaning access_carried(Converter *converter, const Node *node) {
                        .indices =
                            NEW_ARRAY(converter->batch.arena, const Node *, index_count(node))};
         batch_indices(&converter->batch, indices, index_count(node), bin.indices);
+        if (!batch_any_varies(indices, index_count(node)))
+            bin.is_reached = batch_is_reached(&converter->batch);
         return bin;
     }
     if (value.role != ROLE_BIN || value.carried != array.carried || !value.value.node ||
@@ -350,6 +354,42 @@ static const Node *write_cells(const Converter *converter, Meaning array) {
     return build_op(batch->graph, OP_PUT, operands, count + 2);
 }
 
+static Op accumulating_op(Op reduction) {
+    size_t row = 0;
+    while (REDUCTIONS[row][1] != reduction)
+        row++;
+    return REDUCTIONS[row][0];
+}
+
+/* Where all iterations add to one element, the rest of the array is left alone. */
+static const Node *add_to_element(const Converter *converter, Meaning total, const Node *terms) {
+    Graph *graph = converter->batch.graph;
+    const Node *array = converter->initial[total.carried];
+    size_t count = index_count(total.access);
+    const Batched *indices = plain_values(converter, indices_of(total.access), count);
+    const Node **operands = NEW_ARRAY(converter->batch.arena, const Node *, count + 2);
+    bool is_safe = true;
+    for (size_t i = 0; i < count; i++) {
+        operands[i + 2] = indices[i].node;
+        is_safe &= index_is_in_bounds(converter->batch.counters, indices[i].node,
+                                      node_extent(array, (int)i));
+    }
+    const Node *reduced = build_reduce(graph, total.reduction, terms, 1);
+    bool is_guarded = !is_safe && !node_is_constant(total.is_reached, 1);
+    if (is_guarded)
+        graph_open_region(graph);
+    operands[0] = operands[1] = array;
+    const Node *before = build_op(graph, OP_TAKE, operands + 1, count + 1);
+    operands[1] = BUILD(graph, accumulating_op(total.reduction), before, reduced);
+    const Node *changed = build_op(graph, OP_PUT, operands, count + 2);
+    if (!is_guarded)
+        return changed;
+    Region *then = graph_close_region(graph, NODES(changed));
+    graph_open_region(graph);
+    Region *otherwise = graph_close_region(graph, NODES(array));
+    return build_get(graph, build_if(graph, total.is_reached, then, otherwise), 0);
+}
+
 static const Node *total_of(const Converter *converter, Meaning total) {
     const Batch *batch = &converter->batch;
     const Node *initial = converter->initial[total.carried];
@@ -359,19 +399,19 @@ static const Node *total_of(const Converter *converter, Meaning total) {
     operands[0] =
         batch_spread(batch, total.value,
                      graph_shape(batch->graph, shape->rank - (int)count, shape->extents + count));
+    if (total.is_reached)
+        return add_to_element(converter, total, operands[0]);
     for (size_t i = 0; i < count; i++)
         operands[i + 1] = total.indices[i];
     const Node *reduced =
         count ? build_scatter(batch->graph, total.reduction, initial->type, operands, count + 1)
               : build_reduce(batch->graph, total.reduction, operands[0], 1);
-    size_t row = 0;
-    while (REDUCTIONS[row][1] != total.reduction)
-        row++;
     bool starts_at_zero = total.reduction == OP_SUM && node_is_constant(initial, 0);
-    return starts_at_zero ? reduced : BUILD(batch->graph, REDUCTIONS[row][0], initial, reduced);
+    return starts_at_zero ? reduced
+                          : BUILD(batch->graph, accumulating_op(total.reduction), initial, reduced);
 }
 
-static bool finish_loop(const Converter *converter, const Node **results) {
+static bool is_convertible(const Converter *converter) {
     const Nodes *yielded = &converter->body->results;
     for (size_t k = 0; k < yielded->count; k++) {
         Meaning result = meaning_of(converter, yielded->items[k]);
@@ -381,6 +421,31 @@ static bool finish_loop(const Converter *converter, const Node **results) {
         /* Reads of its own cells came from the initial array, so nothing else may change them. */
         if (converter->cells[k] && result.role != ROLE_WRITTEN && result.value.node)
             return false;
+    }
+    return !converter->is_refused;
+}
+
+/* A scatter costs the whole of its array, which a few iterations do not repay. */
+static const Node *repays_scatters(const Converter *converter) {
+    Graph *graph = converter->batch.graph;
+    const Nodes *yielded = &converter->body->results;
+    const Node *repays = build_bool(graph, true);
+    for (size_t k = 0; k < yielded->count; k++) {
+        Meaning result = meaning_of(converter, yielded->items[k]);
+        if (result.role == ROLE_BINNED && !result.is_reached)
+            repays =
+                FORMULA(graph, "repays, count, size: repays & count > 64 + floor_divide(size, 4)",
+                        repays, converter->batch.count,
+                        build_element_count(graph, converter->initial[k]->type.shape));
+    }
+    return repays;
+}
+
+static const Node **array_results(const Converter *converter) {
+    const Nodes *yielded = &converter->body->results;
+    const Node **results = NEW_ARRAY(converter->batch.arena, const Node *, yielded->count);
+    for (size_t k = 0; k < yielded->count; k++) {
+        Meaning result = meaning_of(converter, yielded->items[k]);
         if (result.role == ROLE_WRITTEN)
             results[k] = write_cells(converter, result);
         else
@@ -388,7 +453,7 @@ static bool finish_loop(const Converter *converter, const Node **results) {
     }
     for (size_t i = 0; i < converter->checks.count; i++)
         add_check(converter, converter->checks.items[i]);
-    return true;
+    return results;
 }
 
 typedef struct {
@@ -397,8 +462,8 @@ typedef struct {
     const Node ***results; /* by old loop, if it was converted */
 } Loops;
 
-static bool convert_loop(Loops *loops, Graph *graph, const Node *const *operands,
-                         const Region *body, const Node **results) {
+static Converter convert_body(Loops *loops, Graph *graph, const Node *const *operands,
+                              const Region *body) {
     Position position = graph->position;
     const Node *count = BUILD(graph, OP_MAXIMUM, operands[0], build_i64(graph, 0));
     Converter converter = {.batch = {loops->arena,
@@ -417,9 +482,36 @@ static bool convert_loop(Loops *loops, Graph *graph, const Node *const *operands
                (Meaning){.role = ROLE_RUNNING, .carried = k});
     convert_region(&converter, body);
     graph->position = position;
-    bool is_converted = !converter.is_refused && finish_loop(&converter, results);
-    graph->position = position;
-    return is_converted;
+    return converter;
+}
+
+static const Node **results_of(Arena *arena, Graph *graph, const Node *owner) {
+    const Node **results = NEW_ARRAY(arena, const Node *, node_result_count(owner));
+    for (size_t k = 0; k < node_result_count(owner); k++)
+        results[k] = build_get(graph, owner, k);
+    return results;
+}
+
+/* The array form if the condition holds, and otherwise the loop. */
+static const Node **either_form(Rewrite *rewrite, const Node *old, const Converter *converter,
+                                const Node *condition) {
+    Graph *graph = rewrite->to;
+    Arena *arena = converter->batch.arena;
+    size_t count = node_result_count(old);
+    graph_open_region(graph);
+    Region *then = graph_close_region(graph, array_results(converter), count);
+    graph->position = old->position;
+    graph_open_region(graph);
+    Region *otherwise =
+        graph_close_region(graph, results_of(arena, graph, rewrite_copy(rewrite, old)), count);
+    return results_of(arena, graph, build_if(graph, condition, then, otherwise));
+}
+
+static bool is_in_loop(const Node *node) {
+    for (const Region *region = node->region; region->parent; region = region->parent)
+        if (node_is_loop(region->owner))
+            return true;
+    return false;
 }
 
 static const Node *convert_node(Rewrite *rewrite, const Node *old) {
@@ -435,11 +527,17 @@ static const Node *convert_node(Rewrite *rewrite, const Node *old) {
     }
     const Node **operands = rewrite_all(rewrite, old->operands, old->operand_count);
     Region *body = rewrite_region(rewrite, old->regions[0]);
-    const Node **results = NEW_ARRAY(loops->arena, const Node *, body->results.count);
-    if (!convert_loop(loops, rewrite->to, operands, body, results))
+    Converter converter = convert_body(loops, rewrite->to, operands, body);
+    const Node *converts = build_bool(rewrite->to, is_convertible(&converter));
+    if (node_is_constant(converts, 1) && is_in_loop(old))
+        converts = repays_scatters(&converter);
+    loops->results[old->id] = NULL;
+    if (node_is_constant(converts, 0))
         return build_loop(rewrite->to, OP_FOR, operands[0], body, operands + 1,
                           old->operand_count - 1);
-    loops->results[old->id] = results;
+    loops->results[old->id] = converts->op == OP_CONST
+                                  ? array_results(&converter)
+                                  : either_form(rewrite, old, &converter, converts);
     return NULL;
 }
 
