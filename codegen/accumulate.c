@@ -324,8 +324,7 @@ static void add_to_partial(Emitter *e, const Node *site, Partial *partial) {
     note_fed(e, partial);
 }
 
-/* Lanes may meet at one element, so they take turns. */
-static void scatter_to_totals(Emitter *e, const Node *site, const Totals *totals) {
+static void add_lanes_in_a_loop(Emitter *e, const Node *site, const Totals *totals) {
     Spilled spilled[MAX_ARITY];
     for (size_t i = 1; i < site->operand_count; i++)
         spilled[i - 1] = spill(e, site->operands[i]);
@@ -335,6 +334,30 @@ static void scatter_to_totals(Emitter *e, const Node *site, const Totals *totals
         picked[i - 1] = pick_lane(e, &spilled[i - 1], each.lane);
     totals_add(e, totals, picked[0], reducer_lift(e->b, &totals->reducer, picked + 1), NULL);
     close_each_lane(e, &each);
+}
+
+static void add_lanes_unrolled(Emitter *e, const Node *site, const Totals *totals) {
+    for (int lane = 0; lane < lane_count(e); lane++) {
+        Ref terms[MAX_ARITY] = {NULL};
+        for (size_t i = 2; i < site->operand_count; i++)
+            terms[i - 2] = value_in_lane(e, site->operands[i], lane);
+        totals_add(e, totals, scalar_offset(e, site->operands[1], lane),
+                   reducer_lift(e->b, &totals->reducer, terms), NULL);
+    }
+}
+
+/* Lanes may meet at one element, so they take turns. */
+static void scatter_to_totals(Emitter *e, const Node *site, const Totals *totals) {
+    Ref is_unusual = needs_vector_offsets(e, site->operands[1]);
+    if (LLVMIsConstant(is_unusual)) {
+        (LLVMIsNull(is_unusual) ? add_lanes_unrolled : add_lanes_in_a_loop)(e, site, totals);
+        return;
+    }
+    Branch unusual = open_branch(e->b, is_unusual, ODDS_RARE);
+    add_lanes_in_a_loop(e, site, totals);
+    open_other_arm(e->b, &unusual);
+    add_lanes_unrolled(e, site, totals);
+    close_branch(e->b, &unusual);
 }
 
 static void add_to_totals(Emitter *e, const Node *site) {

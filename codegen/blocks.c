@@ -33,11 +33,30 @@ static Ref as_real(Emitter *e, Ref whole) {
     return LLVMBuildSIToFP(e->b->at, whole, e->b->f64, "");
 }
 
+/* A kernel whose length differs between iterations most likely shares out an array among them. */
+static Ref ragged_trips(Emitter *e, const Node *kernel, const Node *inner) {
+    Builder *b = e->b;
+    Ref trips = real(e, likely_trips(inner));
+    const Nodes *body = &inner->regions[0]->nodes;
+    for (size_t i = 0; i < body->count; i++) {
+        const Node *array = body->items[i]->op == OP_LOAD ? body->items[i]->operands[0] : NULL;
+        if (!array || is_inside(e->plan, array, kernel))
+            continue;
+        Ref share = over(b, real(e, 1), as_real(e, scalar_of(e, kernel->operands[0])));
+        for (int axis = 0; axis < node_rank(array); axis++)
+            share = times(b, share, as_real(e, scalar_of(e, node_extent(array, axis))));
+        trips = greater(b, share, trips);
+    }
+    return trips;
+}
+
 /* A count that depends on the iteration, like a tile's, often has a bound that does not. */
 static Ref trips_of(Emitter *e, const Node *kernel, const Node *owner) {
     const Node *count = owner->operands[0];
     if (count->op == OP_MINIMUM && is_inside(e->plan, count, kernel))
         count = count->operands[is_inside(e->plan, count->operands[0], kernel)];
+    if (owner->op == OP_KERNEL && is_inside(e->plan, count, kernel))
+        return ragged_trips(e, kernel, owner);
     if (owner->op == OP_IF || owner->op == OP_WHILE || is_inside(e->plan, count, kernel))
         return real(e, likely_trips(owner));
     return as_real(e, scalar_of(e, count));
@@ -96,6 +115,8 @@ static int64_t find_accumulators(Emitter *e, Cut *cut) {
 /* A power of two of blocks, which shares out evenly over the usual numbers of cores. */
 static void choose_blocks(Emitter *e, Cut *cut, Ref work) {
     Builder *b = e->b;
+    Branch is_long =
+        open_branch(b, compare_real(b, LLVMRealOGE, work, real(e, 2 * MIN_BLOCK_WORK)), ODDS_EVEN);
     Ref most = real(e, MAX_BLOCKS), wanted = times(b, work, real(e, 1.0 / MIN_BLOCK_WORK));
     if (cut->arrays.count) {
         Ref bytes = as_real(e, cut->private_bytes);
@@ -110,8 +131,10 @@ static void choose_blocks(Emitter *e, Cut *cut, Ref work) {
     Ref length = plus(b, LLVMBuildLShr(b->at, last, shift, ""), int64(b, 1));
     if (is_kernel_with(cut->kernel, SCHEDULE_VECTOR))
         length = rounded_up(b, length, VECTOR_BLOCK_MULTIPLE);
-    cut->block_length = length;
-    cut->blocks = plus(b, LLVMBuildUDiv(b->at, last, length, ""), int64(b, 1));
+    Ref blocks = plus(b, LLVMBuildUDiv(b->at, last, length, ""), int64(b, 1));
+    close_branch(b, &is_long);
+    cut->block_length = branch_result(b, &is_long, length, cut->count);
+    cut->blocks = branch_result(b, &is_long, blocks, int64(b, 1));
 }
 
 /* The memory of each array's copy for a block after the first. */

@@ -321,6 +321,13 @@ Branch open_branch(Builder *b, Ref condition, Odds odds) {
     return branch;
 }
 
+void open_other_arm(Builder *b, Branch *branch) {
+    LLVMBasicBlockRef skipped = branch->after;
+    branch->after = new_block(b, "after");
+    LLVMBuildBr(b->at, branch->after);
+    move_to(b, skipped);
+}
+
 void close_branch(Builder *b, Branch *branch) {
     branch->taken_from = LLVMGetInsertBlock(b->at);
     if (!LLVMGetBasicBlockTerminator(branch->taken_from))

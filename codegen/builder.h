@@ -136,6 +136,8 @@ LLVMBasicBlockRef new_block(Builder *b, const char *name);
 void move_to(Builder *b, LLVMBasicBlockRef block);
 /* Code between these two runs only if the condition holds. It may end in a return. */
 Branch open_branch(Builder *b, Ref condition, Odds odds);
+/* Ends the code for when it holds, and starts that for when it does not. */
+void open_other_arm(Builder *b, Branch *branch);
 void close_branch(Builder *b, Branch *branch);
 /* Right after close_branch: one value or the other, by which way it went. */
 Ref branch_result(Builder *b, const Branch *branch, Ref if_taken, Ref if_skipped);

@@ -8,6 +8,7 @@
 enum {
     /* A loop of a fixed length up to this is part of the work of whatever holds it. */
     MAX_UNPOLLED_TRIPS = 256,
+    MAX_LIGHT_COST = 256,
     ONLY_ITS_OWN_MEMORY = 3 << 2, /* memory(inaccessiblemem: readwrite) */
 };
 
@@ -93,11 +94,8 @@ void spend_patience(Emitter *e, Ref work) {
     set(e->b, e->frame.patience, minus(e->b, get(e->b, e->frame.patience), work));
 }
 
-static void poll_when_due(Emitter *e, const Node *loop) {
+static void poll_when_due(Emitter *e) {
     Builder *b = e->b;
-    if (loop->op == OP_KERNEL || fixed_trips(loop) <= MAX_UNPOLLED_TRIPS)
-        return;
-    spend_patience(e, int64(b, 1 + (int64_t)fmin(plan_for(e, loop)->cost, PATIENCE)));
     Branch due =
         open_branch(b, compare(b, LLVMIntSLT, get(b, e->frame.patience), int64(b, 0)), ODDS_RARE);
     set(b, e->frame.patience, int64(b, PATIENCE));
@@ -106,6 +104,58 @@ static void poll_when_due(Emitter *e, const Node *loop) {
     add_attribute(b, status, LLVMAttributeFunctionIndex, "memory", ONLY_ITS_OWN_MEMORY);
     pass_on_status(e, status);
     close_branch(b, &due);
+}
+
+static int64_t iteration_cost(const Emitter *e, const Node *loop) {
+    return 1 + (int64_t)fmin(plan_for(e, loop)->cost, PATIENCE);
+}
+
+/* A test in each iteration would be much of a light loop's work. */
+typedef enum {
+    POLL_NEVER,
+    POLL_EACH_ITERATION,
+    POLL_BETWEEN_STRETCHES,
+    POLL_AFTERWARDS, /* it steps through an array, so it ends soon */
+} Polling;
+
+static bool holds_loop(const Emitter *e, const Node *loop) {
+    for (uint32_t id = plan_for(e, loop)->first_inside; id < loop->id; id++) {
+        const Node *node = e->plan->nodes[id].node;
+        if (node->regions[0] && node->op != OP_IF)
+            return true;
+    }
+    return false;
+}
+
+static bool is_one_step_from(const Node *node, const Node *start) {
+    return node->op == OP_ADD && node->operands[0] == start &&
+           (node_is_constant(node->operands[1], 1) || node_is_constant(node->operands[1], -1));
+}
+
+/* The number of a carried value that goes up or down by one and indexes an array, or -1. */
+static int find_cursor(const Node *loop) {
+    const Region *body = loop->regions[0];
+    for (size_t k = 0; k < node_result_count(loop); k++) {
+        const Node *cursor = loop_parameter(loop, k);
+        for (size_t i = 0;
+             is_one_step_from(region_result(body, k), cursor) && i < body->nodes.count; i++) {
+            const Node *node = body->nodes.items[i];
+            if (node->op == OP_INDEX &&
+                (node->operands[0] == cursor || is_one_step_from(node->operands[0], cursor)))
+                return (int)k;
+        }
+    }
+    return -1;
+}
+
+static Polling polling_for(const Emitter *e, const Node *loop) {
+    if (loop->op == OP_KERNEL || fixed_trips(loop) <= MAX_UNPOLLED_TRIPS)
+        return POLL_NEVER;
+    if (e->lanes.kernel || plan_for(e, loop)->cost > MAX_LIGHT_COST || holds_loop(e, loop))
+        return POLL_EACH_ITERATION;
+    if (loop->op == OP_FOR)
+        return POLL_BETWEEN_STRETCHES;
+    return find_cursor(loop) >= 0 ? POLL_AFTERWARDS : POLL_EACH_ITERATION;
 }
 
 typedef struct {
@@ -178,26 +228,65 @@ static void emit_iteration(Emitter *e, const LoopState *loop) {
         set(b, loop->index, LLVMBuildNSWAdd(b->at, index, int64(b, 1), ""));
 }
 
+/* Gives where a stretch of a for loop's iterations ends, and counts their work. */
+static Ref start_stretch(Emitter *e, const LoopState *loop) {
+    Builder *b = e->b;
+    int64_t cost = iteration_cost(e, loop->node);
+    Ref first = get(b, loop->index), left = minus(b, scalar_of(e, loop->node->operands[0]), first);
+    Ref length = lesser(b, left, int64(b, PATIENCE / cost));
+    spend_patience(e, times(b, length, int64(b, cost)));
+    poll_when_due(e);
+    return plus(b, first, length);
+}
+
+static void poll_after_walk(Emitter *e, const LoopState *loop) {
+    Builder *b = e->b;
+    int cursor = find_cursor(loop->node);
+    Ref steps = minus(b, get(b, loop->carried[cursor].slots[0]),
+                      scalar_of(e, loop->node->operands[cursor + 1]));
+    steps = INTRINSIC(b, "llvm.abs", steps, LLVMConstNull(b->i1));
+    spend_patience(e, times(b, steps, int64(b, iteration_cost(e, loop->node))));
+    poll_when_due(e);
+}
+
+static LLVMBasicBlockRef open_repeat(Builder *b) {
+    LLVMBasicBlockRef top = new_block(b, "loop");
+    LLVMBuildBr(b->at, top);
+    move_to(b, top);
+    return top;
+}
+
+static void repeat_if(Builder *b, Ref condition, LLVMBasicBlockRef top) {
+    LLVMBasicBlockRef done = new_block(b, "done");
+    LLVMBuildCondBr(b->at, condition, top, done);
+    move_to(b, done);
+}
+
 void emit_loop(Emitter *e, const Node *node) {
     Builder *b = e->b;
     Lanes outer = e->lanes;
+    Polling polling = polling_for(e, node);
     LoopState loop = start_loop(e, node);
     Branch entered = open_branch(b, decide(e, &loop, node->operands[0]), ODDS_EVEN);
     Feeding feeding = open_feeding(e);
-    LLVMBasicBlockRef top = new_block(b, "loop"), done = new_block(b, "done");
-    LLVMBuildBr(b->at, top);
-    move_to(b, top);
+    LLVMBasicBlockRef top = open_repeat(b);
+    if (polling == POLL_EACH_ITERATION) {
+        spend_patience(e, int64(b, iteration_cost(e, node)));
+        poll_when_due(e);
+    }
+    Ref stretch_end = polling == POLL_BETWEEN_STRETCHES ? start_stretch(e, &loop) : NULL;
+    LLVMBasicBlockRef stretch = stretch_end ? open_repeat(b) : NULL;
 
     emit_iteration(e, &loop);
     flush_when_due(e, &feeding);
-    poll_when_due(e, node);
-    const Node *condition = loop.index ? NULL : loop.body->results.items[0];
-    LLVMBuildCondBr(b->at, decide(e, &loop, condition), top, done);
 
-    LLVMMoveBasicBlockAfter(done, LLVMGetInsertBlock(b->at));
-    move_to(b, done);
+    if (stretch)
+        repeat_if(b, compare(b, LLVMIntSLT, get(b, loop.index), stretch_end), stretch);
+    repeat_if(b, decide(e, &loop, loop.index ? NULL : loop.body->results.items[0]), top);
     e->lanes = outer;
     close_feeding(e, &feeding);
+    if (polling == POLL_AFTERWARDS)
+        poll_after_walk(e, &loop);
     close_branch(b, &entered);
     state_of(e, node)->results = read_all(e, loop.carried, loop.count);
 }

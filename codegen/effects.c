@@ -1,14 +1,12 @@
 /* Checks, checked indices and printing. */
 #include "codegen/emitter.h"
 
-/* A rare branch, taken if the condition holds in a lane that is on. It is left false in the rest.
- */
-static Branch open_where(Emitter *e, Value *condition) {
+/* Whether the condition holds in a lane that is on. It is left false in the rest. */
+static Ref holds_anywhere(Emitter *e, Value *condition) {
     bool varies = condition->form == FORM_VARYING;
     for (int copy = 0; varies && copy < e->lanes.copies; copy++)
         condition->copies[copy] = where_on(e, condition->copies[copy], copy);
-    return open_branch(e->b, varies ? any_lane(e, condition->copies) : condition->scalar,
-                       ODDS_RARE);
+    return varies ? any_lane(e, condition->copies) : condition->scalar;
 }
 
 /* Returns the node's status where `failed` holds, with the values of the first such lane. */
@@ -16,7 +14,7 @@ static void fail_where(Emitter *e, const Node *node, Value failed, const Node *c
                        size_t count) {
     Builder *b = e->b;
     bool varies = failed.form == FORM_VARYING;
-    Branch branch = open_where(e, &failed);
+    Branch branch = open_branch(b, holds_anywhere(e, &failed), ODDS_RARE);
     Ref lane = int64(b, 0);
     if (count > 0 && (varies || is_masked(e)))
         lane = INTRINSIC(b, "llvm.cttz", lane_bits(e, varies ? failed.copies : e->lanes.mask),
@@ -48,6 +46,14 @@ static Ref from_either_end(Builder *b, Ref index, Ref extent) {
                   index);
 }
 
+/* AVX2 has no unsigned comparison, but tests signs at no cost. */
+static Ref is_not_below(Builder *b, Ref position, Ref end) {
+    if (!width_of(position) || target_has_avx512(&b->target))
+        return compare(b, LLVMIntUGE, position, end);
+    Ref room = minus(b, minus(b, end, whole_like(end, 1)), position);
+    return compare(b, LLVMIntSLT, either(b, position, room), whole_like(position, 0));
+}
+
 /* Whether each position is outside the axis. Counting them from either end first sets `counted`. */
 static Value is_outside(Emitter *e, const Node *node, Value *counted) {
     Builder *b = e->b;
@@ -62,7 +68,7 @@ static Value is_outside(Emitter *e, const Node *node, Value *counted) {
             counted->form = outside.form;
             *(varies ? &counted->copies[copy] : &counted->scalar) = position;
         }
-        *(varies ? &outside.copies[copy] : &outside.scalar) = compare(b, LLVMIntUGE, position, end);
+        *(varies ? &outside.copies[copy] : &outside.scalar) = is_not_below(b, position, end);
     }
     return outside;
 }
@@ -89,12 +95,36 @@ static bool is_invariant(const Node *node) {
     return !loop->parent || !region_contains(loop, node->operands[0]->region);
 }
 
+/* The first lane and the last speak for all. */
+static Value index_neighbours(Emitter *e, const Node *node) {
+    Builder *b = e->b;
+    Value index = value_of(e, node->operands[0]), counted = index;
+    Ref extent = scalar_of(e, node->operands[1]);
+    Ref steps = int64(b, lane_count(e) - 1);
+    Ref last = plus(b, index.scalar, times(b, index.stride, steps));
+    Ref is_irregular =
+        either(b, is_not_below(b, index.scalar, extent), is_not_below(b, last, extent));
+    Branch irregular = open_branch(b, is_irregular, ODDS_RARE);
+    fail_where(e, node, is_outside(e, node, &counted), node->operands, node->operand_count);
+    close_branch(b, &irregular);
+    if (is_never_negative(node->operands[0]))
+        return index;
+    state_of(e, node)->is_irregular = is_irregular;
+    for (int copy = 0; copy < e->lanes.copies; copy++)
+        counted.copies[copy] =
+            from_either_end(b, vector_of(e, index, copy), splat(b, extent, e->lanes.width));
+    return counted;
+}
+
 /* One unsigned comparison passes the usual index. Negative ones go the way of those that fail,
  * unless counting them from the end can be lifted out of the loop. */
 Value emit_index(Emitter *e, const Node *node) {
     Value index = value_of(e, node->operands[0]);
+    state_of(e, node)->is_irregular = NULL;
+    if (direction(index) && value_of(e, node->operands[1]).form == FORM_UNIFORM)
+        return index_neighbours(e, node);
     bool is_plain = is_never_negative(node->operands[0]);
-    if (is_plain || is_invariant(node)) {
+    if (is_plain || (is_invariant(node) && index.form == FORM_UNIFORM)) {
         fail_where(e, node, is_outside(e, node, is_plain ? NULL : &index), node->operands,
                    node->operand_count);
         return index;
@@ -102,7 +132,8 @@ Value emit_index(Emitter *e, const Node *node) {
     Value outside = is_outside(e, node, NULL);
     Variable result = new_variable(e, SUFFICE_I64, outside.form == FORM_VARYING);
     write_variable(e, &result, index);
-    Branch unusual = open_where(e, &outside);
+    state_of(e, node)->is_irregular = holds_anywhere(e, &outside);
+    Branch unusual = open_branch(e->b, state_of(e, node)->is_irregular, ODDS_RARE);
     fail_where(e, node, is_outside(e, node, &index), node->operands, node->operand_count);
     write_variable(e, &result, index);
     close_branch(e->b, &unusual);

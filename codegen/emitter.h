@@ -66,6 +66,7 @@ typedef struct {
     bool flushes;         /* the accumulate flushes its chain */
     RowGroup *group;      /* of a load or a store */
     Ref plane;            /* of an accumulator with axes: see Totals */
+    Ref is_irregular;     /* of an index: some lane may count from the end */
 } NodeState;
 
 typedef struct {
@@ -92,6 +93,7 @@ static inline Value value_of(const Emitter *e, const Node *node) {
 }
 static inline Ref scalar_of(const Emitter *e, const Node *node) { return value_of(e, node).scalar; }
 static inline Value uniform(Ref scalar) { return (Value){.form = FORM_UNIFORM, .scalar = scalar}; }
+static inline int lane_count(const Emitter *e) { return e->lanes.width * e->lanes.copies; }
 static inline bool is_masked(const Emitter *e) { return e->lanes.mask[0] != NULL; }
 
 /* emit.c */
@@ -110,6 +112,8 @@ void pass_on_status(Emitter *e, Ref status);
 
 /* One copy of any value, as a vector. */
 Ref vector_of(Emitter *e, Value value, int copy);
+/* 1 or -1 if the lanes' offsets are neighbours; otherwise 0. */
+int direction(Value offset);
 Value emit_lane_wise(Emitter *e, const Node *node);
 /* A copy's bools, with the lanes that are off made false. */
 Ref where_on(Emitter *e, Ref condition, int copy);
@@ -154,6 +158,8 @@ void close_scope(Emitter *e, Ref outer_allocation);
 Ref allocate_bytes(Emitter *e, Ref bytes);
 Value emit_alloc(Emitter *e, const Node *node);
 Value emit_load(Emitter *e, const Node *node);
+/* Of the memory type, at a linear offset that has a direction. */
+Value load_neighbours(Emitter *e, const Node *node, Value offset);
 void emit_store(Emitter *e, const Node *node);
 /* For a load or a store. A long body keeps too few of them in flight for the processor to fetch
  * ahead well by itself: from memory, it would run at a third of the speed. */
@@ -161,6 +167,18 @@ void prefetch(Emitter *e, const Node *access, Ref address, Ref bytes_ahead);
 void emit_gemm(Emitter *e, const Node *node);
 /* Stores the node's extents as i64s. */
 void store_extents(Emitter *e, Ref address, const Node *node);
+
+/* scattered.c */
+
+/* These take and give values of the memory type. */
+Value gather(Emitter *e, const Node *access);
+void scatter(Emitter *e, const Node *access, Value stored);
+/* A bool, often constant. Where it is false, every lane is on and scalar_offset may be used, which
+ * reads indices from memory again: that is quicker than taking them out of a vector. */
+Ref needs_vector_offsets(Emitter *e, const Node *offset);
+Ref scalar_offset(Emitter *e, const Node *node, int lane);
+/* When every lane is on. */
+Ref value_in_lane(Emitter *e, const Node *node, int lane);
 
 /* rows.c: loads and stores whose lanes are in different rows, when every lane is on. */
 

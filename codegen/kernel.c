@@ -228,6 +228,22 @@ static bool is_in_scalar_loop(const Node *node) {
     return false;
 }
 
+/* Up to what count a kernel runs an iteration at a time, or 0. Many runs of a ragged
+ * one, as over the rows of a sparse matrix, are too short to repay vectors. */
+static int64_t longest_scalar_run(const Emitter *e, const Node *kernel) {
+    enum { MAX_SIZE = 16, LONGEST = 8, LONGEST_SCATTERED = 32 };
+    if (!is_kernel_with(kernel, SCHEDULE_VECTOR) || !is_ragged(kernel))
+        return 0;
+    const Nodes *body = &kernel->regions[0]->nodes;
+    for (size_t i = 0; i < body->count; i++)
+        if (body->items[i]->regions[0])
+            return 0;
+    Survey survey = survey_kernel(e, kernel);
+    if (survey.size + survey.reducing > MAX_SIZE)
+        return 0;
+    return survey.scattered ? LONGEST_SCATTERED : LONGEST;
+}
+
 void emit_kernel(Emitter *e, const Node *kernel) {
     if (e->lanes.kernel) {
         emit_loop(e, kernel);
@@ -236,7 +252,16 @@ void emit_kernel(Emitter *e, const Node *kernel) {
     Ref count = scalar_of(e, kernel->operands[0]);
     if (is_in_scalar_loop(kernel))
         spend_patience(e, greater(e->b, count, int64(e->b, 0)));
-    Branch runs = open_branch(e->b, compare(e->b, LLVMIntSGT, count, int64(e->b, 0)), ODDS_EVEN);
+    int64_t longest = longest_scalar_run(e, kernel);
+    if (longest) {
+        Ref last = minus(e->b, count, int64(e->b, 1));
+        Branch is_short =
+            open_branch(e->b, compare(e->b, LLVMIntULT, last, int64(e->b, longest)), ODDS_EVEN);
+        emit_scalar_iterations(e, kernel, int64(e->b, 0), count);
+        close_branch(e->b, &is_short);
+    }
+    Branch runs =
+        open_branch(e->b, compare(e->b, LLVMIntSGT, count, int64(e->b, longest)), ODDS_EVEN);
     if (is_kernel_with(kernel, SCHEDULE_THREADS))
         emit_in_blocks(e, kernel);
     else

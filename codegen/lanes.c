@@ -15,6 +15,12 @@ Ref vector_of(Emitter *e, Value value, int copy) {
     return plus(b, first, times(b, splat(b, value.stride, width), lanes));
 }
 
+int direction(Value offset) {
+    int64_t stride = 0;
+    bool is_known = offset.form == FORM_LINEAR && known_integer(offset.stride, &stride);
+    return is_known && (stride == 1 || stride == -1) ? (int)stride : 0;
+}
+
 Ref where_on(Emitter *e, Ref condition, int copy) {
     return is_masked(e) ? both(e->b, e->lanes.mask[copy], condition) : condition;
 }
@@ -104,8 +110,7 @@ Ref pick_lane(Emitter *e, const Spilled *spilled, Ref lane) {
 EachLane open_each_lane(Emitter *e) {
     Builder *b = e->b;
     if (!is_masked(e)) {
-        int64_t count = (int64_t)e->lanes.width * e->lanes.copies;
-        Range range = open_filled_range(b, int64(b, 0), int64(b, count));
+        Range range = open_filled_range(b, int64(b, 0), int64(b, lane_count(e)));
         return (EachLane){.lane = range.index, .range = range};
     }
     Ref remaining = variable(b, b->i64, lane_bits(e, e->lanes.mask));

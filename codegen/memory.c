@@ -93,13 +93,6 @@ typedef struct {
     bool is_reversed;
 } Access;
 
-/* 1 or -1 if the lanes' offsets are neighbours; otherwise 0. */
-static int direction(Value offset) {
-    int64_t stride = 0;
-    bool is_known = offset.form == FORM_LINEAR && known_integer(offset.stride, &stride);
-    return is_known && (stride == 1 || stride == -1) ? (int)stride : 0;
-}
-
 void prefetch(Emitter *e, const Node *access, Ref address, Ref bytes_ahead) {
     enum { TO_FIRST_LEVEL = 3, DATA = 1, MAX_CACHED_ELEMENTS = 1 << 15 };
     Builder *b = e->b;
@@ -110,15 +103,10 @@ void prefetch(Emitter *e, const Node *access, Ref address, Ref bytes_ahead) {
               int32(b, access->op == OP_STORE), int32(b, TO_FIRST_LEVEL), int32(b, DATA));
 }
 
-static Access locate(Emitter *e, const Node *node, int copy) {
+static Access locate(Emitter *e, const Node *node, Value offset, int copy) {
     Builder *b = e->b;
     LLVMTypeRef element = memory_type(b, node->operands[0]->type.dtype, 0);
     Ref buffer = scalar_of(e, node->operands[0]), mask = e->lanes.mask[copy];
-    Value offset = value_of(e, node->operands[1]);
-    if (direction(offset) == 0)
-        return (Access){element_address(b, element, buffer, vector_of(e, offset, copy)), mask,
-                        false};
-
     int64_t first = (int64_t)copy * e->lanes.width, last = first + e->lanes.width - 1;
     Ref start = element_address(b, element, buffer, offset.scalar);
     bool is_reversed = direction(offset) < 0;
@@ -126,6 +114,26 @@ static Access locate(Emitter *e, const Node *node, int copy) {
     if (first * (int64_t)suffice_dtype_size(node->operands[0]->type.dtype) % CACHE_LINE == 0)
         prefetch(e, node, address, int64(b, is_reversed ? -PREFETCH_BYTES : PREFETCH_BYTES));
     return (Access){address, is_reversed && mask ? reversed(b, mask) : mask, is_reversed};
+}
+
+Value load_neighbours(Emitter *e, const Node *node, Value offset) {
+    Builder *b = e->b;
+    Value value = {.form = FORM_VARYING};
+    for (int copy = 0; copy < e->lanes.copies; copy++) {
+        Access access = locate(e, node, offset, copy);
+        Ref loaded = emit_masked_load(b, memory_type(b, node->type.dtype, e->lanes.width),
+                                      access.address, access.mask);
+        value.copies[copy] = access.is_reversed ? reversed(b, loaded) : loaded;
+    }
+    return value;
+}
+
+static void store_neighbours(Emitter *e, const Node *node, Value offset, Value value) {
+    for (int copy = 0; copy < e->lanes.copies; copy++) {
+        Access access = locate(e, node, offset, copy);
+        Ref stored = access.is_reversed ? reversed(e->b, value.copies[copy]) : value.copies[copy];
+        emit_masked_store(e->b, access.address, stored, access.mask);
+    }
 }
 
 /* Tells LLVM that no store can change what this load reads. */
@@ -148,18 +156,13 @@ Value emit_load(Emitter *e, const Node *node) {
         return uniform(from_memory(b, loaded, dtype));
     }
 
-    Value value = {.form = FORM_VARYING};
-    bool is_loaded = direction(offset) == 0 && !is_masked(e) && load_from_rows(e, node, &value);
-    for (int copy = 0; copy < e->lanes.copies; copy++) {
-        Ref loaded = value.copies[copy];
-        if (!is_loaded) {
-            Access access = locate(e, node, copy);
-            loaded = emit_masked_load(b, memory_type(b, dtype, e->lanes.width), access.address,
-                                      access.mask);
-            loaded = access.is_reversed ? reversed(b, loaded) : loaded;
-        }
-        value.copies[copy] = from_memory(b, loaded, dtype);
-    }
+    Value value;
+    if (direction(offset))
+        value = load_neighbours(e, node, offset);
+    else if (is_masked(e) || !load_from_rows(e, node, &value))
+        value = gather(e, node);
+    for (int copy = 0; copy < e->lanes.copies; copy++)
+        value.copies[copy] = from_memory(b, value.copies[copy], dtype);
     return value;
 }
 
@@ -175,13 +178,10 @@ void emit_store(Emitter *e, const Node *node) {
     Value value = {.form = FORM_VARYING};
     for (int copy = 0; copy < e->lanes.copies; copy++)
         value.copies[copy] = to_memory(b, vector_of(e, given, copy));
-    if (direction(offset) == 0 && !is_masked(e) && store_to_rows(e, node, value))
-        return;
-    for (int copy = 0; copy < e->lanes.copies; copy++) {
-        Access access = locate(e, node, copy);
-        Ref stored = access.is_reversed ? reversed(b, value.copies[copy]) : value.copies[copy];
-        emit_masked_store(b, access.address, stored, access.mask);
-    }
+    if (direction(offset))
+        store_neighbours(e, node, offset, value);
+    else if (is_masked(e) || !store_to_rows(e, node, value))
+        scatter(e, node, value);
 }
 
 /* CBLAS takes 32-bit extents. */

@@ -173,7 +173,7 @@ static double plan_region(Planner *planner, const Region *region, bool in_vector
         }
         plan_node(planner, node);
         cost += node_cost(node) + (node->regions[0] ? likely_trips(node) * plan->cost : 0);
-        if (!in_vector_kernel && (node->op == OP_FOR || node->op == OP_WHILE))
+        if (!in_vector_kernel && (node_is_loop(node) || is_ragged(node)))
             planner->plan.has_scalar_loop = true;
     }
     return fmin(cost, 1e18);

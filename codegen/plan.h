@@ -46,6 +46,13 @@ static inline bool is_kernel_with(const Node *node, Schedule schedule) {
     return node->op == OP_KERNEL && (node->number & schedule) != 0;
 }
 
+/* Whether it is a kernel whose length differs from one run to the next, and not as a tile's does.
+ */
+static inline bool is_ragged(const Node *node) {
+    return node->op == OP_KERNEL && node->operands[0]->region->parent &&
+           node->operands[0]->op != OP_MINIMUM;
+}
+
 static inline bool is_inside(const Plan *plan, const Node *node, const Node *owner) {
     return node->id >= plan->nodes[owner->id].first_inside && node->id < owner->id;
 }

@@ -27,42 +27,39 @@ Ref totals_bytes(Emitter *e, const Totals *totals) {
     return times(e->b, totals->plane, int64(e->b, each));
 }
 
-static Ref word_address(Emitter *e, const Totals *totals, Ref offset, int word) {
-    Builder *b = e->b;
-    LLVMTypeRef type = memory_type(b, totals->reducer.word, 0);
-    Ref plane = element_address(b, type, totals->memory, times(b, totals->plane, int64(b, word)));
-    return element_address(b, type, plane, offset);
-}
-
 static Ref pair_address(Emitter *e, const Totals *totals, Ref offset) {
     LLVMTypeRef pair = memory_type(e->b, totals->reducer.word, 2);
     return element_address(e->b, pair, totals->memory, offset);
 }
 
+static Ref word_address(Emitter *e, const Totals *totals, Ref offset, int word) {
+    Builder *b = e->b;
+    LLVMTypeRef type = memory_type(b, totals->reducer.word, 0);
+    if (totals->is_paired)
+        return element_address(b, type, pair_address(e, totals, offset), int64(b, word));
+    Ref plane = element_address(b, type, totals->memory, times(b, totals->plane, int64(b, word)));
+    return element_address(b, type, plane, offset);
+}
+
 static Words load_pairs(Emitter *e, const Totals *totals, Ref offset, int width) {
     Builder *b = e->b;
-    Ref pairs = load(b, memory_type(b, totals->reducer.word, width ? 2 * width : 2),
-                     pair_address(e, totals, offset));
+    Ref pairs =
+        load(b, memory_type(b, totals->reducer.word, 2 * width), pair_address(e, totals, offset));
     Words total = {{NULL}};
     for (int i = 0; i < 2; i++)
-        total.word[i] =
-            width ? LLVMBuildShuffleVector(b->at, pairs, pairs, ramp(b->i32, width, i, 2), "")
-                  : lane_of(b, pairs, i);
+        total.word[i] = LLVMBuildShuffleVector(b->at, pairs, pairs, ramp(b->i32, width, i, 2), "");
     return total;
 }
 
 static Ref paired(Builder *b, Words total) {
     int width = width_of(total.word[0]), positions[2 * MAX_WIDTH];
-    if (!width)
-        return LLVMBuildInsertElement(b->at, splat(b, total.word[0], 2), total.word[1], int32(b, 1),
-                                      "");
     for (int i = 0; i < 2 * width; i++)
         positions[i] = i % 2 * width + i / 2;
     return shuffle(b, total.word[0], total.word[1], positions, 2 * width);
 }
 
 static Words load_total(Emitter *e, const Totals *totals, Ref offset, int width, Ref mask) {
-    if (totals->is_paired)
+    if (totals->is_paired && width)
         return load_pairs(e, totals, offset, width);
     Dtype dtype = totals->reducer.word;
     Words total = {{NULL}};
@@ -75,7 +72,7 @@ static Words load_total(Emitter *e, const Totals *totals, Ref offset, int width,
 }
 
 static void store_total(Emitter *e, const Totals *totals, Ref offset, Words total, Ref mask) {
-    if (totals->is_paired) {
+    if (totals->is_paired && width_of(total.word[0])) {
         store(e->b, pair_address(e, totals, offset), paired(e->b, total));
         return;
     }

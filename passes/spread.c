@@ -1,5 +1,7 @@
 /* Spreads the iterations of a fused loop over lanes and threads, when they meet only by adding to a
- * sum. This catches what has no array form: a Newton iteration or a search for each row. */
+ * sum. This catches what has no array form: a Newton iteration or a search for each row. A loop
+ * that holds kernels, as over the rows of a sparse matrix, takes the threads and leaves them the
+ * lanes. */
 #include "ir/build.h"
 #include "ir/rewrite.h"
 #include "ir/verify.h"
@@ -19,6 +21,11 @@ typedef struct {
 
 typedef LIST(Access) Accesses;
 
+typedef struct {
+    Schedule schedule; /* the most that its ops allow */
+    Accesses shared;   /* to buffers that outlast an iteration */
+} Body;
+
 static void count_uses(const Region *region, int *uses) {
     for (size_t i = 0; region && i < region->nodes.count; i++) {
         const Node *node = region->nodes.items[i];
@@ -31,25 +38,33 @@ static void count_uses(const Region *region, int *uses) {
         uses[region->results.items[i]->id]++;
 }
 
-/* False if the region does anything that lanes cannot. */
-static bool list_accesses(Arena *arena, const Region *region, Accesses *accesses) {
-    for (size_t i = 0; region && i < region->nodes.count; i++) {
-        const Node *node = region->nodes.items[i];
-        if (node->op == OP_LOAD || node->op == OP_STORE)
-            PUSH(arena, accesses,
-                 (Access){node->operands[0], node->operands[1], node->op == OP_STORE});
-        else if (node->op == OP_PRINT ||
-                 (op_family(node->op) == FAMILY_KERNEL && node->op != OP_INDEX))
-            return false;
-        if (!list_accesses(arena, node->regions[0], accesses) ||
-            !list_accesses(arena, node->regions[1], accesses))
-            return false;
-    }
-    return true;
-}
-
 static bool is_invariant(const Node *loop, const Node *node) {
     return !region_contains(loop->regions[0], node->region);
+}
+
+static void survey_node(Arena *arena, const Node *loop, const Node *node, Body *body) {
+    if (node->op == OP_LOAD || node->op == OP_STORE) {
+        if (is_invariant(loop, node->operands[0]))
+            PUSH(arena, &body->shared,
+                 (Access){node->operands[0], node->operands[1], node->op == OP_STORE});
+        return;
+    }
+    if (op_family(node->op) == FAMILY_KERNEL && node->op != OP_INDEX)
+        body->schedule &= ~SCHEDULE_VECTOR;
+    /* A kernel of one length may be far longer than the loop, and make better use of threads. */
+    bool keeps_threads = node->op == OP_KERNEL && (node->number & SCHEDULE_THREADS) &&
+                         is_invariant(loop, node->operands[0]);
+    if (keeps_threads || node->op == OP_PRINT || node->op == OP_GEMM)
+        body->schedule = 0;
+}
+
+static void survey_region(Arena *arena, const Node *loop, const Region *region, Body *body) {
+    for (size_t i = 0; region && body->schedule && i < region->nodes.count; i++) {
+        const Node *node = region->nodes.items[i];
+        survey_node(arena, loop, node, body);
+        survey_region(arena, loop, node->regions[0], body);
+        survey_region(arena, loop, node->regions[1], body);
+    }
 }
 
 /* How far apart the offset is in neighbouring iterations, or 0 if that is not known. */
@@ -70,9 +85,27 @@ static int64_t offset_step(const Node *loop, const Node *offset) {
     return offset == counter ? step : 0;
 }
 
+/* For an offset of counter * width + j, where j counts up to the width: the product. */
+static const Node *row_start(const Node *loop, const Node *offset) {
+    for (size_t i = 0; offset->op == OP_ADD && i < 2; i++) {
+        const Node *start = offset->operands[i], *j = offset->operands[!i];
+        if (start->op != OP_MUL || j->op != OP_PARAMETER || j->region->owner->op == OP_WHILE ||
+            j != j->region->parameters.items[0])
+            continue;
+        const Node *width = j->region->owner->operands[0];
+        bool is_second = start->operands[1] == width;
+        if (start->operands[is_second] == width && is_invariant(loop, width) &&
+            start->operands[!is_second] == loop->regions[0]->parameters.items[0])
+            return start;
+    }
+    return NULL;
+}
+
 /* Whether an access to a written buffer stays in the same iteration's row as the write. */
 static bool shares_row(const Node *loop, const Access *write, const Access *other) {
     int64_t step = offset_step(loop, write->offset), a, b;
+    if (row_start(loop, write->offset))
+        return row_start(loop, write->offset) == row_start(loop, other->offset);
     if (other->offset == write->offset)
         return step != 0;
     return without_constant(write->offset, &a) == without_constant(other->offset, &b) && a >= 0 &&
@@ -105,16 +138,26 @@ static const Node *added_term(const Spreader *spreader, const Node *loop, size_t
     return sum->operands[1] == carried ? sum->operands[0] : NULL;
 }
 
-static bool can_spread(const Spreader *spreader, const Node *loop) {
+/* 0 if the iterations must run in order. */
+static Schedule schedule_for(const Spreader *spreader, const Node *loop) {
     for (size_t k = 0; k < node_result_count(loop); k++)
         if (!added_term(spreader, loop, k))
-            return false;
-    Accesses accesses = {0};
-    return list_accesses(spreader->arena, loop->regions[0], &accesses) &&
-           memory_is_apart(spreader->arena, loop, &accesses);
+            return 0;
+    Body body = {.schedule = SCHEDULE_THREADS | SCHEDULE_VECTOR};
+    survey_region(spreader->arena, loop, loop->regions[0], &body);
+    return memory_is_apart(spreader->arena, loop, &body.shared) ? body.schedule : 0;
 }
 
-static const Node *spread_loop(Rewrite *rewrite, const Node *old) {
+/* Neither threads nor vectors nest. */
+static const Node *copy_inside_kernel(Rewrite *rewrite, const Node *old) {
+    if (old->op != OP_KERNEL)
+        return rewrite_copy(rewrite, old);
+    return build_kernel(rewrite->to, rewritten_operand(rewrite, old, 0),
+                        (unsigned)old->number & ~SCHEDULE_THREADS,
+                        rewrite_region(rewrite, old->regions[0]));
+}
+
+static const Node *spread_loop(Rewrite *rewrite, const Node *old, Schedule schedule) {
     Spreader *spreader = rewrite->state;
     Graph *to = rewrite->to;
     size_t count = node_result_count(old);
@@ -128,14 +171,13 @@ static const Node *spread_loop(Rewrite *rewrite, const Node *old) {
     const Node *trips = BUILD(to, OP_MAXIMUM, arguments[0], build_i64(to, 0));
     graph_open_region(to);
     arguments[0] = build_parameter(to, scalar_type(SUFFICE_I64));
-    Rewrite plain = *rewrite; /* vectors do not nest */
-    plain.rule = rewrite_copy;
+    Rewrite plain = *rewrite;
+    plain.rule = copy_inside_kernel;
     rewrite_nodes(&plain, old->regions[0], arguments);
     for (size_t k = 0; k < count; k++)
         BUILD(to, OP_ACCUMULATE, totals[k], build_i64(to, 0),
               rewritten(rewrite, added_term(spreader, old, k)));
-    const Node *kernel = build_kernel(to, trips, SCHEDULE_THREADS | SCHEDULE_VECTOR,
-                                      graph_close_region(to, NULL, 0));
+    const Node *kernel = build_kernel(to, trips, schedule, graph_close_region(to, NULL, 0));
     for (size_t k = 0; k < count; k++)
         totals[k] = BUILD(to, OP_ADD, arguments[k + 1], BUILD(to, OP_TOTAL, totals[k]));
     return kernel;
@@ -145,10 +187,11 @@ static const Node *spread_node(Rewrite *rewrite, const Node *old) {
     Spreader *spreader = rewrite->state;
     if (old->op == OP_GET && spreader->totals[old->operands[0]->id])
         return spreader->totals[old->operands[0]->id][old->number];
-    if (old->op == OP_FOR && can_spread(spreader, old))
-        return spread_loop(rewrite, old);
+    Schedule schedule = old->op == OP_FOR ? schedule_for(spreader, old) : 0;
+    if (schedule)
+        return spread_loop(rewrite, old, schedule);
     Rewrite inner = *rewrite;
-    if (old->op == OP_KERNEL) /* nor do threads */
+    if (old->op == OP_KERNEL)
         inner.rule = rewrite_copy;
     return rewrite_copy(&inner, old);
 }

@@ -266,11 +266,13 @@ def bincount(x: ArrayLike, weights: ArrayLike = None, minlength: int = 0) -> Arr
     x = _core.index(_core.with_rank(x, 1))
     if x.ndim != 1:
         raise ValueError("bincount takes a vector")
-    if _core.any(x < 0):
-        raise ValueError("bincount takes no negative elements")
     length = _core.i64(minlength)
     if x.shape[0] > 0:
-        length = _core.maximum(length, _core.max(x) + 1)
+        # One pass finds both.
+        largest, has_negative = _core.max(x), _core.any(x < 0)
+        if has_negative:
+            raise ValueError("bincount takes no negative elements")
+        length = _core.maximum(length, largest + 1)
     if weights is None:
         return _core.scatter("sum", (length,), np.ones_like(x), x)
     weights = _core.with_extent(np.asarray(weights, _core.f64), 0, x.shape[0])
