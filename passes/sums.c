@@ -160,6 +160,9 @@ static const Node *without_division(Graph *graph, const Node *term) {
 }
 
 static const Node *rewrite_sum(Rewrite *rewrite, const Node *old) {
+    /* Gradients are done, and what only they would have read can go. */
+    if (old->op == OP_WITH_SLOPE && type_equal(old->type, old->operands[0]->type))
+        return rewritten_operand(rewrite, old, 0);
     if (old->op != OP_SUM || !node_is_float(old))
         return rewrite_copy(rewrite, old);
     Graph *graph = rewrite->to;

@@ -217,6 +217,27 @@ def test_what_is_not_taken_adds_nothing(body, d_x, d_s):
     np.testing.assert_array_equal(flatten(gradients), [*d_x, d_s])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sum(linalg.solve(K, y * t[1]) * y)",
+        "sum(linalg.inv(K) * B)",
+        "linalg.slogdet(K)[1] + linalg.det(K / 20)",
+    ],
+)
+def test_large_matrices_are_differentiated_by_formula(text, rng):
+    B, y = rng.normal(size=(20, 20)), rng.normal(size=20)
+    source = function_of(f"K = sin(t[0] * B) + 20 * t[1] * eye(20)[::-1]\nreturn {text}", "B, y, t")
+    model, t = suffice.jit(source).bind(B=B, y=y, t=suffice.f64[2]), np.array([0.7, 1.1])
+    value, (gradient,) = model.value_and_grad(t)
+    written = interpret(source)
+    assert value == pytest.approx(written(B, y, t), rel=1e-12)
+    expected = differences(lambda at: written(B, y, at), t, 1e-6)
+    np.testing.assert_allclose(gradient, expected, rtol=1e-6)
+    expected = differences(lambda at: model.value_and_grad(at)[1][0], t, 1e-6)
+    np.testing.assert_allclose(model.hessian(t), expected, rtol=1e-6)
+
+
 def test_hessians_are_right_at_zero():
     source = "log(1 + exp(t[0])) + where(t[1] < 1, (t[1] * exp(t[1])) ** 2, 0) + prod(t[2:])"
     hessian = suffice.jit(source).bind(t=suffice.f64[4]).hessian(np.zeros(4))

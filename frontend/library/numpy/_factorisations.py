@@ -102,10 +102,44 @@ def solve_with(solver_for: Function, a: Array, b: Array) -> Array:
     return over_stacks(solve_columns, a, b[:, None] if b.ndim == 1 else b)
 
 
+def _is_small(a: Array) -> bool:
+    """Differentiating elimination keeps every step's matrix. For large ones, the factors are held
+    constant, and formulas that are exact to the second order give the derivatives."""
+    return _core.is_constant(a.shape[0]) and a.shape[0] <= 16
+
+
+def _held(x: Array) -> Array:
+    return _core.with_slope(x, 0.0, 0.0)
+
+
+def _solve_factored(factors: Array, order: Array, b: Array) -> Array:
+    return substitute(factors, substitute(factors, b[order], True, True), False)
+
+
 def general_solver(a: Array) -> Function:
-    factors, order, _ = lower_upper(a)
+    factors, order, _ = lower_upper(a if _is_small(a) else _held(a))
     check_regular(factors)
-    return lambda b: substitute(factors, substitute(factors, b[order], True, True), False)
+    if _is_small(a):
+        return lambda b: _solve_factored(factors, order, b)
+
+    def solve(b: Array) -> Array:
+        inverse = _solve_factored(factors, order, np.eye(a.shape[0]))
+        x = held = _solve_factored(factors, order, _held(b))
+        for _ in (1, 2):  # Each step of refinement gains an order.
+            x = _core.with_slope(held, x + inverse @ (b - a @ x), 1.0)
+        return x
+
+    return solve
+
+
+def pivots(a: Array) -> Array:
+    """Numbers whose product is the determinant."""
+    factors, order, first = lower_upper(a if _is_small(a) else _held(a))
+    if not _is_small(a):
+        change = _solve_factored(factors, order, np.eye(a.shape[0])) @ (a - _held(a))
+        series = np.trace(change) - 0.5 * _core.sum(change * change.T)
+        first = first * _core.exp(_core.with_slope(_core.f64(0), series, 1.0))
+    return np.diagonal(factors) * _core.where(_core.arange(a.shape[0]) == 0, first, 1)
 
 
 def cholesky_solver(lower: Array) -> Function:

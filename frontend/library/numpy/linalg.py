@@ -30,25 +30,19 @@ def inv(a: ArrayLike) -> Array:
     return _matrices.over_stacks(invert, _matrices.square_matrix(a))
 
 
-def _pivots(matrix: ArrayLike) -> Array:
-    """Numbers whose product is the determinant."""
-    factors, _, sign = _matrices.lower_upper(matrix)
-    return np.diagonal(factors) * _core.where(_core.arange(matrix.shape[0]) == 0, sign, 1)
-
-
 class SlogdetResult(NamedTuple):
     sign: float
     logabsdet: float
 
 
 def slogdet(a: ArrayLike) -> SlogdetResult:
-    pivots = _matrices.over_stacks(_pivots, _matrices.square_matrix(a))
+    pivots = _matrices.over_stacks(_matrices.pivots, _matrices.square_matrix(a))
     logabsdet = _core.sum(_core.log(_core.abs(pivots)), -1)
     return SlogdetResult(_core.prod(np.sign(pivots), -1), logabsdet)
 
 
 def det(a: ArrayLike) -> Array:
-    pivots = _matrices.over_stacks(_pivots, _matrices.square_matrix(a))
+    pivots = _matrices.over_stacks(_matrices.pivots, _matrices.square_matrix(a))
     # Exponents apart, since a partial product may overflow where the whole does not.
     fractions, exponents = np.frexp(pivots)
     product = _core.prod(pivots, -1)
