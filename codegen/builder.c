@@ -299,6 +299,13 @@ LLVMBasicBlockRef new_block(Builder *b, const char *name) {
     return LLVMAppendBasicBlockInContext(b->context, current_function(b), name);
 }
 
+size_t block_size(LLVMBasicBlockRef block) {
+    size_t size = 0;
+    for (Ref each = LLVMGetFirstInstruction(block); each; each = LLVMGetNextInstruction(each))
+        size++;
+    return size;
+}
+
 void move_to(Builder *b, LLVMBasicBlockRef block) { LLVMPositionBuilderAtEnd(b->at, block); }
 
 static void mark_rare(Builder *b, Ref jump) {

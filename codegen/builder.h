@@ -11,6 +11,10 @@ typedef LLVMValueRef Ref;
 enum { MAX_WIDTH = 16, CACHE_LINE = 64 };
 
 typedef struct {
+    LLVMBasicBlockRef skipped_from, taken_from, after;
+} Branch;
+
+typedef struct {
     Arena *arena;
     Target target;
     LLVMTargetMachineRef machine;
@@ -18,6 +22,8 @@ typedef struct {
     LLVMModuleRef module;
     LLVMBuilderRef at, prologue;
     LLVMTypeRef i1, i8, i32, i64, f32, f64, pointer, nothing;
+    LIST(Branch) apart;      /* see apart.h */
+    const char *last_passes; /* left for compile_in_parts to run; or NULL */
 } Builder;
 
 /* An array of values and its length, as two arguments. */
@@ -25,7 +31,7 @@ typedef struct {
 #define TYPES(...) (LLVMTypeRef[]){__VA_ARGS__}, (unsigned)COUNT_OF(((LLVMTypeRef[]){__VA_ARGS__}))
 
 Builder *builder_create(Arena *arena, Target target);
-/* Checks the finished module, and runs a pipeline of LLVM's passes on it. */
+/* Checks the finished module, and runs a pipeline of LLVM's passes on it, unless that is NULL. */
 void builder_optimize(Builder *b, const char *passes);
 /* An object file or assembly. */
 Image builder_compile(Builder *b, LLVMCodeGenFileType kind);
@@ -128,11 +134,8 @@ Ref from_memory(Builder *b, Ref value, Dtype dtype);
 
 typedef enum { ODDS_EVEN, ODDS_RARE } Odds;
 
-typedef struct {
-    LLVMBasicBlockRef skipped_from, taken_from, after;
-} Branch;
-
 LLVMBasicBlockRef new_block(Builder *b, const char *name);
+size_t block_size(LLVMBasicBlockRef block);
 void move_to(Builder *b, LLVMBasicBlockRef block);
 /* Code between these two runs only if the condition holds. It may end in a return. */
 Branch open_branch(Builder *b, Ref condition, Odds odds);

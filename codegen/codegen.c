@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "codegen/apart.h"
 #include "codegen/cache.h"
 #include "codegen/emit.h"
 #include "codegen/run.h"
@@ -12,7 +13,9 @@ static Builder *build_module(Arena *arena, const Graph *graph, const char *name,
     plan.is_profiled = is_profiled;
     Emitted program = emit_program(b, graph, &plan, name);
     LLVMSetLinkage(program.function, LLVMExternalLinkage);
-    builder_optimize(b, emit_passes(&plan));
+    builder_optimize(b, FIRST_PASSES);
+    set_branches_apart(b);
+    b->last_passes = emit_last_passes(plan.has_scalar_loop);
     /* Such code runs once, and LLVM's quick way with it saves a millisecond or two. */
     if (program.only_launches) {
         add_attribute(b, program.function, LLVMAttributeFunctionIndex, "optnone", 0);
@@ -43,9 +46,15 @@ Code *code_load_profiled(Arena *arena, const Graph *graph) {
     return new_code(arena, graph, cache_load(arena, graph, "profiled", build_profiled));
 }
 
+static Builder *build_whole(Arena *arena, const Graph *graph) {
+    Builder *b = build_plain(arena, graph, "program");
+    builder_optimize(b, b->last_passes);
+    return b;
+}
+
 void code_write_llvm(Text *text, const Graph *graph) {
     Arena *scratch = llvm_scratch(text->arena);
-    Builder *b = build_plain(scratch, graph, "program");
+    Builder *b = build_whole(scratch, graph);
     const char *listing = llvm_take_message(scratch, LLVMPrintModuleToString(b->module));
     text_append(text, listing, strlen(listing));
     arena_destroy(scratch);
@@ -53,7 +62,7 @@ void code_write_llvm(Text *text, const Graph *graph) {
 
 void code_write_assembly(Text *text, const Graph *graph) {
     Arena *scratch = llvm_scratch(text->arena);
-    Builder *b = build_plain(scratch, graph, "program");
+    Builder *b = build_whole(scratch, graph);
     Image listing = builder_compile(b, LLVMAssemblyFile);
     text_append(text, listing.bytes, listing.length);
     arena_destroy(scratch);

@@ -163,10 +163,10 @@ Emitted emit_program(Builder *b, const Graph *graph, const Plan *plan, const cha
 }
 
 /* Vector kernels are written as they should run. Scalar loops are written as the user had them. */
-const char *emit_passes(const Plan *plan) {
-    return plan->has_scalar_loop
-               ? "function(mem2reg,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
+const char *emit_last_passes(bool has_scalar_loop) {
+    return has_scalar_loop
+               ? "function(early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
                  "jump-threading,loop-mssa(licm,simple-loop-unswitch,indvars),simplifycfg,gvn,"
                  "simplifycfg)"
-               : "function(mem2reg,early-cse)";
+               : NULL;
 }

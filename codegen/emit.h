@@ -22,8 +22,10 @@ typedef struct {
 } Emitted;
 
 Emitted emit_program(Builder *b, const Graph *graph, const Plan *plan, const char *name);
-/* The LLVM passes that its code is written for. */
-const char *emit_passes(const Plan *plan);
+/* The LLVM passes that its code is written for: the first, which leave its blocks as they are, and
+ * then those for its scalar loops, or NULL. */
+#define FIRST_PASSES "function(mem2reg,early-cse)"
+const char *emit_last_passes(bool has_scalar_loop);
 
 /* Field `offset` of tensor number `index` in an array of them. */
 Ref tensor_field(Builder *b, Ref tensors, size_t index, size_t offset);

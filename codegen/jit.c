@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "codegen/parts.h"
 #include "codegen/run.h"
 #include "codegen/symbols.h"
 
@@ -81,30 +82,31 @@ static LLVMErrorRef start(void) {
     return error;
 }
 
-static void unlink_object(Loaded *loaded) {
+static void unlink_parts(Loaded *loaded) {
     LLVMConsumeError(LLVMOrcResourceTrackerRemove(loaded->tracker));
     LLVMOrcReleaseResourceTracker(loaded->tracker);
     LLVMOrcSymbolStringPoolClearDeadEntries(
         LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(jit.orc)));
 }
 
-static LLVMErrorRef link_object(Loaded *loaded, Image object) {
+static LLVMErrorRef link_parts(Loaded *loaded, Image parts) {
     LLVMErrorRef error = jit.orc ? NULL : start();
     if (error)
         return error;
     loaded->tracker = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit.orc));
-    error = LLVMOrcLLJITAddObjectFileWithRT(
-        jit.orc, loaded->tracker,
-        LLVMCreateMemoryBufferWithMemoryRangeCopy(object.bytes, object.length, "code"));
+    for (Image rest = parts, object; !error && take_part(&rest, &object);)
+        error = LLVMOrcLLJITAddObjectFileWithRT(
+            jit.orc, loaded->tracker,
+            LLVMCreateMemoryBufferWithMemoryRangeCopy(object.bytes, object.length, "code"));
     LLVMOrcExecutorAddress address = 0;
     if (!error)
         error = LLVMOrcLLJITLookup(jit.orc, &address, loaded->key.text);
     if (!error && !tsearch(loaded, &jit.loaded, by_key))
         error = LLVMCreateStringError("out of memory");
     if (error)
-        unlink_object(loaded);
-    else if (symbols_wanted())
-        symbols_tell_perf(object, loaded->key.text, address);
+        unlink_parts(loaded);
+    for (Image object; !error && symbols_wanted() && take_part(&parts, &object);)
+        symbols_tell_perf(jit.orc, object, loaded->key.text);
     loaded->entry = (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
     return error;
 }
@@ -114,14 +116,14 @@ static void release(void *held) {
     lock();
     if (--loaded->holders == 0) {
         tdelete(loaded, &jit.loaded, by_key);
-        unlink_object(loaded);
+        unlink_parts(loaded);
         free(loaded);
     }
     unlock();
 }
 
-/* Links the object if there is one and it is needed. */
-static void *hold(Arena *arena, const CodeKey *key, const Image *object) {
+/* Links the objects if there are any and they are needed. */
+static void *hold(Arena *arena, const CodeKey *key, const Image *parts) {
     Loaded *fresh = calloc(1, sizeof(Loaded));
     if (!fresh)
         fail_out_of_memory();
@@ -129,8 +131,8 @@ static void *hold(Arena *arena, const CodeKey *key, const Image *object) {
 
     lock();
     Loaded **found = (Loaded **)tfind(fresh, &jit.loaded, by_key);
-    LLVMErrorRef error = !found && object ? link_object(fresh, *object) : NULL;
-    Loaded *loaded = found ? *found : object && !error ? fresh : NULL;
+    LLVMErrorRef error = !found && parts ? link_parts(fresh, *parts) : NULL;
+    Loaded *loaded = found ? *found : parts && !error ? fresh : NULL;
     if (loaded)
         loaded->holders++;
     unlock();
@@ -147,4 +149,4 @@ static void *hold(Arena *arena, const CodeKey *key, const Image *object) {
 
 void *jit_find(Arena *arena, const CodeKey *key) { return hold(arena, key, NULL); }
 
-void *jit_load(Arena *arena, const CodeKey *key, Image object) { return hold(arena, key, &object); }
+void *jit_load(Arena *arena, const CodeKey *key, Image parts) { return hold(arena, key, &parts); }

@@ -13,7 +13,8 @@ typedef struct {
 
 /* The entry point, held until the arena goes; NULL if nothing is loaded under the key. */
 void *jit_find(Arena *arena, const CodeKey *key);
-/* The same, for an object that defines the key. It may call the services and the C library. */
-void *jit_load(Arena *arena, const CodeKey *key, Image object);
+/* The same, for the objects of compile_in_parts, one of which defines the key. They may call the
+ * services and the C library. */
+void *jit_load(Arena *arena, const CodeKey *key, Image parts);
 
 #endif

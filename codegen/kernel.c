@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "codegen/accumulate.h"
+#include "codegen/apart.h"
 #include "codegen/emitter.h"
 
 /* A body up to this size does little but move memory. */
@@ -133,10 +134,12 @@ static Ref emit_stretch_and_tail(Emitter *e, const Node *kernel, Ref first, Ref 
     }
     if (!is_known_empty(tail, end)) {
         e->lanes.copies = 1;
-        Range vectors = open_range(b, tail, end);
+        Branch has_tail = open_branch(b, compare(b, LLVMIntSLT, tail, end), ODDS_EVEN);
+        Range vectors = open_filled_range(b, tail, end);
         mask_first(e, minus(b, end, vectors.index));
         emit_body(e, kernel, vectors.index);
         close_range(b, &vectors, int64(b, step_of(e)));
+        (kernel->region->parent ? close_branch : close_branch_apart)(b, &has_tail);
     }
     return end;
 }

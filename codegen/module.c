@@ -36,14 +36,15 @@ void builder_optimize(Builder *b, const char *passes) {
     /* A bad module would end the process in the code generator. */
     char *message = NULL;
     bool broken = LLVMVerifyModule(b->module, LLVMReturnStatusAction, &message);
-    const char *complaint = llvm_take_message(b->arena, message);
-    if (!broken) {
+    llvm_take_message(b->arena, message);
+    const char *complaint = broken ? message : NULL;
+    if (!broken && passes) {
         LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
         LLVMErrorRef error = LLVMRunPasses(b->module, passes, NULL, options);
         LLVMDisposePassBuilderOptions(options);
         complaint = llvm_error_text(b->arena, error);
     }
-    if (broken || complaint)
+    if (complaint)
         fail(SUFFICE_ERROR_INTERNAL, NOWHERE, "LLVM refused the generated code: %s", complaint);
 }
 

@@ -32,12 +32,24 @@ LLVMOrcLLJITBuilderRef symbols_jit_builder(void) {
     return builder;
 }
 
-/* All the functions are in one section, so they keep their distances. */
-static void write_map(int map, LLVMBinaryRef binary, const char *name, uint64_t address) {
+static bool is_exported(LLVMSymbolIteratorRef symbol, const char *prefix) {
+    return LLVMGetSymbolSize(symbol) > 0 &&
+           strncmp(LLVMGetSymbolName(symbol), prefix, strlen(prefix)) == 0;
+}
+
+static const char *short_name(LLVMSymbolIteratorRef symbol, const char *prefix) {
+    const char *name = LLVMGetSymbolName(symbol);
+    return is_exported(symbol, prefix) && name[strlen(prefix)] ? name + strlen(prefix) + 1 : name;
+}
+
+/* An object's functions are in one section, so they keep their distances. */
+static void write_map(int map, LLVMBinaryRef binary, LLVMOrcLLJITRef orc, const char *prefix) {
     LLVMSectionIteratorRef section = LLVMObjectFileCopySectionIterator(binary);
     LLVMSymbolIteratorRef symbol = LLVMObjectFileCopySymbolIterator(binary);
-    while (strcmp(LLVMGetSymbolName(symbol), name) != 0)
+    while (!is_exported(symbol, prefix))
         LLVMMoveToNextSymbol(symbol);
+    LLVMOrcExecutorAddress address = 0;
+    LLVMConsumeError(LLVMOrcLLJITLookup(orc, &address, LLVMGetSymbolName(symbol)));
     uint64_t base = address - LLVMGetSymbolAddress(symbol);
     LLVMMoveToContainingSection(section, symbol);
     LLVMDisposeSymbolIterator(symbol);
@@ -46,12 +58,12 @@ static void write_map(int map, LLVMBinaryRef binary, const char *name, uint64_t 
     for (; !LLVMObjectFileIsSymbolIteratorAtEnd(binary, symbol); LLVMMoveToNextSymbol(symbol))
         if (LLVMGetSymbolSize(symbol) > 0 && LLVMGetSectionContainsSymbol(section, symbol))
             dprintf(map, "%" PRIx64 " %" PRIx64 " %s\n", base + LLVMGetSymbolAddress(symbol),
-                    LLVMGetSymbolSize(symbol), LLVMGetSymbolName(symbol));
+                    LLVMGetSymbolSize(symbol), short_name(symbol, prefix));
     LLVMDisposeSymbolIterator(symbol);
     LLVMDisposeSectionIterator(section);
 }
 
-void symbols_tell_perf(Image object, const char *name, uint64_t address) {
+void symbols_tell_perf(LLVMOrcLLJITRef orc, Image object, const char *prefix) {
     char path[sizeof "/tmp/perf-2147483647.map"];
     (void)snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());
     int map = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
@@ -62,7 +74,7 @@ void symbols_tell_perf(Image object, const char *name, uint64_t address) {
     char *message = NULL;
     LLVMBinaryRef binary = LLVMCreateBinary(buffer, NULL, &message);
     if (binary) {
-        write_map(map, binary, name, address);
+        write_map(map, binary, orc, prefix);
         LLVMDisposeBinary(binary);
     }
     LLVMDisposeMessage(message);

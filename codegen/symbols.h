@@ -9,7 +9,7 @@
 bool symbols_wanted(void);
 /* For a JIT that tells gdb of each object. The JIT takes it over. */
 LLVMOrcLLJITBuilderRef symbols_jit_builder(void);
-/* Adds to perf's map the functions of an object, one of which is known to be at `address`. */
-void symbols_tell_perf(Image object, const char *name, uint64_t address);
+/* Adds to perf's map the functions of a loaded object, whose exported names have this prefix. */
+void symbols_tell_perf(LLVMOrcLLJITRef orc, Image object, const char *prefix);
 
 #endif

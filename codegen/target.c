@@ -153,9 +153,9 @@ typedef struct {
     char description[]; /* of its target */
 } Machine;
 
-/* A machine builds large tables on its first use, so the last one is kept. It serves one
- * compilation at a time. */
-static Machine *_Atomic spare_machine;
+/* A machine builds large tables on its first use, so some are kept. Each serves one thread at a
+ * time. */
+static Machine *_Atomic spare_machines[MOST_COMPILERS];
 
 static void destroy_machine(Machine *machine) {
     if (machine && machine->machine)
@@ -164,7 +164,9 @@ static void destroy_machine(Machine *machine) {
 }
 
 static void keep_machine(void *machine) {
-    destroy_machine(atomic_exchange(&spare_machine, machine));
+    for (size_t i = 0; machine && i < COUNT_OF(spare_machines); i++)
+        machine = atomic_exchange(&spare_machines[i], machine);
+    destroy_machine(machine);
 }
 
 LLVMTargetMachineRef target_machine(Arena *arena, const Target *target) {
@@ -176,7 +178,9 @@ LLVMTargetMachineRef target_machine(Arena *arena, const Target *target) {
         fail(SUFFICE_ERROR_VALUE, NOWHERE, "unknown target '%s': %s", target->triple,
              llvm_take_message(arena, message));
 
-    Machine *machine = atomic_exchange(&spare_machine, NULL);
+    Machine *machine = NULL;
+    for (size_t i = 0; !machine && i < COUNT_OF(spare_machines); i++)
+        machine = atomic_exchange(&spare_machines[i], NULL);
     if (!machine || strcmp(machine->description, description) != 0) {
         destroy_machine(machine);
         machine = malloc(sizeof(Machine) + strlen(description) + 1);

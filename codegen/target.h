@@ -23,6 +23,8 @@ Target target_host(void);
 Target target_named(Arena *arena, const char *triple, const char *cpu);
 Target target_at_level(const Target *x86, int level);
 
+enum { MOST_COMPILERS = 8 }; /* threads that share one compilation */
+
 /* Lent until the arena goes. */
 LLVMTargetMachineRef target_machine(Arena *arena, const Target *target);
 

@@ -58,6 +58,8 @@ void request_check(const suffice_request *request) {
     names_check(request->gradients, request->gradient_count, "gradients");
     if (request->options.threads < 0)
         fail(SUFFICE_ERROR_VALUE, NOWHERE, "the number of threads cannot be negative");
+    if (request->options.threads > 0)
+        guard_cap_threads(request->options.threads);
 }
 
 static size_t input_by_name(Arena *arena, const Graph *graph, const char *name) {

@@ -19,7 +19,7 @@ static inline bool argument_has_tensor(const suffice_argument *argument) {
 void arguments_check(const suffice_argument *arguments, size_t count);
 /* Fails on a NULL or a repeated name. `list` says what they are, in the plural. */
 void names_check(const char *const *names, size_t count, const char *list);
-/* The same, for a whole request. */
+/* The same, for a whole request, whose cap on threads then holds for whatever is compiled. */
 void request_check(const suffice_request *request);
 
 /* For each of the graph's inputs, the position of its argument, or -1 for state and for an input

@@ -24,9 +24,13 @@ Guard *guard_enter(Guard *guard) {
     guard->outer = innermost;
     guard->arena = NULL;
     guard->error = NULL;
+    guard->thread_cap = innermost ? innermost->thread_cap : 0;
     innermost = guard;
     return guard;
 }
+
+void guard_cap_threads(int cap) { innermost->thread_cap = cap; }
+int guard_thread_cap(void) { return innermost->thread_cap; }
 
 Arena *guard_arena(Guard *guard) {
     if (!guard->arena)

@@ -40,6 +40,7 @@ typedef struct Guard {
     struct Guard *outer;
     Arena *volatile arena;
     suffice_error *volatile error;
+    int thread_cap;
 } Guard;
 
 /* Usage:
@@ -58,6 +59,10 @@ Guard *guard_enter(Guard *guard);
 Arena *guard_arena(Guard *guard);
 /* Takes the arena away from the guard, for an object that outlives it. */
 Arena *guard_keep_arena(Guard *guard);
+/* The caller's cap on threads, for work that has no options at hand, such as compiling. It lasts
+ * until the innermost guard is left, and guards inside that one have it too. 0 is none. */
+void guard_cap_threads(int cap);
+int guard_thread_cap(void);
 /* Returns NULL, the API's word for success. */
 suffice_error *guard_leave(Guard *guard);
 

@@ -44,9 +44,10 @@ static size_t calls_of(Builder *b, const char *service) {
 }
 
 static void prepare(Builder *b, bool has_scalar_loop) {
-    const char *passes = emit_passes(&(Plan){.has_scalar_loop = has_scalar_loop});
-    builder_optimize(
-        b, arena_printf(b->arena, "%s,always-inline,function(early-cse,sroa,simplifycfg)", passes));
+    const char *last = emit_last_passes(has_scalar_loop);
+    builder_optimize(b, arena_printf(b->arena,
+                                     "%s,%s%salways-inline,function(early-cse,sroa,simplifycfg)",
+                                     FIRST_PASSES, last ? last : "", last ? "," : ""));
 }
 
 static Image write_form(Builder *b, ObjectForm form) {
