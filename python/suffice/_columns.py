@@ -46,9 +46,19 @@ def is_array(value: object) -> bool:
     )
 
 
+def is_lazy_frame(value: object) -> bool:
+    """Whether a value is a Polars query."""
+    return is_from(value, "polars") and hasattr(type(value), "collect_batches")
+
+
+def is_parquet_file(value: object) -> bool:
+    """Whether a value is a `pyarrow.parquet.ParquetFile`."""
+    return is_from(value, "pyarrow") and hasattr(type(value), "read_row_group")
+
+
 def is_stream(value: object) -> bool:
     """Whether a value yields batches of rows, and may be too large to hold."""
-    if is_from(value, "polars") and hasattr(type(value), "collect_batches"):
+    if is_lazy_frame(value) or is_parquet_file(value):
         return True
     is_held = is_from(value, "pandas") or hasattr(type(value), "to_numpy")
     return hasattr(type(value), "__arrow_c_stream__") and not is_held

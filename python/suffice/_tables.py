@@ -7,24 +7,42 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import _errors
-from ._columns import column_names, is_from, is_stream, join_columns, read_column
+from ._columns import (
+    column_names,
+    is_from,
+    is_lazy_frame,
+    is_parquet_file,
+    is_stream,
+    join_columns,
+    read_column,
+)
 
 # For each parameter, a column's name, or several for a matrix, in which 1 is an intercept.
 Choice: TypeAlias = Mapping[str, str | Sequence[str | int]]
 Arguments: TypeAlias = dict[str, Any]
 
 
-def batches_of(table: Any) -> Iterator[Any]:
-    """The tables in a stream or an iterator, or else the one table itself."""
+def batches_of(table: Any, wanted: Callable[[Any], list[Any]]) -> Iterator[Any]:
+    """The tables in a stream or an iterator, or else the one table itself.
+
+    A source that can leave columns unread keeps those that are `wanted` of an empty table.
+    """
     if isinstance(table, Iterator) and not is_stream(table):
         yield from table
     elif not is_stream(table):
         yield table
-    elif is_from(table, "polars"):
-        batches = iter(table.collect_batches())
-        first = next(batches, None)
-        yield table.clear().collect() if first is None else first
+    elif is_lazy_frame(table):
+        empty = table.clear().collect()
+        batches = iter(table.select(wanted(empty)).collect_batches())
+        yield next(batches, empty)
         yield from batches
+    elif is_parquet_file(table):
+        empty = table.schema_arrow.empty_table()
+        if table.metadata.num_rows == 0:
+            yield empty
+        # A row group at a time: pyarrow buffers all that one iterator will read.
+        for group in range(table.num_row_groups):
+            yield from table.iter_batches(row_groups=[group], columns=wanted(empty))
     else:
         import pyarrow
 
@@ -87,14 +105,15 @@ def split_into_batches(
         raise _errors.TypeError("only one table or stream can be read at a time")
     rest = {name: value for name, value in data.items() if name not in streams}
     if streams:
-        return ({streams[0]: batch} for batch in batches_of(data[streams[0]])), rest
+        return ({streams[0]: batch} for batch in batches_of(data[streams[0]], names_in)), rest
     if table is None:
         return [{}], rest
 
     def is_free(name: str) -> bool:
         return name not in data and is_wanted(name)
 
-    return (pick(b, choose_columns(b, choice, is_free)) for b in batches_of(table)), rest
+    batches = batches_of(table, lambda empty: columns_in(choose_columns(empty, choice, is_free)))
+    return (pick(batch, choose_columns(batch, choice, is_free)) for batch in batches), rest
 
 
 def peek(batches: Iterable[Arguments]) -> tuple[Arguments, Iterator[Arguments] | None]:

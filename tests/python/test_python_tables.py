@@ -113,7 +113,7 @@ def test_a_table_supplies_parameters_by_name(frame):
         suffice.jit(REGRESSION).bind(frame, {"X": ["z"]})
 
 
-@pytest.mark.parametrize("source", ["reader", "parquet", "polars", "duckdb"])
+@pytest.mark.parametrize("source", ["reader", "batches", "parquet", "polars", "duckdb"])
 def test_streams(source, frame, tmp_path):
     parquet = pytest.importorskip("pyarrow.parquet")
     path = tmp_path / "rows.parquet"
@@ -123,6 +123,8 @@ def test_streams(source, frame, tmp_path):
         if source == "reader":
             return parquet.read_table(path).to_reader(max_chunksize=128)
         if source == "parquet":
+            return parquet.ParquetFile(path)
+        if source == "batches":
             return parquet.ParquetFile(path).iter_batches(128)
         if source == "polars":
             return pytest.importorskip("polars").scan_parquet(path)
@@ -157,6 +159,23 @@ def test_a_stream_is_read_in_bounded_memory():
     tracemalloc.stop()
     assert model(0.0) == -100_000 * sum(k * k for k in range(50))
     assert peak < 8_000_000
+
+
+def test_a_parquet_file_is_read_in_bounded_memory(tmp_path, rng):
+    pyarrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    x, held = rng.random(1_000_000), []
+    parquet.write_table(pyarrow.table({"x": x}), tmp_path / "x.parquet", row_group_size=50_000)
+
+    class Watched(parquet.ParquetFile):
+        def iter_batches(self, **options):
+            for batch in super().iter_batches(**options):
+                held.append(pyarrow.total_allocated_bytes())
+                yield batch
+
+    before = pyarrow.total_allocated_bytes()
+    model = suffice.jit(NORMAL).bind(Watched(tmp_path / "x.parquet"))
+    assert model(0.0) == pytest.approx(-x @ x, rel=1e-13)
+    assert max(held) - before < x.nbytes / 2
 
 
 def test_a_stream_that_fails_leaves_the_model_as_it_was():
