@@ -60,7 +60,18 @@ static PyObject *draw_model(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return text_or_raise(handle, error, text);
 }
 
+static PyObject *write_file(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *path, *bytes;
+    Py_ssize_t length;
+    PyObject *explain;
+    if (!PyArg_ParseTuple(arguments, "yy#O", &path, &bytes, &length, &explain))
+        return NULL;
+    suffice_error *error = suffice_write_bytes(path, bytes, (size_t)length);
+    return error ? raise_error(explain, error) : Py_NewRef(Py_None);
+}
+
 PyMethodDef debug_methods[] = {
+    {"write_file", write_file, METH_VARARGS, NULL},
     {"draw_model", draw_model, METH_VARARGS, NULL},
     {"report", report, METH_VARARGS, NULL},
     {"draw", draw, METH_VARARGS, NULL},

@@ -4,13 +4,12 @@ import html
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _errors
+from . import _core, _errors
 
 Format: TypeAlias = Literal["dot", "svg", "html"]
 Status: TypeAlias = Literal["converged", "not converged", "singular", "boundary"]
@@ -37,8 +36,8 @@ class Picture:
     format: Format
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the text to a file."""
-        Path(path).write_text(self.text, encoding="utf-8")
+        """Writes the text to a file, atomically."""
+        _core.write_file(os.fsencode(path), self.text.encode(), _errors.explain)
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         if self.format == "html":

@@ -283,12 +283,14 @@ def test_build_writes_a_library_and_its_header(tmp_path):
     assert "int scaled(" in (tmp_path / "scaled.h").read_text()
 
 
-def test_reports_and_pictures():
+def test_reports_and_pictures(tmp_path):
     f, x = suffice.jit("def f(x):\n    y = x - 2\n    return sum(log(y))"), np.array([3.0, 1, 4])
     report = f.find_nan(x)
     assert (report.culprit, report.line, report.row) == ("log", 3, 1)
     assert f.check(x + 2).culprit is None
     assert f.graph(x, format="dot").text.startswith("digraph")
+    f.graph(x, format="dot").save(tmp_path / "f.dot")
+    assert (tmp_path / "f.dot").read_text() == f.graph(x, format="dot").text
     assert suffice.jit("sum(a * x)").bind(x=x).graph("dot").text.startswith("digraph")
 
 
