@@ -1,6 +1,7 @@
 """Finds the text of a live function, and the places in it that read names from outside."""
 
 import ast
+import bisect
 import dis
 import functools
 import linecache
@@ -13,6 +14,7 @@ from types import CodeType, FunctionType
 from typing import NamedTuple, TypeAlias
 
 from . import _core, _errors
+from ._notebooks import magic_bodies, path_of
 from ._program import MODULE, Origin, Source
 
 Node: TypeAlias = ast.FunctionDef | ast.Lambda
@@ -54,16 +56,20 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
-def _outline(code: CodeType) -> list[str]:
-    """The names, constants and operators of code, which do not depend on how it was compiled."""
-    telling = {*dis.hasname, *dis.haslocal, *dis.hasconst, *dis.hasfree, *dis.hascompare}
-    return [
-        step.argrepr if step.opname == "BINARY_OP" else repr(step.argval)
-        for each in _nested(code)
-        for step in dis.get_instructions(each)
-        if (step.opcode in telling or step.opname == "BINARY_OP")
-        and not isinstance(step.argval, CodeType)
-    ]
+def _outline(code: CodeType) -> Iterator[tuple[str, object]]:
+    """The steps of code, less those details that depend on the module or the cell around it."""
+    padding = {"COPY_FREE_VARS", "EXTENDED_ARG", "NOP", "PUSH_NULL"}
+    steps = [step for step in dis.get_instructions(code) if step.opname not in padding]
+    offsets = [step.offset for step in steps]
+    for step in steps:
+        if isinstance(step.argval, CodeType):
+            yield from _outline(step.argval)
+        elif step.opcode in dis.hasjrel:
+            yield step.opname, bisect.bisect_left(offsets, step.argval)
+        elif step.opname == "KW_NAMES" or isinstance(step.argval, frozenset):
+            yield step.opname, code.co_consts[step.arg or 0]
+        else:
+            yield "LOAD" if step.opname.startswith("LOAD") else step.opname, repr(step.argval)
 
 
 @functools.lru_cache(maxsize=8)
@@ -83,7 +89,7 @@ def _is_written_in(code: CodeType, module: CodeType) -> bool:
     is_rewritten = any(name.startswith("@") for c in _nested(code) for name in c.co_names)
     return any(
         (other.co_name, other.co_firstlineno) == (code.co_name, code.co_firstlineno)
-        and (is_rewritten or _outline(other) == _outline(code))
+        and (is_rewritten or [*_outline(other)] == [*_outline(code)])
         for other in _nested(module)
     )
 
@@ -102,15 +108,20 @@ def _is_node_of(node: Node, code: CodeType) -> bool:
     )
 
 
+def _candidates(function: FunctionType) -> Iterator[str]:
+    """The texts that a function may have been compiled from."""
+    path = function.__code__.co_filename
+    if path.startswith("<"):
+        yield from magic_bodies(function)
+    text = "".join(linecache.getlines(path, function.__globals__))
+    yield sys.orig_argv[-len(sys.argv)] if not text and sys.argv[:1] == ["-c"] else text
+    linecache.checkcache(path)
+    yield "".join(linecache.getlines(path, function.__globals__))
+
+
 def _find(function: FunctionType) -> tuple[Node, list[str]]:
     code = function.__code__
-    text = "".join(linecache.getlines(code.co_filename, function.__globals__))
-    if not text and sys.argv[:1] == ["-c"]:
-        text = sys.orig_argv[-len(sys.argv)]
-    for is_retry in (False, True):
-        if is_retry:
-            linecache.checkcache(code.co_filename)
-            text = "".join(linecache.getlines(code.co_filename, function.__globals__))
+    for text in _candidates(function):
         compiled = _compile(text)
         if compiled and _is_written_in(code, compiled[1]):
             for node in ast.walk(compiled[0]):
@@ -201,7 +212,7 @@ def _without_first_parameter(text: str) -> str:
 
 
 def _analyse(function: FunctionType, is_method: bool) -> Definition:
-    extracted = _extract(*_find(function), function.__code__.co_filename)
+    extracted = _extract(*_find(function), path_of(function))
     written = "\n".join(line for line, _ in extracted)
     text = _Text(_without_first_parameter(written) if is_method else written)
     node = ast.parse(text.text).body[0]

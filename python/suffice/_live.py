@@ -7,7 +7,6 @@ look-up leaves a guard, so that a change to any of it shows before the next call
 
 import ast
 import builtins
-import dataclasses
 import functools
 import logging
 import math
@@ -16,7 +15,7 @@ import re
 import sys
 from collections.abc import Callable, Collection
 from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -24,7 +23,9 @@ from . import _core, _errors
 from ._arguments import is_record
 from ._columns import DTYPES, is_array, is_from
 from ._definitions import Definition, Parameter, Span, definition_of
+from ._notebooks import path_of
 from ._program import MODULE, Origin, Program, Source
+from ._records import declared_fields, is_generated
 from ._types import SCALAR_TYPES, Type
 
 PACKAGES = ("numpy", "math", "scipy", "jax", "suffice", "functools", "logging", "warnings")
@@ -150,7 +151,7 @@ class Translation:
         name = self._define(
             entry, re.sub(r"\W", "", entry.__name__.replace("<lambda>", "function"))
         )
-        path = entry.__code__.co_filename
+        path = path_of(cast(FunctionType, entry))  # a method lends its function's attributes
         text, origins = _lay_out(path, self.functions, self.blocks)
         source = Source(MODULE, text, path, name, origins, tuple(self.refusals.items()))
         hidden = tuple((f"global.{key}", value) for key, value in self.hidden.items())
@@ -313,12 +314,21 @@ class Translation:
         return f"({inside})" if isinstance(value, tuple) else f"[{inside}]"
 
     def _write_class(self, name: str, cls: type) -> None:
-        if type(cls) is not type or issubclass(cls, tuple) or dataclasses.is_dataclass(cls):
-            raise _errors.UnsupportedError("compiled code makes instances of plain classes only")
-        bases = [self._define(base, base.__name__) for base in cls.__bases__ if base is not object]
+        if type(cls) is not type:
+            raise _errors.UnsupportedError("a class with a metaclass is outside the language")
+        fields = declared_fields(cls)
+        if issubclass(cls, tuple):
+            bases = [self._claim((cls, name), self._unused_name(f"{name}_base"))]
+            self._add_statement(f"from typing import NamedTuple as {bases[0]}")
+        else:
+            bases = [self._define(b, b.__name__) for b in cls.__bases__ if b is not object]
         lines: list[tuple[str, Origin | None]] = [("pass", None)]
-        for key in list(vars(cls)):
-            lines += self._member_lines(key, self._read(_member_of, cls, key))
+        for key, default in fields.items():
+            given = "".join(f" = {self._expression(value, key + '_')}" for value in default)
+            lines.append((f"{key}: object{given}", None))
+        for key, member in list(vars(cls).items()):
+            if not (key in fields or (fields and is_generated(key, member))):
+                lines += self._member_lines(key, self._read(_member_of, cls, key))
         head = f"class {name}({', '.join(bases)}):" if bases else f"class {name}:"
         text = "\n ".join([head, *(line for line, _ in lines)])
         origins = (origin and origin._replace(shift=origin.shift - 1) for _, origin in lines)

@@ -5,7 +5,6 @@ import dataclasses
 import functools
 import importlib.util
 import inspect
-import linecache
 import pickle
 import textwrap
 from math import sqrt as root
@@ -257,27 +256,45 @@ def test_what_cannot_be_compiled_is_refused_only_where_it_is_reached():
     assert caught.value.path == __file__
 
 
-def test_a_file_edited_since_import_is_not_trusted(module):
-    user = module("def f(x):\n    return x + 1\n")
-    Path(user.__file__).write_text("def f(x):\n    return x - 1  # edited\n")
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("+", "-"), ("return x", "return -x"), ("     x = 2", " x = 2"), ("ndigits", "digits")],
+)
+def test_a_file_edited_since_import_is_not_trusted(module, old, new):
+    text = "def f(x):\n if x:\n     x = round(x, ndigits=1)\n     x = 2 * x\n return x + 1\n"
+    user = module(text)
+    Path(user.__file__).write_text(text.replace(old, new) + "# edited\n")
     with pytest.raises(suffice.Error, match="has changed since it was loaded"):
         suffice.jit(user.f)(1)
 
 
-def test_notebook_cells(monkeypatch):
-    """IPython keeps each cell's text in linecache."""
-    scope = {"__name__": "__main__"}
-
-    def run_cell(number, text):
-        name = f"<cell {number}>"
-        monkeypatch.setitem(linecache.cache, name, (len(text), None, text.splitlines(True), name))
-        exec(compile(text, name, "exec"), scope)
-
-    run_cell(1, "import numpy as np, suffice\ndef g(x): return np.sqrt(x)")
-    run_cell(2, "@suffice.jit\ndef f(x): return g(x) + 1")
-    assert scope["f"](4.0) == 3
-    run_cell(3, "def g(x): return x * x")
-    assert scope["f"](4.0) == 17
+def test_dataclasses_and_named_tuples_are_made_in_compiled_code(module):
+    user = module("""
+        import collections, dataclasses, typing
+        Pair = collections.namedtuple("Pair", "a b", defaults=[7.0])
+        class Span(typing.NamedTuple):
+            low: float
+            high: float = 9.0
+            def width(self): return self.high - self.low
+        @dataclasses.dataclass
+        class Centre:
+            mu: float
+        @dataclasses.dataclass
+        class Normal(Centre):
+            sigma: float = 2.0
+            def __post_init__(self): self.variance = self.sigma**2
+            def z(self, x): return (x - self.mu) / self.variance
+        @dataclasses.dataclass
+        class Bag:
+            items: list = dataclasses.field(default_factory=list)
+        def f(x):
+            a, b = Pair(x)
+            return a * b + Span(x).width() + Span(1, high=x)[1] + Normal(1.0).z(x)
+        def g(x): return len(Bag().items)
+    """)
+    assert suffice.jit(user.f)(3.0) == user.f(3.0)
+    with pytest.raises(NotImplementedError, match="cannot use Bag: a dataclass may have only"):
+        suffice.jit(user.g)(3.0)
 
 
 def test_a_function_with_no_source():
