@@ -8,10 +8,12 @@
 
 enum {
     CHUNK_BYTES = 512 << 10,
-    KEYED_CHUNK_BYTES = 2 << 20, /* larger, so that each cell has many rows */
+    KEYED_CHUNK_BYTES = 2 << 20,   /* larger, so that each cell has many rows */
+    SCANNED_CHUNK_BYTES = 8 << 20, /* a scan needs no cache, and fewer chunks take less merging */
     MOST_CHUNK_ROWS = 1 << 16,
     FEWEST_CHUNK_ROWS = 1024,
     LARGE_CELL = 64,
+    MOST_LARGE_CELLS = MOST_CHUNK_ROWS / LARGE_CELL,
     MANY_CELLS = 4096,
     RUNS_IN_A_ROUND = 16,
     MOST_CHUNKS_IN_A_RUN = 64,
@@ -135,70 +137,112 @@ typedef struct {
     Run runs[RUNS_IN_A_ROUND];
 } Pass;
 
-/* A copy of the rows in the order of their cells. `starts` has where each cell begins. */
-static Tensor sorted_by_cell(Arena *arena, const Tensor *rows, const int64_t *cell_of_row,
-                             const int64_t *starts, int64_t cells) {
-    Tensor sorted = tensor_allocate(arena, rows->dtype, rows->rank, rows->shape);
-    size_t bytes = row_bytes(rows);
-    char **next = NEW_ARRAY(arena, char *, (size_t)cells);
-    for (int64_t cell = 0; cell < cells; cell++)
-        next[cell] = (char *)sorted.data + ((size_t)starts[cell] * bytes);
-    const char *row = rows->data;
-    for (int64_t i = 0, count = rows->shape[0]; i < count; i++, row += bytes) {
-        char *place = next[cell_of_row[i]];
-        next[cell_of_row[i]] = place + bytes;
-        copy_row(place, row, bytes);
+/* Room for the statistics of so many cells. */
+static const Tensor *statistics_start(Arena *arena, const PartCode *code, int64_t cells) {
+    Table all = cell_table_start(arena, code);
+    table_reserve(&all, cells);
+    table_truncate(&all, cells);
+    return all.columns + all.key_count;
+}
+
+static void accumulate_cell(Arena *parent, const Pass *pass, const Tensor *rows, bool has_classes,
+                            const Tensor *statistics, int64_t cell) {
+    PartCode *code = pass->code;
+    Arena *arena = arena_create(parent);
+    if (!has_classes && part_scans(code)) {
+        scan_rows(arena, code, pass->work, rows, statistics, cell);
+    } else {
+        const Tensor *one =
+            step_run(arena, &code->steps[PROGRAM_ACCUMULATE], pass->work, rows, input_count(code));
+        for (size_t i = 0; i < statistic_count(code); i++)
+            rows_move(&statistics[i], &cell, &one[i], NULL, 1);
     }
-    return sorted;
+    arena_destroy(arena);
+}
+
+/* How many rows have each of the small numbers. */
+typedef struct {
+    const int64_t *of_rows;
+    int64_t counts[MOST_LARGE_CELLS];
+    int64_t present[MOST_LARGE_CELLS], cells; /* the numbers that occur */
+} Tally;
+
+/* NULL unless the numbers are small, and so few that their cells are large. */
+static Tally *tally_cells(Arena *arena, const Pass *pass, const Tensor *numbers) {
+    Tally *tally = NEW(arena, Tally);
+    const int64_t *of_rows = tally->of_rows = numbers->data;
+    for (int64_t i = 0, count = numbers->shape[0]; i < count; i++) {
+        if ((uint64_t)of_rows[i] >= MOST_LARGE_CELLS)
+            return NULL;
+        tally->counts[of_rows[i]]++;
+    }
+    for (int64_t number = 0; number < MOST_LARGE_CELLS; number++)
+        if (tally->counts[number])
+            tally->present[tally->cells++] = number;
+    int64_t rows = pass->count < pass->chunk_rows ? pass->count : pass->chunk_rows;
+    return tally->cells * LARGE_CELL <= rows ? tally : NULL;
+}
+
+/* Each row's place in the order of the cells. Moving the rows in this same loop would take twice as
+ * long, for every count would wait on those stores. */
+static const int64_t *find_places(Arena *arena, const Tally *tally, int64_t count) {
+    int64_t next[MOST_LARGE_CELLS] = {0};
+    int64_t *places = arena_allocate_data(arena, (size_t)count * sizeof(int64_t));
+    for (int64_t number = 1; number < MOST_LARGE_CELLS; number++)
+        next[number] = next[number - 1] + tally->counts[number - 1];
+    const int64_t *of_rows = tally->of_rows;
+    for (int64_t i = 0; i < count; i++)
+        places[i] = next[of_rows[i]]++;
+    return places;
 }
 
 /* Large cells are quicker to sort out and take one at a time, in vectors, than to scatter into. */
 static const Tensor *accumulate_sorted(Arena *arena, const Pass *pass, const Tensor *rows,
-                                       const int64_t *cell_of_row, int64_t cells) {
-    PartCode *code = pass->code;
-    size_t inputs = input_count(code);
-    int64_t *starts = NEW_ARRAY(arena, int64_t, (size_t)cells + 1);
-    for (int64_t i = 0, count = rows[0].shape[0]; i < count; i++)
-        starts[cell_of_row[i] + 1]++;
-    for (int64_t cell = 0; cell < cells; cell++)
-        starts[cell + 1] += starts[cell];
+                                       const Tally *tally, bool has_classes) {
+    size_t inputs = input_count(pass->code);
+    const int64_t *places = find_places(arena, tally, rows[0].shape[0]);
     Tensor *sorted = NEW_ARRAY(arena, Tensor, 2 * inputs), *own = sorted + inputs;
-    for (size_t i = 0; i < inputs; i++)
-        sorted[i] = code->accumulates[i]
-                        ? sorted_by_cell(arena, &rows[i], cell_of_row, starts, cells)
-                        : rows[i];
-    Table all = cell_table_start(arena, code);
-    table_reserve(&all, cells);
-    table_truncate(&all, cells);
-    const Tensor *statistics = all.columns + all.key_count;
-    for (int64_t cell = 0; cell < cells; cell++) {
-        Arena *scratch = arena_create(arena);
+    for (size_t i = 0; i < inputs; i++) {
+        sorted[i] = rows[i];
+        if (!pass->code->accumulates[i])
+            continue;
+        sorted[i] = tensor_allocate(arena, rows[i].dtype, rows[i].rank, rows[i].shape);
+        rows_move(&sorted[i], places, &rows[i], NULL, rows[i].shape[0]);
+    }
+    const Tensor *statistics = statistics_start(arena, pass->code, tally->cells);
+    for (int64_t cell = 0, start = 0; cell < tally->cells; cell++) {
+        int64_t end = start + tally->counts[tally->present[cell]];
         for (size_t i = 0; i < inputs; i++)
-            own[i] = rows_between(&sorted[i], starts[cell], starts[cell + 1]);
-        const Tensor *one =
-            step_run(scratch, &code->steps[PROGRAM_ACCUMULATE], pass->work, own, inputs);
-        for (size_t i = 0; i < statistic_count(code); i++)
-            rows_move(&statistics[i], &cell, &one[i], NULL, 1);
-        arena_destroy(scratch);
+            own[i] = rows_between(&sorted[i], start, end);
+        accumulate_cell(arena, pass, own, has_classes, statistics, cell);
+        start = end;
     }
     return statistics;
 }
 
 /* Sets `keys` to those of the cells, and gives their statistics. */
-static const Tensor *accumulate_by_key(Arena *arena, const Pass *pass, Tensor *rows, Step *step,
-                                       Tensor *keys) {
+static const Tensor *accumulate_by_key(Arena *arena, const Pass *pass, Tensor *rows,
+                                       bool has_classes, Tensor *keys) {
     PartCode *code = pass->code;
+    Step *step = has_classes ? &code->steps[PROGRAM_KEYS] : &code->plain_keys;
     size_t inputs = input_count(code), count = step->graph->outputs.count;
     const Tensor *of_rows = step_run(arena, step, pass->work, rows, inputs);
+    /* With a lag there are more rows than terms, and they have to stay in order. */
+    bool may_sort = of_rows[0].shape[0] == rows[0].shape[0];
+    /* One key of small numbers, as groups and labels are, needs no hashing. */
+    bool is_one = count == 1 && of_rows->dtype == SUFFICE_I64 && of_rows->rank == 1;
+    const Tally *tally = may_sort && is_one ? tally_cells(arena, pass, of_rows) : NULL;
+    if (tally) {
+        keys[0] = suffice_tensor_view(tally->present, SUFFICE_I64, 1, &tally->cells);
+        return accumulate_sorted(arena, pass, rows, tally, has_classes);
+    }
     Table distinct = table_start(arena, of_rows, count, count);
     Tensor cell_of_row = tensor_allocate(arena, SUFFICE_I64, 1, of_rows[0].shape);
     table_locate(&distinct, of_rows, cell_of_row.data);
     memcpy(keys, distinct.columns, count * sizeof(Tensor));
-    /* With a lag there are more rows than terms, and they have to stay in order. */
-    if (cell_of_row.shape[0] == rows[0].shape[0] &&
-        distinct.rows * LARGE_CELL <=
-            (pass->count < pass->chunk_rows ? pass->count : pass->chunk_rows))
-        return accumulate_sorted(arena, pass, rows, cell_of_row.data, distinct.rows);
+    tally = may_sort ? tally_cells(arena, pass, &cell_of_row) : NULL;
+    if (tally)
+        return accumulate_sorted(arena, pass, rows, tally, has_classes);
     rows[inputs] = cell_of_row;
     rows[inputs + 1] = distinct.columns[0];
     return step_run(arena, &code->steps[PROGRAM_ACCUMULATE_CELLS], pass->work, rows, inputs + 2);
@@ -210,10 +254,13 @@ static Tensor *accumulate_chunk(Arena *arena, const Pass *pass, Tensor *rows, bo
     PartCode *code = pass->code;
     size_t keys = code->key_count;
     Tensor *columns = NEW_ARRAY(arena, Tensor, keys + 1 + statistic_count(code));
-    Step *step = has_classes ? &code->steps[PROGRAM_KEYS] : &code->plain_keys;
-    const Tensor *statistics = step->graph ? accumulate_by_key(arena, pass, rows, step, columns)
-                                           : step_run(arena, &code->steps[PROGRAM_ACCUMULATE],
-                                                      pass->work, rows, input_count(code));
+    const Tensor *statistics;
+    if (has_classes || keys) {
+        statistics = accumulate_by_key(arena, pass, rows, has_classes, columns);
+    } else {
+        statistics = statistics_start(arena, code, 1);
+        accumulate_cell(arena, pass, rows, false, statistics, 0);
+    }
     int64_t cells = keys ? columns[0].shape[0] : 1;
     if (!has_classes)
         columns[keys] =
@@ -279,7 +326,8 @@ void cells_add_rows(Arena *scratch, PartCode *code, Table *cells, const Tensor *
     for (size_t i = 0; i < input_count(code); i++)
         width += (int64_t)(row_bytes(&rows[i]) / suffice_dtype_size(rows[i].dtype));
     pass.work = pass.count * width;
-    int64_t bytes = code->key_count ? KEYED_CHUNK_BYTES : CHUNK_BYTES;
+    int64_t bytes = part_scans(code) ? SCANNED_CHUNK_BYTES : CHUNK_BYTES;
+    bytes = code->key_count ? KEYED_CHUNK_BYTES : bytes;
     pass.chunk_rows = (bytes / (int64_t)sizeof(double) / (width + !width)) & -64;
     pass.chunk_rows = pass.chunk_rows > FEWEST_CHUNK_ROWS ? pass.chunk_rows : FEWEST_CHUNK_ROWS;
     pass.chunk_rows = pass.chunk_rows < MOST_CHUNK_ROWS ? pass.chunk_rows : MOST_CHUNK_ROWS;

@@ -21,6 +21,7 @@ typedef struct {
     const Part *part;
     size_t set;
     Step steps[PROGRAM_COUNT];
+    Step rest;               /* of the scanning */
     Step plain_keys;         /* without the classes */
     size_t key_count;        /* likewise */
     const bool *accumulates; /* for each row input, whether the statistics read it */
@@ -158,6 +159,14 @@ void cells_absorb(Arena *scratch, PartCode *code, Table *cells, const Tensor *co
 /* The rows that a part's terms from `start` to `end` read, made row-major. */
 Tensor *part_rows(Arena *arena, const PartCode *code, const Tensor *rows, int64_t start,
                   int64_t end);
+
+/* scan.c */
+
+bool part_scans(const PartCode *code);
+/* Sets one cell to what PROGRAM_ACCUMULATE gives for one row or more, if they are ordinary. If they
+ * are not, nor are these statistics. */
+void scan_rows(Arena *arena, PartCode *code, int64_t work, const Tensor *rows,
+               const Tensor *statistics, int64_t cell);
 
 /* relabel.c */
 

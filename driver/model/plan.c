@@ -86,6 +86,7 @@ static void start_part(Arena *arena, Plan *plan, const Part *part, PartCode *cod
     for (int i = 0; i < PROGRAM_COUNT; i++)
         step_start(arena, &code->steps[i], part->programs[i],
                    i != PROGRAM_MERGE && i != PROGRAM_REPORT);
+    step_start(arena, &code->rest, part->scanning.rest, true);
     const Graph *keys = part->programs[PROGRAM_KEYS];
     code->key_count = keys ? keys->outputs.count - 1 : 0;
     const Graph *accumulate = part->programs[PROGRAM_ACCUMULATE];

@@ -38,17 +38,26 @@ static void require_rows(const Tensor *given, int64_t rows) {
         fail(SUFFICE_ERROR_VALUE, NOWHERE, "the statistics differ in their lengths");
 }
 
+static inline void move_each(char *into, const int64_t *to, const char *source, const int64_t *from,
+                             int64_t count, size_t bytes) {
+    for (int64_t i = 0; i < count; i++)
+        memcpy(into + ((size_t)(to ? to[i] : i) * bytes),
+               source + ((size_t)(from ? from[i] : i) * bytes), bytes);
+}
+
 void rows_move(const Tensor *into, const int64_t *to, const Tensor *source, const int64_t *from,
                int64_t count) {
     require_alike(into, source);
     if (!from)
         require_rows(source, count);
     size_t bytes = row_bytes(into);
-    for (int64_t i = 0; i < count && bytes; i++) {
-        char *target = (char *)into->data + ((size_t)(to ? to[i] : i) * bytes);
-        const char *origin = (const char *)source->data + ((size_t)(from ? from[i] : i) * bytes);
-        copy_row(target, origin, bytes);
-    }
+    /* Most rows are one number, which needs no call, and the long moves go to listed places. */
+    if (bytes == sizeof(int64_t) && to && !from)
+        move_each(into->data, to, source->data, NULL, count, sizeof(int64_t));
+    else if (bytes == sizeof(int64_t))
+        move_each(into->data, to, source->data, from, count, sizeof(int64_t));
+    else if (bytes)
+        move_each(into->data, to, source->data, from, count, bytes);
 }
 
 void table_truncate(Table *table, int64_t rows) {

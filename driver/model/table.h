@@ -3,8 +3,6 @@
 #ifndef DRIVER_MODEL_TABLE_H
 #define DRIVER_MODEL_TABLE_H
 
-#include <string.h>
-
 #include "support/tensor.h"
 
 typedef struct {
@@ -33,14 +31,6 @@ void table_forget_index(Table *table);
 /* Consecutive integers, which group numbers usually are, land far apart and never collide. */
 static inline uint64_t hash_word(uint64_t word) {
     return (word ^ (word >> 32)) * 0x9E3779B97F4A7C15;
-}
-
-/* Most rows are one number, which needs no call. */
-static inline void copy_row(void *to, const void *from, size_t bytes) {
-    if (bytes == sizeof(int64_t))
-        memcpy(to, from, sizeof(int64_t));
-    else
-        memcpy(to, from, bytes);
 }
 
 /* A view of consecutive rows. */

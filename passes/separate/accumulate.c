@@ -17,6 +17,7 @@ typedef struct {
     const Node *cells; /* likewise */
     const Node *cell;  /* of each row; NULL when there is just one */
     Map statistics;
+    const Map *left_out; /* the inputs of statistics that are not to be given; may be NULL */
 } Reader;
 
 static Reader reader_start(const Needs *needs) {
@@ -38,9 +39,14 @@ static const Node *column_of(Reader *reader, const Leaf *leaf) {
     return copy_node(&reader->copy, leaf->data);
 }
 
+static bool is_left_out(const Reader *reader, const Node *input) {
+    return reader->left_out && node_map_get(reader->left_out, input);
+}
+
 static void give(Reader *reader, const Node *input, const Node *value) {
     name_statistic(&reader->statistics, input, value);
-    graph_add_output(reader->graph, OUTPUT_RESULT, input->text, value);
+    if (!is_left_out(reader, input))
+        graph_add_output(reader->graph, OUTPUT_RESULT, input->text, value);
 }
 
 static const Graph *reader_finish(const Reader *reader) {
@@ -287,26 +293,40 @@ static void give_block(Reader *reader, const Block *block) {
     give(reader, block->moments, higher_moments(reader, block, weight));
 }
 
-const Graph *build_accumulate_program(const Needs *needs, bool has_cells) {
-    Reader reader = reader_start(needs);
-    Graph *graph = reader.graph;
-    const Shape *each_row = graph_shape(graph, 1, &reader.rows);
-    const Node *count = build_stack(graph, NODES(reader.rows));
-    if (has_cells) {
-        const Node *cell = take_cells(graph, &reader.cells);
-        reader.cell = build_reshape(graph, cell, each_row);
-        count = by_cell(&reader, OP_SUM, NODES(build_full(graph, build_i64(graph, 1), each_row)));
-    }
-    give(&reader, needs->span->count, count);
-    give_extremes(&reader, needs->lows, false);
-    give_extremes(&reader, needs->highs, true);
+static const Graph *give_statistics(Reader *reader) {
+    const Needs *needs = reader->needs;
+    Graph *graph = reader->graph;
+    const Node *ones = build_full(graph, build_i64(graph, 1), graph_shape(graph, 1, &reader->rows));
+    give(reader, needs->span->count,
+         reader->cell ? by_cell(reader, OP_SUM, NODES(ones))
+                      : build_stack(graph, NODES(reader->rows)));
+    give_extremes(reader, needs->lows, false);
+    give_extremes(reader, needs->highs, true);
     for (size_t i = 0; i < needs->totals.count; i++) {
         const Leaf *leaf = needs->totals.items[i];
-        give(&reader, leaf->total, by_cell(&reader, OP_SUM, NODES(column_of(&reader, leaf))));
+        give(reader, leaf->total, by_cell(reader, OP_SUM, NODES(column_of(reader, leaf))));
     }
     for (size_t i = 0; i < needs->blocks.count; i++)
-        give_block(&reader, needs->blocks.items[i]);
-    return reader_finish(&reader);
+        if (!is_left_out(reader, needs->blocks.items[i]->moments))
+            give_block(reader, needs->blocks.items[i]);
+    return reader_finish(reader);
+}
+
+const Graph *build_accumulate_program(const Needs *needs, bool has_cells) {
+    Reader reader = reader_start(needs);
+    if (has_cells)
+        reader.cell = build_reshape(reader.graph, take_cells(reader.graph, &reader.cells),
+                                    graph_shape(reader.graph, 1, &reader.rows));
+    return give_statistics(&reader);
+}
+
+const Graph *build_rest_program(const Needs *needs, Nodes arrays, const Map *scanned) {
+    Reader reader = reader_start(needs);
+    reader.left_out = scanned;
+    for (size_t i = 0; i < arrays.count; i++)
+        graph_add_output(reader.graph, OUTPUT_RESULT, NULL,
+                         copy_node(&reader.copy, arrays.items[i]));
+    return give_statistics(&reader);
 }
 
 /* What sets rows that are not ordinary apart, from those that are and from each other. */

@@ -226,12 +226,13 @@ static Needs find_needs(Job *job, Arena *arena, const Span *span) {
 
 static Part build_part(Job *job, Arena *arena, const Span *span) {
     Needs needs = find_needs(job, arena, span);
-    Part part = {arena_string(arena, span->size->text), span->lag, {0}, ""};
+    Part part = {arena_string(arena, span->size->text), span->lag, .grouping = ""};
     if (is_used(job, span->cells)) {
         const Graph *accumulate = build_accumulate_program(&needs, false);
         part.programs[PROGRAM_KEYS] = build_keys_program(&needs);
         part.programs[PROGRAM_ACCUMULATE] = accumulate;
         part.programs[PROGRAM_ACCUMULATE_CELLS] = build_accumulate_program(&needs, true);
+        part.scanning = plan_scans(&needs, accumulate);
         part.programs[PROGRAM_MERGE] = build_merge_program(&needs, accumulate);
         part.programs[PROGRAM_REPORT] = build_report_program(&needs, accumulate);
     }

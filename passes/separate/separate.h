@@ -40,12 +40,31 @@ typedef enum {
 
 const char *part_program_name(PartProgram program);
 
+/* Some of a cell's statistics: the sums of a weight, or of 1, times each product of up to `degree`
+ * columns. Numbers that are not counts are places among a program's outputs, or -1 for none. */
+typedef struct {
+    int degree;
+    int first, count;         /* the arrays of columns, in `rest` */
+    bool has_weight;          /* as the array after those */
+    int moments, pivot, unit; /* in `accumulate` */
+} Scan;
+
+/* A second way to the outputs of PROGRAM_ACCUMULATE, which leaves the driver to do the scans. */
+typedef struct {
+    /* rows -> the arrays that are scanned, then the other statistics but the count, by their names
+     */
+    const Graph *rest;
+    LIST(Scan) scans;
+    LIST(int) lows, highs; /* for each of those arrays, where its range goes */
+} Scanning;
+
 /* All that is summed over one extent: a named size, less a lag. */
 typedef struct {
     const char *size;
     int64_t lag;
     const Graph *programs[PROGRAM_COUNT]; /* NULL where there is nothing to compute */
     const char *grouping;                 /* its keys, in words */
+    Scanning scanning;                    /* `rest` is NULL if there is none, as in a saved file */
 } Part;
 
 typedef struct {

@@ -294,6 +294,8 @@ typedef struct {
 
 const Graph *build_keys_program(const Needs *needs);
 const Graph *build_accumulate_program(const Needs *needs, bool has_cells);
+/* Gives these nodes of `data`, and then the statistics whose inputs are not in `scanned`. */
+const Graph *build_rest_program(const Needs *needs, Nodes arrays, const Map *scanned);
 const Graph *build_residual_program(const Needs *needs);
 const Graph *build_merge_program(const Needs *needs, const Graph *accumulate);
 const Graph *build_report_program(const Needs *needs, const Graph *accumulate);
@@ -310,6 +312,10 @@ Frame block_frame(Graph *graph, const Block *block, const Map *statistics, const
 const Node *leaf_part(Graph *graph, const Node *columns, const Block *block, size_t index);
 /* Such as "sum(w*x**2)". The leaves are in order. */
 const char *moment_name(Separator *separator, const Node *weight, Leaf *const *leaves, int count);
+
+/* scans.c */
+
+Scanning plan_scans(const Needs *needs, const Graph *accumulate);
 
 /* coefficients.c */
 

@@ -277,3 +277,52 @@ def test_the_log_of_an_empty_product_is_zero(density):
     case = Case(f"return log(np.prod({density}))", {"x": np.zeros(0)}, {"a": 2.0, "b": 1.0})
     for scale in SPECIAL:
         assert case.model(2.0, scale) == case.written(b=scale) == 0
+
+
+def whole_numbers(x):
+    """Exactly, as integers over 2**1200."""
+    return np.array([int(Fraction(value) * 2**1200) for value in x], object)
+
+
+def changed(x, place, value):
+    x[place] = value
+    return x
+
+
+COLUMNS = {
+    "two values": lambda rng, n: np.where(rng.random(n) < 0.1, 0.0, 0.7),
+    "an outlier": lambda rng, n: changed(rng.normal(size=n), n // 3 + 1, 1e9),
+    "narrow until late": lambda rng, n: changed(1e9 + rng.normal(size=n), n - 2, 3.0),
+    "zero until late": lambda rng, n: changed(np.zeros(n), n - 2, 1e-170),
+    "growing": lambda rng, n: changed(np.logspace(-150, 150, n), n - 1, 1e-150),
+    "huge": lambda rng, n: 1e200 * rng.normal(size=n),
+    "tiny and narrow": lambda rng, n: -1e-200 * (1 + 1e-6 * rng.random(n)),
+}
+
+
+@pytest.mark.parametrize("kind", COLUMNS)
+def test_perfect_fits_on_awkward_columns(rng, kind):
+    squares = suffice.jit("sum((y - X @ w)**2)")
+    for rows, order in [(3, "C"), (130, "F"), (1027, "C"), (2560, "C")]:
+        column = COLUMNS[kind](rng, rows)
+        x = np.array([column, COLUMNS["two values"](rng, rows), column[::-1]]).T
+        w = rng.uniform(1, 2, 3) / np.maximum(abs(x).max(0), 1e-250)
+        y = x @ w
+        terms = [
+            whole_numbers(own) * whole_numbers([by])[0] for own, by in zip(x.T, w, strict=True)
+        ]
+        residuals = whole_numbers(y) * 2**1200 - sum(terms)
+        exact = float(Fraction(residuals @ residuals, 2**4800))
+        sizes = np.minimum(abs(x), np.ptp(x, 0)) @ abs(w) + np.minimum(abs(y), np.ptp(y))
+        moved = 2**-53 * (abs(x) @ abs(w) + abs(y))
+        bound = 8 * (abs(residuals) / 2**2400).astype(float) @ moved + 1e-29 * sizes @ sizes
+        assert abs(squares.bind(X=np.asarray(x, order=order), y=y)(w) - exact) <= bound
+
+
+@pytest.mark.parametrize("odd", [np.nan, np.inf])
+@pytest.mark.parametrize("source", ["sum((y - X @ w)**2)", "sum(y * (X @ w))"])
+def test_an_odd_value_anywhere_in_a_matrix(rng, source, odd):
+    function = suffice.jit(source)
+    for place in [(0, 0), (5, 1), (127, 2), (200, 0), (300, 1)]:
+        x, y, w = changed(rng.random((301, 3)), place, odd), rng.random(301), np.ones(3)
+        np.testing.assert_equal(function.bind(X=x, y=y)(w), odd)
