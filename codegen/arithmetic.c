@@ -220,6 +220,7 @@ static Ref division(const Operation *o) {
     return is_real(o->x) ? real_division(o) : whole_division(o);
 }
 
+static Ref identity(const Operation *o) { return o->x; }
 static Ref rounding(const Operation *o) { return round_as(o->b, o->op, o->x); }
 static Ref square_root(const Operation *o) { return INTRINSIC(o->b, "llvm.sqrt", o->x); }
 static Ref with_sign(const Operation *o) { return INTRINSIC(o->b, "llvm.copysign", o->x, o->y); }
@@ -268,6 +269,7 @@ static Ref (*const EMITTERS[OP_COUNT])(const Operation *) = {
     [OP_LDEXP] = scaled,
     [OP_EXPONENT] = exponent,
     [OP_MANTISSA] = mantissa,
+    [OP_RARELY] = identity,
 };
 
 static bool is_signed(Dtype dtype) { return dtype != SUFFICE_BOOL && dtype != SUFFICE_U8; }

@@ -7,6 +7,8 @@
 #include "codegen/emit.h"
 #include "codegen/run.h"
 
+bool code_avoids_tables(void) { return target_host().avoids_tables; }
+
 static Builder *build_module(Arena *arena, const Graph *graph, const char *name, bool is_profiled) {
     Builder *b = builder_create(arena, target_host());
     Plan plan = plan_code(arena, graph);

@@ -14,6 +14,9 @@ typedef struct {
     size_t length;
 } Image;
 
+/* Whether math functions for this machine are best expanded without tables. */
+bool code_avoids_tables(void);
+
 /* Compiles for this machine. The code borrows the graph, and is unloaded with the arena. */
 Code *code_load(Arena *arena, const Graph *graph);
 

@@ -14,7 +14,7 @@ typedef struct {
     int reducing; /* and how many more its long reductions add */
     bool has_single, has_double, has_i64;
     int scattered; /* loads, stores and accumulates whose lanes are not neighbours */
-    bool has_loop;
+    bool has_loop, has_polynomial;
     bool diverges; /* it has a loop that lanes leave at different times */
 } Survey;
 
@@ -36,7 +36,8 @@ static void survey_node(const Emitter *e, const Node *node, Survey *survey) {
         survey->scattered += offset->varies && !offset->is_consecutive;
     }
     survey->diverges |= node->regions[0] && node->op != OP_IF;
-    survey->size += !plan->is_consecutive && node->op != OP_GET;
+    survey->size += !plan->is_consecutive && node->op != OP_GET && !is_marked_rare(node->region);
+    survey->has_polynomial |= node->op == OP_MUL_ADD && node->operands[2]->op == OP_CONST;
 
     const Node *typed = node->type.shape ? node : node->operands[node->operand_count - 1];
     survey->has_double |= typed->type.dtype == SUFFICE_F64;
@@ -64,10 +65,14 @@ int kernel_width(const Emitter *e, const Node *kernel) {
 /* More copies hide more latency, but take registers and time to compile. */
 static int copies_for(const Emitter *e, const Survey *survey) {
     enum { MAX_SHORT_SIZE = 32, MAX_MEDIUM_SIZE = 128, MAX_LONG_SIZE = 400, MAX_SCATTERED = 2 };
+    enum { MAX_POLYNOMIAL_SIZE = 80 };
     int size = survey->size + survey->reducing;
     bool has_registers = target_has_avx512(&e->b->target) && survey->reducing == 0;
     int copies = size <= MAX_LONG_SIZE ? 2 : 1;
     if (size <= (has_registers ? MAX_MEDIUM_SIZE : MAX_SHORT_SIZE))
+        copies = MAX_COPIES;
+    /* Each step of a polynomial waits for the one before. */
+    if (e->b->target.avoids_tables && survey->has_polynomial && survey->size <= MAX_POLYNOMIAL_SIZE)
         copies = MAX_COPIES;
     bool is_crowded = !target_has_avx512(&e->b->target) && survey->reducing > MAX_SHORT_SIZE;
     if (survey->diverges || is_crowded || survey->scattered > (has_registers ? MAX_SCATTERED : 0))
@@ -191,6 +196,9 @@ static void emit_vector_iterations(Emitter *e, const Node *kernel, Ref first, Re
     Survey survey = survey_kernel(e, kernel);
     e->lanes =
         (Lanes){.kernel = kernel, .width = width_for(e, &survey), .copies = copies_for(e, &survey)};
+    /* LLVM aligns the vectors that it spills only in a function with a frame pointer. */
+    if (survey.has_polynomial)
+        LLVMAddTargetDependentFunctionAttr(current_function(e->b), "frame-pointer", "all");
     /* The processor fetches ahead of a long, light loop best by itself. */
     e->lanes.prefetches = survey.size + survey.reducing > MAX_LIGHT_SIZE || survey.scattered > 0 ||
                           (isfinite(fixed_trips(kernel)) && !survey.has_loop);

@@ -226,6 +226,13 @@ static Value emit_with_one_branch(Emitter *e, const Node *node, const Value *ope
     return parted_copies(e, split.exponent);
 }
 
+static Value in_every_copy(Ref vector) {
+    Value value = {.form = FORM_VARYING};
+    for (int copy = 0; copy < MAX_COPIES; copy++)
+        value.copies[copy] = vector;
+    return value;
+}
+
 Value emit_lane_wise(Emitter *e, const Node *node) {
     Value operands[MAX_ARITY];
     Ref plain[MAX_ARITY];
@@ -245,6 +252,9 @@ Value emit_lane_wise(Emitter *e, const Node *node) {
     if (has_rare_path(e, node) && __builtin_popcount((unsigned)e->lanes.copies) == 1)
         return emit_with_one_branch(e, node, operands);
 
+    for (size_t i = 0; node->op == OP_MUL_ADD && i < node->operand_count; i++)
+        if (node->operands[i]->op == OP_CONST)
+            operands[i] = in_every_copy(emit_coefficient(e->b, vector_of(e, operands[i], 0)));
     Value value = {.form = FORM_VARYING};
     for (int copy = 0; copy < e->lanes.copies; copy++) {
         for (size_t i = node->op == OP_LOOKUP; i < node->operand_count; i++)

@@ -13,9 +13,10 @@
 #define HEADER_MARK ", built by Suffice "
 
 typedef struct {
-    const char *name;    /* in C */
-    const char *purpose; /* a sentence for the header */
-    const Graph *graph;  /* fused, with row-major inputs, and state of the fields' types */
+    const char *name;       /* in C */
+    const char *purpose;    /* a sentence for the header */
+    const Graph *graph;     /* fused, with row-major inputs, and state of the fields' types */
+    const Graph *tableless; /* the same, for processors that avoid tables; it may be NULL */
 } EntryPoint;
 
 typedef struct {

@@ -38,7 +38,14 @@ double likely_trips(const Node *owner) {
     return isinf(fixed_trips(owner)) ? GUESSED_TRIPS : fixed_trips(owner);
 }
 
+bool is_marked_rare(const Region *region) {
+    const Node *owner = region->owner;
+    return owner->op == OP_IF && owner->operands[0]->op == OP_RARELY && region == owner->regions[0];
+}
+
 bool region_is_rare(const Region *region) {
+    if (is_marked_rare(region))
+        return true;
     for (size_t i = 0; i < region->nodes.count; i++)
         if (calls_library(region->nodes.items[i]))
             return true;

@@ -38,7 +38,9 @@ double node_cost(const Node *node);
 double fixed_trips(const Node *owner);
 /* The same, with a guess where it is not fixed. */
 double likely_trips(const Node *owner);
-/* Whether a region calls the C library, which expansions do only for rare values. */
+/* Whether a region is the first side of a branch on `rarely`. */
+bool is_marked_rare(const Region *region);
+/* Whether it is that, or calls the C library, which expansions do only for rare values. */
 bool region_is_rare(const Region *region);
 bool calls_library(const Node *node);
 

@@ -247,6 +247,25 @@ Ref emit_lookup(Builder *b, const Node *table, Ref address, Ref index) {
     return found;
 }
 
+Ref emit_coefficient(Builder *b, Ref vector) {
+    if (b->target.architecture != ARCHITECTURE_X86_64 || target_has_avx512(&b->target))
+        return vector;
+    Ref bits = bits_of(b, LLVMGetAggregateElement(vector, 0));
+    const char *name =
+        arena_printf(b->arena, "coefficient.%llx.%d.%d", LLVMConstIntGetZExtValue(bits),
+                     element_bits(vector), width_of(vector));
+    Ref global = LLVMGetNamedGlobal(b->module, name);
+    if (!global) {
+        global = LLVMAddGlobal(b->module, LLVMTypeOf(vector), name);
+        LLVMSetInitializer(global, vector);
+        LLVMSetGlobalConstant(global, true);
+        LLVMSetLinkage(global, LLVMPrivateLinkage);
+    }
+    Ref loaded = LLVMBuildLoad2(b->at, LLVMTypeOf(vector), global, "");
+    LLVMSetVolatile(loaded, true);
+    return loaded;
+}
+
 Ref emit_libm(Builder *b, const char *name, Ref *arguments, unsigned count) {
     if (strcmp(name, "lgamma_r") == 0)
         return call_named(b, name, b->f64, REFS(arguments[0], variable(b, b->i32, NULL)));

@@ -22,6 +22,10 @@ Split emit_split(Builder *b, Ref x, bool for_log);
 /* `address` is that of the constant array `table`. */
 Ref emit_lookup(Builder *b, const Node *table, Ref address, Ref index);
 
+/* A constant vector, read where it is used. LLVM would hold every coefficient of a polynomial in a
+ * register; with only 16, it would then run the copies of a body one after another. */
+Ref emit_coefficient(Builder *b, Ref vector);
+
 /* A function of the C library on scalar doubles, which has no effect. */
 Ref emit_libm(Builder *b, const char *name, Ref *arguments, unsigned count);
 

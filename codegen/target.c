@@ -28,8 +28,8 @@ static const struct {
 static Target target_in_family(const char *triple, const char *cpu, size_t family) {
     Architecture architecture = FAMILIES[family].architecture;
     int bits = FAMILIES[family].vector_bits;
-    return (Target){triple,       cpu,  "",
-                    architecture, bits, bits > 128 || architecture == ARCHITECTURE_AARCH64};
+    bool has_fma = bits > 128 || architecture == ARCHITECTURE_AARCH64;
+    return (Target){triple, cpu, "", architecture, bits, has_fma, has_fma && bits < 512};
 }
 
 Target target_at_level(const Target *x86, int level) {
@@ -77,6 +77,14 @@ static void detect_host(void) {
     if (has_feature(host.features, "avx512dq") && has_feature(host.features, "avx512bw") &&
         has_feature(host.features, "avx512vl"))
         host.vector_bits = 512;
+    host.avoids_tables = host.has_fma && host.vector_bits < 512;
+}
+
+/* This machine stands in for a level that it lacks. It then takes that level's math functions. */
+static Target host_at_level(int level) {
+    Target wanted = target_at_level(&host, level), target = host;
+    target.avoids_tables &= wanted.avoids_tables;
+    return wanted.vector_bits < host.vector_bits ? wanted : target;
 }
 
 Target target_host(void) {
@@ -87,8 +95,7 @@ Target target_host(void) {
         return host;
     for (int level = 0; level < X86_LEVELS; level++)
         if (strcmp(wanted, FAMILIES[level].level) == 0)
-            return FAMILIES[level].vector_bits < host.vector_bits ? target_at_level(&host, level)
-                                                                  : host;
+            return host_at_level(level);
     fail(SUFFICE_ERROR_VALUE, NOWHERE, "SUFFICE_CPU is '%s', not avx512, avx2 or sse2", wanted);
 }
 

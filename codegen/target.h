@@ -15,6 +15,9 @@ typedef struct {
     Architecture architecture;
     int vector_bits; /* 512 means AVX-512 F, DQ, BW and VL */
     bool has_fma;
+    /* AVX-512 keeps a table in registers, and without FMA a long polynomial is slow and rough. In
+     * between, math functions do better with no tables. */
+    bool avoids_tables;
 } Target;
 
 /* This machine, or the narrower one that SUFFICE_CPU names. */

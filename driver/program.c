@@ -44,8 +44,10 @@ Program *program_compile_scheduled(Arena *arena, const Graph *graph, const char 
     if (graph_is_fused(graph) && gradient_count == 0) {
         evaluates = true;
     } else {
-        Pipeline pipeline = {
-            .arena = arena, .gradients = gradients, .gradient_count = gradient_count};
+        Pipeline pipeline = {.arena = arena,
+                             .gradients = gradients,
+                             .gradient_count = gradient_count,
+                             .avoids_tables = code_avoids_tables()};
         dump_folder_attach(&pipeline, graph);
         program->graph = pipeline_run(&pipeline, graph, STAGE_PREPARE, last);
     }

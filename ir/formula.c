@@ -12,7 +12,7 @@ enum { MAX_VALUES = 16, MAX_BINDINGS = 64, MAX_PIECES = 32, LONGEST_CHAIN = 8 };
 static const Definition WIDE_DEFINITIONS[] = {
 #include "ir/wide.def"
 };
-static const Library WIDE = {WIDE_DEFINITIONS, COUNT_OF(WIDE_DEFINITIONS)};
+static const Library WIDE = {WIDE_DEFINITIONS, COUNT_OF(WIDE_DEFINITIONS), NULL};
 
 /* A node or, while `node` is NULL, a literal that has no dtype yet. */
 typedef struct {
@@ -166,6 +166,38 @@ static const Definition *find(const Reader *reader, Name name, Dtype dtype) {
     return definition ? definition : find_in(&WIDE, name, dtype);
 }
 
+static bool are_in_sight(const Graph *graph, const Values *values) {
+    for (size_t i = 0; i < values->count; i++)
+        if (values->items[i].node &&
+            !region_contains(values->items[i].node->region, graph->current))
+            return false;
+    return true;
+}
+
+static void call(Reader callee, const Definition *definition, const Values *arguments,
+                 Values *results) {
+    Map *calls =
+        callee.library && strstr(definition->text, "branch(") ? callee.library->calls : NULL;
+    callee.at = definition->text;
+    if (!calls) {
+        run(callee, arguments, results);
+        return;
+    }
+    struct {
+        const Definition *definition;
+        Value arguments[MAX_VALUES];
+    } key = {.definition = definition};
+    memcpy(key.arguments, arguments->items, arguments->count * sizeof(Value));
+    Values *made = map_get(calls, &key, sizeof key);
+    if (!made || !are_in_sight(callee.graph, made)) {
+        made = NEW(calls->arena, Values);
+        run(callee, arguments, made);
+        map_put(calls, &key, sizeof key, made);
+    }
+    for (size_t i = 0; i < made->count; i++)
+        push(results, made->items[i]);
+}
+
 /* `piece` is NULL for numbers that are not a table. */
 static const Node *coefficient(const Reader *reader, const Definition *numbers, int term,
                                const Node *piece) {
@@ -286,8 +318,7 @@ static void read_call(Reader *reader, Name name, bool op_only, Values *values) {
     const Definition *definition = op_only ? NULL : find(reader, name, callee.dtype);
     Op op = OP_CONST;
     if (definition && definition->text) {
-        callee.at = definition->text;
-        run(callee, &arguments, values);
+        call(callee, definition, &arguments, values);
     } else if (definition) {
         push_node(values, polynomial(&callee, definition, NULL, pop_node(&callee, &arguments)));
     } else if (op_from_name(name.start, name.length, &op)) {
@@ -475,23 +506,21 @@ static Values values_of(const Node *const *nodes, size_t count) {
     return values;
 }
 
-static size_t build(Graph *graph, const Library *library, const char *text, const Values *arguments,
-                    const Node **results) {
-    Reader reader = {.graph = graph,
-                     .library = library,
-                     .dtype = first_float(arguments, SUFFICE_F64),
-                     .at = text};
+static size_t build(Graph *graph, const Library *library, const Definition *definition,
+                    const Values *arguments, const Node **results) {
+    Reader reader = {
+        .graph = graph, .library = library, .dtype = first_float(arguments, SUFFICE_F64)};
     Values values = {0};
-    run(reader, arguments, &values);
+    call(reader, definition, arguments, &values);
     for (size_t i = 0; i < values.count; i++)
         results[i] = as_node(&reader, values.items[i], reader.dtype);
     return values.count;
 }
 
-static const Node *build_one(Graph *graph, const Library *library, const char *text,
+static const Node *build_one(Graph *graph, const Library *library, const Definition *definition,
                              const Values *arguments) {
     const Node *results[MAX_VALUES];
-    size_t count = build(graph, library, text, arguments, results);
+    size_t count = build(graph, library, definition, arguments, results);
     assert(count == 1);
     return results[count - 1];
 }
@@ -499,13 +528,13 @@ static const Node *build_one(Graph *graph, const Library *library, const char *t
 void build_formulas(Graph *graph, const char *text, const Node *const *arguments, size_t count,
                     const Node **results) {
     Values values = values_of(arguments, count);
-    build(graph, NULL, text, &values, results);
+    build(graph, NULL, &(Definition){.text = text}, &values, results);
 }
 
 const Node *build_formula(Graph *graph, const char *text, const Node *const *arguments,
                           size_t count) {
     Values values = values_of(arguments, count);
-    return build_one(graph, NULL, text, &values);
+    return build_one(graph, NULL, &(Definition){.text = text}, &values);
 }
 
 const Node *build_defined(Graph *graph, const Library *library, const char *name,
@@ -513,5 +542,5 @@ const Node *build_defined(Graph *graph, const Library *library, const char *name
     Values values = values_of(arguments, count);
     const Definition *definition =
         find_in(library, (Name){name, strlen(name)}, first_float(&values, SUFFICE_F64));
-    return definition ? build_one(graph, library, definition->text, &values) : NULL;
+    return definition ? build_one(graph, library, definition, &values) : NULL;
 }

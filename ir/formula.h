@@ -22,6 +22,7 @@
 #define IR_FORMULA_H
 
 #include "ir/build.h"
+#include "support/map.h"
 
 #define FORMULA(graph, text, ...) build_formula((graph), (text), NODES(__VA_ARGS__))
 const Node *build_formula(Graph *graph, const char *text, const Node *const *arguments,
@@ -47,6 +48,9 @@ typedef struct {
 typedef struct {
     const Definition *definitions;
     size_t count;
+    /* Equal nodes are shared, but not equal branches. If this is set, it remembers the calls that
+     * made branches, in one graph, and equal calls share those. */
+    Map *calls;
 } Library;
 
 /* These spell the entries of a library. */

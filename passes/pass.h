@@ -20,6 +20,7 @@ typedef struct {
     RuleNotes *notes; /* NULL unless someone asked why; grows in `arena` */
     const char *const *gradients;
     size_t gradient_count;
+    bool avoids_tables; /* the code is for a processor on which arithmetic beats looking up */
 } PassContext;
 
 typedef const Graph *PassFunction(const PassContext *context, const Graph *graph);

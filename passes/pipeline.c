@@ -92,6 +92,7 @@ static bool run_pass(Run *run, const Pass *pass, int round) {
         .notes = pipeline->explain ? &step.notes : NULL,
         .gradients = pipeline->gradients,
         .gradient_count = pipeline->gradient_count,
+        .avoids_tables = pipeline->avoids_tables,
     };
     double start = clock_seconds();
     const Graph *result = pass->run(&context, run->graph);

@@ -36,6 +36,7 @@ typedef struct {
     Arena *arena;
     const char *const *gradients;
     size_t gradient_count;
+    bool avoids_tables; /* see PassContext */
     bool explain;
     bool keep_graphs; /* leaves every step's graph in the arena */
     const Pass *stop; /* ends the run when this pass has first run */

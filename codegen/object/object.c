@@ -25,9 +25,13 @@ static Versions emit_versions(Builder *b, const Prototype *prototype, bool for_e
     for (int level = 0; level < versions.count; level++) {
         if (for_each_level)
             b->target = target_at_level(&base, level);
+        const EntryPoint *entry = prototype->entry;
+        const Graph *graph =
+            b->target.avoids_tables && entry->tableless ? entry->tableless : entry->graph;
+        Plan plan = graph == entry->graph ? prototype->plan : plan_code(b->arena, graph);
         versions.programs[level] =
-            emit_program(b, prototype->entry->graph, &prototype->plan,
-                         arena_printf(b->arena, "%s.%s", prototype->entry->name, b->target.cpu))
+            emit_program(b, graph, &plan,
+                         arena_printf(b->arena, "%s.%s", entry->name, b->target.cpu))
                 .function;
     }
     b->target = base;

@@ -58,14 +58,17 @@ static void require_steady_state(Arena *arena, const ObjectRequest *object, cons
 
 static void add_entry(Arena *arena, ObjectRequest *object, EntryPoint entry,
                       const suffice_request *gradients) {
-    Pipeline pipeline = {.arena = arena};
+    Pipeline pipeline = {.arena = arena, .stop = pass_named(arena, "spread")};
     if (gradients)
         pipeline.gradients =
             gradients_missing(arena, entry.graph, gradients, &pipeline.gradient_count);
     entry.name = arena_printf(arena, "%s%s", object->name, entry.name);
     entry.graph = graph_rewrite(arena, entry.graph, fix_layout, object);
     require_steady_state(arena, object, entry.graph);
-    entry.graph = pipeline_run(&pipeline, entry.graph, STAGE_PREPARE, STAGE_FUSED);
+    const Graph *fused = pipeline_run(&pipeline, entry.graph, STAGE_PREPARE, STAGE_FUSED);
+    entry.graph = pipeline_run_list(&pipeline, fused, "expand");
+    pipeline.avoids_tables = true;
+    entry.tableless = pipeline_run_list(&pipeline, fused, "expand");
     PUSH(arena, &object->entries, entry);
 }
 
@@ -171,15 +174,18 @@ static void add_statistics(Arena *arena, ObjectRequest *object, suffice_function
         model_plain(arena, function, request, options->data_names, options->data_count);
     object->struct_name = arena_printf(arena, "%s_stats", object->name);
     add_fields(arena, object, model.state, model.state_count);
-    add_entry(arena, object, (EntryPoint){"_update", "Adds rows to the statistics.", model.update},
-              NULL);
     add_entry(arena, object,
-              (EntryPoint){"_merge", "Adds the rows that `other` has seen.", model.merge}, NULL);
+              (EntryPoint){"_update", "Adds rows to the statistics.", model.update, NULL}, NULL);
     add_entry(arena, object,
-              (EntryPoint){"_evaluate", "Evaluates it from the statistics alone.", model.evaluate},
+              (EntryPoint){"_merge", "Adds the rows that `other` has seen.", model.merge, NULL},
               NULL);
+    add_entry(
+        arena, object,
+        (EntryPoint){"_evaluate", "Evaluates it from the statistics alone.", model.evaluate, NULL},
+        NULL);
     if (request->gradient_count > 0)
-        add_entry(arena, object, (EntryPoint){"_gradient", WITH_GRADIENT, model.evaluate}, request);
+        add_entry(arena, object, (EntryPoint){"_gradient", WITH_GRADIENT, model.evaluate, NULL},
+                  request);
 }
 
 ObjectRequest entries_describe(Arena *arena, suffice_function *function,
@@ -199,9 +205,10 @@ ObjectRequest entries_describe(Arena *arena, suffice_function *function,
     for (size_t i = 0; i < options->data_count; i++)
         require_rows(graph, request, options->data_names[i]);
     add_entry(arena, &object,
-              (EntryPoint){"", arena_printf(arena, "Evaluates %s.", function->name), graph}, NULL);
+              (EntryPoint){"", arena_printf(arena, "Evaluates %s.", function->name), graph, NULL},
+              NULL);
     if (request->gradient_count > 0)
-        add_entry(arena, &object, (EntryPoint){"_grad", WITH_GRADIENT, graph}, request);
+        add_entry(arena, &object, (EntryPoint){"_grad", WITH_GRADIENT, graph, NULL}, request);
     if (options->data_count > 0)
         add_statistics(arena, &object, function, request, options);
     return object;

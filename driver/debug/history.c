@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "codegen/codegen.h"
 #include "driver/arguments.h"
 #include "driver/debug/calls.h"
 #include "driver/model_programs.h"
@@ -90,6 +91,7 @@ History history_record(Arena *arena, suffice_function *function, const suffice_r
     Pipeline *pipeline = &recorder.pipeline;
     *pipeline =
         (Pipeline){.arena = arena,
+                   .avoids_tables = code_avoids_tables(),
                    .explain = options->why,
                    .keep_graphs = true,
                    .stop = is_pass(options->after) ? pass_named(arena, options->after) : NULL,

@@ -113,7 +113,10 @@ static Variant *compile_variant(Arena *scratch, Arena *arena, const suffice_mode
     *variant = (Variant){manner, .input_count = graph->inputs.count, .sources = sources};
     if (manner.hessian) {
         Pipeline pipeline = {.arena = scratch, .stop = pass_named(scratch, "choose")};
-        PassContext context = {scratch, scratch, NULL, names, manner.gradient_count};
+        PassContext context = {.arena = scratch,
+                               .scratch = scratch,
+                               .gradients = names,
+                               .gradient_count = manner.gradient_count};
         graph = graph_hessian_product(&context,
                                       pipeline_run(&pipeline, graph, STAGE_PREPARE, STAGE_LOWER));
     }

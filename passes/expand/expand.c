@@ -19,7 +19,16 @@ static const Definition DEFINITIONS[] = {
 #include "passes/expand/coefficients.def"
 };
 
-static const Library EVERYTHING = {DEFINITIONS, COUNT_OF(DEFINITIONS)};
+/* These take the place of their namesakes above. */
+static const Definition TABLELESS[] = {
+#include "passes/expand/tableless/exp.def"
+#include "passes/expand/tableless/log.def"
+#include "passes/expand/tableless/pow.def"
+#include "passes/expand/tableless/special.def"
+#include "passes/expand/tableless/trig.def"
+
+#include "passes/expand/tableless/coefficients.def"
+};
 
 /* A program with more functions than this calls the C library in its kernels too. Expansions run
  * ten times faster than calls, but each takes about a millisecond to compile. */
@@ -29,7 +38,23 @@ typedef struct {
     Library in_kernels, outside;
 } Libraries;
 
-/* The same definitions, without those of the C library's functions. */
+static Library new_library(Arena *arena, const Definition *definitions, size_t count) {
+    Map *calls = NEW(arena, Map);
+    calls->arena = arena;
+    return (Library){definitions, count, calls};
+}
+
+static Library library_without_calls(Arena *arena, bool avoids_tables) {
+    if (!avoids_tables)
+        return new_library(arena, DEFINITIONS, COUNT_OF(DEFINITIONS));
+    size_t count = COUNT_OF(TABLELESS) + COUNT_OF(DEFINITIONS);
+    Definition *all = NEW_ARRAY(arena, Definition, count);
+    memcpy(all, TABLELESS, sizeof TABLELESS);
+    memcpy(all + COUNT_OF(TABLELESS), DEFINITIONS, sizeof DEFINITIONS);
+    return new_library(arena, all, count);
+}
+
+/* The definitions, without those of the C library's functions. */
 static Library library_with_calls(Arena *arena) {
     Definition *kept = NEW_ARRAY(arena, Definition, COUNT_OF(DEFINITIONS));
     size_t count = 0;
@@ -43,7 +68,7 @@ static Library library_with_calls(Arena *arena) {
     /* The C library and SciPy disagree at one point. */
     const Definition gammaln[] = {DEFINE(gammaln, x : where(x == -inf, x, op.gammaln(x)))};
     kept[count++] = gammaln[0];
-    return (Library){kept, count};
+    return new_library(arena, kept, count);
 }
 
 static bool is_in_kernel(const Node *node) {
@@ -87,7 +112,8 @@ static size_t count_functions(const Region *region) {
 
 const Graph *pass_expand(const PassContext *context, const Graph *graph) {
     Library calls = library_with_calls(context->scratch);
-    Libraries libraries = {count_functions(graph->root) > MOST_EXPANSIONS ? calls : EVERYTHING,
-                           calls};
+    Libraries libraries = {calls, calls};
+    if (count_functions(graph->root) <= MOST_EXPANSIONS)
+        libraries.in_kernels = library_without_calls(context->scratch, context->avoids_tables);
     return graph_rewrite(context->arena, graph, expand_node, &libraries);
 }

@@ -15,7 +15,7 @@ static const Definition DEFINITIONS[] = {
     DEFINE_NUMBERS(digits, F64, 10, 1, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9)
     // clang-format on
 };
-static const Library LIBRARY = {DEFINITIONS, COUNT_OF(DEFINITIONS)};
+static const Library LIBRARY = {DEFINITIONS, COUNT_OF(DEFINITIONS), NULL};
 
 /* Formulas on constants fold, which gives their value. */
 static double value_of(const Node *node) {
