@@ -229,8 +229,8 @@ static unsigned reduced_axes(Lowering *lw, const Node *x, const Value *axis) {
     return mask;
 }
 
-const Node *reduce_axes(Lowering *lw, Op reduction, const Node *x, const Value *axis,
-                        bool keepdims) {
+const Node *reduce_axes(Lowering *lw, Op reduction, const Node *x, const Value *axis, bool keepdims,
+                        bool may_be_empty) {
     Graph *graph = lw->graph;
     unsigned axes = reduced_axes(lw, x, axis);
     if (reduction == OP_ANY || reduction == OP_ALL)
@@ -243,7 +243,7 @@ const Node *reduce_axes(Lowering *lw, Op reduction, const Node *x, const Value *
     for (int k = 0; k < kept.rank; k++) {
         if (!has_axis(axes, k))
             continue;
-        if (reduction == OP_MIN || reduction == OP_MAX)
+        if (!may_be_empty)
             build_check(graph, SUFFICE_ERROR_VALUE,
                         reduction == OP_MIN ? "an empty array has no minimum"
                                             : "an empty array has no maximum",

@@ -7,8 +7,10 @@
 #include "frontend/refine.h"
 
 static const Value *reduce_with(Lowering *lw, Op reduction, const Value *const *arguments) {
+    bool may_be_empty = (reduction != OP_MIN && reduction != OP_MAX) ||
+                        constant_truth(lw, arguments[3], "may_be_empty");
     return make_array(lw, reduce_axes(lw, reduction, elements_of(lw, arguments[0]), arguments[1],
-                                      constant_truth(lw, arguments[2], "keepdims")));
+                                      constant_truth(lw, arguments[2], "keepdims"), may_be_empty));
 }
 
 INTRINSIC(sum) { return reduce_with(lw, OP_SUM, arguments); }
@@ -241,8 +243,8 @@ INTRINSIC(either) {
 const Intrinsic ARRAY_INTRINSICS[] = {
     {"sum", {"x", "axis", "keepdims"}, 1, core_sum},
     {"prod", {"x", "axis", "keepdims"}, 1, core_prod},
-    {"min", {"x", "axis", "keepdims"}, 1, core_min},
-    {"max", {"x", "axis", "keepdims"}, 1, core_max},
+    {"min", {"x", "axis", "keepdims", "may_be_empty"}, 1, core_min},
+    {"max", {"x", "axis", "keepdims", "may_be_empty"}, 1, core_max},
     {"any", {"x", "axis", "keepdims"}, 1, core_any},
     {"all", {"x", "axis", "keepdims"}, 1, core_all},
     {"dtype", {"d"}, 1, core_dtype},

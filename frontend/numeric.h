@@ -20,8 +20,8 @@ const Node *cast_value(Lowering *lw, const Value *value, Dtype dtype);
 /* A ufunc. With `as_python`, Python numbers alone follow Python's rules and give another. */
 const Value *elementwise(Lowering *lw, Op op, const Value *const *given, bool as_python);
 /* `axis` is None, an integer or a tuple of them. */
-const Node *reduce_axes(Lowering *lw, Op reduction, const Node *x, const Value *axis,
-                        bool keepdims);
+const Node *reduce_axes(Lowering *lw, Op reduction, const Node *x, const Value *axis, bool keepdims,
+                        bool may_be_empty);
 
 /* i64 elements for an index or a size. */
 const Node *index_node(Lowering *lw, const Value *value, const char *what);

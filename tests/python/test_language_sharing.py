@@ -221,6 +221,6 @@ def test_a_reduction_into_another_dtype(x):
     return np.cumsum(x, out=np.zeros(len(x)))
 
 
-@refused("no parameter 'where'", A)
+@agrees(A)
 def test_where_does_not_mask_the_output_of_a_reduction(a):
     return np.max(a, 0, keepdims=True, where=a > 0, initial=0, out=a[:1])

@@ -282,7 +282,7 @@ def test_one_hot():
         ("np.bincount(x.astype(int))", ValueError, "negative"),
         ("np.average(x, weights=x)", ValueError, "sum to zero"),
         ("np.squeeze(x, 0)", ValueError, "extent is 3"),
-        ("np.sort(np.outer(x, x))", NotImplementedError, "only for vectors"),
+        ("np.quantile(x, 2)", ValueError, "from 0 to 1"),
         ("math.exp(x)", TypeError, "not arrays"),
         ("math.factorial(7 * len(x))", ValueError, "64 bits"),
     ],
@@ -299,3 +299,36 @@ def test_squeeze_serves_any_number_of_rows():
     assert [f(np.ones((n, 1)), 0.0) for n in (1, 300, 2)] == [(1, 0), (300, 1), (2, 1)]
     assert "f64[n,1]" in f.dump(suffice.f64["n", 1], 0.0).replace(" ", "")
     agree("def f(x): return x[1:].squeeze()", np.ones((2, 3)))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.int64])
+def test_order_statistics(rng, dtype):
+    a = sample(rng, (4, 5, 6), dtype)
+    a[1, 2] = a[1, 2, 0]
+    if dtype is np.float64:
+        a[0, 0, :2] = np.nan
+    expressions = calls("sort median", "a, axis=1") + [
+        "np.argsort(a, 0, stable=True)",
+        "np.sort(a)",
+    ]
+    expressions += ["np.quantile(a, [0, 0.3, 0.75, 1], axis=-1)", "np.percentile(a[1:], 42.5)"]
+    expressions += [
+        "*np.unique(a[:2], return_inverse=True, return_counts=True)",
+        "np.unique(a[:0])",
+    ]
+    expressions += ["np.digitize(a, [-1, 0, 2])", "np.digitize(a, [-1, 0, 2], right=True)"]
+    all_agree(expressions, rtol=1e-15, a=a)
+
+
+def test_lines_pads_and_masks(rng):
+    a, k = rng.normal(size=(3, 4)), np.array([0, 1, -1, 7, -(2**63), 2**63 - 1])
+    expressions = ["np.apply_along_axis(lambda v: np.outer(v, v[:2]), 0, a)"]
+    expressions += [
+        "np.apply_along_axis(np.max, 1, a)",
+        "np.fromiter((v * v for v in a[0]), float)",
+    ]
+    expressions += ["np.pad(a, 1)", "np.pad(a, ((0, 2), (1, 0)), constant_values=3)"]
+    expressions += ["a[np.ix_(k[:3], a[0] > 0)]", "np.matvec(a, a[0])", "np.vecmat(a[:, 0], a)"]
+    expressions += ["np.max(a, 0, where=a < 0, initial=-9)", "np.min(a[:0], 0, initial=2)"]
+    expressions += ["np.bitwise_count(k)", "np.reciprocal(k[1:])", "a[0, 0].is_integer()"]
+    all_agree(expressions, rtol=1e-14, a=a, k=k)

@@ -43,6 +43,7 @@ def test_logsumexp_and_softmax(rng, dtype):
         "special.logsumexp(x[5], b=x[6] ** 2)",
     ]
     expressions += ["special.softmax(x, 1)", "special.softmax(x[5:])"]
+    expressions += ["special.logsumexp(x[0, :0])", "special.logsumexp(x[:, :0], 1)"]
     all_agree(expressions, rtol=40 * np.finfo(dtype).eps, x=x)
     # SciPy takes the log of a sum near 1, so its error there is absolute.
     tolerance = 4 * np.finfo(dtype).eps
@@ -166,11 +167,13 @@ CONTINUOUS = {
     "powerlaw": ("a,", []),
     "lomax": ("a,", TAILS),
     "gumbel_r": ("", TAILS),
-    "halfcauchy": ("", []),
+    "halfcauchy": ("", TAILS),
+    "fisk": ("a,", TAILS),
+    "skewnorm": ("a,", []),
     "gennorm": ("a,", []),
     "gengamma": ("1.5, a,", []),
     "genlogistic": ("a,", []),
-    "invweibull": ("a / 2,", []),  # SciPy takes the log of a pdf, which must not underflow.
+    "invweibull": ("a / 2,", TAILS),  # SciPy takes the log of a pdf, which must not underflow.
     "loggamma": ("a,", []),
     "truncnorm": ("a, 1.25,", []),
     "truncexpon": ("a,", []),

@@ -9,6 +9,8 @@ from numpy._shapes import *
 from numpy._products import *
 from numpy._searching import *
 from numpy._dtypes import *
+from numpy._statistics import *
+from numpy._applying import *
 from numpy._ndarray import ndarray
 
 pi = 3.141592653589793

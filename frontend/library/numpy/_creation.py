@@ -195,10 +195,12 @@ def fill_diagonal(a: ArrayLike, val: ArrayLike) -> None:
     a[positions, positions] = val
 
 
-def meshgrid(*xi: ArrayLike, indexing: str = "xy") -> tuple[Array, ...]:
+def meshgrid(*xi: ArrayLike, indexing: str = "xy", sparse: bool = False) -> tuple[Array, ...]:
     count = len(xi)
     axes = [1 - i if indexing == "xy" and count > 1 and i < 2 else i for i in tuple(range(count))]
     lines = [np.ravel(x)[(...,) + (None,) * (count - 1 - axis)] for x, axis in zip(xi, axes)]
+    if _core.constant(sparse):
+        return tuple([array(line, ndmin=count) for line in lines])
     return tuple([_core.copy(grid) for grid in np.broadcast_arrays(*lines)])
 
 

@@ -21,7 +21,7 @@ mod = _core.remainder
 negative = _core.neg
 
 
-class _Ufunc:
+class ufunc:
     """A function of two arguments, and the reduction that repeats it."""
 
     def __init__(self, function: Function, reduction: Function | None = None) -> None:
@@ -87,19 +87,19 @@ def _truth(x: ArrayLike) -> Array:
     return _core.asarray(x, _core.boolean)
 
 
-add = _Ufunc(_core.add, _core.sum)
-subtract = _Ufunc(_core.sub)
-multiply = _Ufunc(_core.mul, _core.prod)
-divide = _Ufunc(_core.div)
+add = ufunc(_core.add, _core.sum)
+subtract = ufunc(_core.sub)
+multiply = ufunc(_core.mul, _core.prod)
+divide = ufunc(_core.div)
 true_divide = divide
-maximum = _Ufunc(_core.maximum, _core.max)
-minimum = _Ufunc(_core.minimum, _core.min)
-fmax = _Ufunc(_fmax)
-fmin = _Ufunc(_fmin)
-logaddexp = _Ufunc(_core.logaddexp, _logsumexp)
-logical_and = _Ufunc(lambda x1, x2: _core.bitwise_and(_truth(x1), _truth(x2)), _core.all)
-logical_or = _Ufunc(lambda x1, x2: _core.bitwise_or(_truth(x1), _truth(x2)), _core.any)
-logical_xor = _Ufunc(lambda x1, x2: _core.bitwise_xor(_truth(x1), _truth(x2)))
+maximum = ufunc(_core.maximum, _core.max)
+minimum = ufunc(_core.minimum, _core.min)
+fmax = ufunc(_fmax)
+fmin = ufunc(_fmin)
+logaddexp = ufunc(_core.logaddexp, _logsumexp)
+logical_and = ufunc(lambda x1, x2: _core.bitwise_and(_truth(x1), _truth(x2)), _core.all)
+logical_or = ufunc(lambda x1, x2: _core.bitwise_or(_truth(x1), _truth(x2)), _core.any)
+logical_xor = ufunc(lambda x1, x2: _core.bitwise_xor(_truth(x1), _truth(x2)))
 
 
 def logical_not(x: ArrayLike) -> Array:
@@ -165,9 +165,21 @@ def heaviside(x1: ArrayLike, x2: ArrayLike) -> Array:
 
 
 def reciprocal(x: ArrayLike) -> Array:
-    if np.asarray(x).dtype.kind != "f":
-        raise NotImplementedError("the reciprocal of an integer is not supported; write 1 / x")
-    return _core.div(1, x)
+    x = np.asarray(x)
+    if x.dtype.kind == "f":
+        return _core.div(1, x)
+    if _core.any(x == 0):
+        raise ValueError("the integer 0 has no reciprocal")
+    return _core.where(_core.abs(x) == 1, x, 0)
+
+
+def bitwise_count(x: ArrayLike) -> Array:
+    """Of the absolute value. Each step adds neighbouring fields of bits."""
+    bits = _core.abs(_core.i64(_core.index(x)))
+    bits = bits - ((bits >> 1) & 0x5555555555555555)
+    bits = (bits & 0x3333333333333333) + ((bits >> 2) & 0x3333333333333333)
+    bits = (bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0F
+    return _core.u8((bits * 0x0101010101010101) >> 56)
 
 
 def float_power(x1: ArrayLike, x2: ArrayLike) -> Array:

@@ -89,6 +89,9 @@ class ndarray:
     def item(self: Array) -> Value:
         return _core.weak(self if self.ndim == 0 else _core.reshape(self, ())[()])
 
+    def is_integer(self: Array) -> bool:
+        return _core.weak(np.isfinite(self) & (np.floor(self) == self))
+
     def tolist(self: Array) -> Value:
         if self.ndim == 0:
             return self.item()

@@ -70,3 +70,11 @@ def cross(a: ArrayLike, b: ArrayLike) -> Array:
     a, b = _core.with_extent(np.asarray(a), -1, 3), _core.with_extent(np.asarray(b), -1, 3)
     parts = [a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in ((1, 2), (2, 0), (0, 1))]
     return np.stack(parts, -1)
+
+
+def matvec(x1: ArrayLike, x2: ArrayLike) -> Array:
+    return _core.einsum("...ij,...j->...i", x1, x2)
+
+
+def vecmat(x1: ArrayLike, x2: ArrayLike) -> Array:
+    return _core.einsum("...i,...ij->...j", x1, x2)

@@ -24,25 +24,37 @@ def prod(
 
 
 def _extreme(
-    reduce: Function, choose: Function, a: ArrayLike, axis: Axes, keepdims: bool, initial: ArrayLike
+    ufunc: Value, a: ArrayLike, axis: Axes, keepdims: bool, initial: ArrayLike, where: ArrayLike
 ) -> Array:
     if initial is None:
-        return reduce(a, axis, keepdims)
+        if where is not None:
+            raise ValueError("min and max need `initial` if they have `where`")
+        return ufunc.reduction(a, axis, keepdims)
     a = np.asarray(a)
-    result = np.full(_core.any(a, axis, keepdims).shape, initial, a.dtype)[()]
-    return choose(result, reduce(a, axis, keepdims)) if np.size(a, axis) > 0 else result
+    extreme = ufunc.reduction(_masked(a, where, initial), axis, keepdims, may_be_empty=True)
+    return ufunc(a.dtype(initial), extreme)
 
 
 def max(
-    a: ArrayLike, axis: Axes = None, *, keepdims: bool = False, initial: ArrayLike = None
+    a: ArrayLike,
+    axis: Axes = None,
+    *,
+    keepdims: bool = False,
+    initial: ArrayLike = None,
+    where: ArrayLike = None,
 ) -> Array:
-    return _extreme(_core.max, _core.maximum, a, axis, keepdims, initial)
+    return _extreme(np.maximum, a, axis, keepdims, initial, where)
 
 
 def min(
-    a: ArrayLike, axis: Axes = None, *, keepdims: bool = False, initial: ArrayLike = None
+    a: ArrayLike,
+    axis: Axes = None,
+    *,
+    keepdims: bool = False,
+    initial: ArrayLike = None,
+    where: ArrayLike = None,
 ) -> Array:
-    return _extreme(_core.min, _core.minimum, a, axis, keepdims, initial)
+    return _extreme(np.minimum, a, axis, keepdims, initial, where)
 
 
 amax = max

@@ -99,7 +99,7 @@ def argsort(
 ) -> Array:
     a = np.ravel(a) if axis is None else _core.with_rank(a, 1)
     if a.ndim != 1:
-        raise NotImplementedError("sorting is supported only for vectors, or with axis=None")
+        return np.apply_along_axis(argsort, -1 if axis is None else axis, a)
     order = _core.arange(a.shape[0])
     width = 1
     while width < a.shape[0]:
@@ -111,14 +111,9 @@ def argsort(
 def sort(
     a: ArrayLike, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None
 ) -> Array:
-    return np.ravel(a)[argsort(a, axis)]
-
-
-def median(a: ArrayLike) -> Array:
-    ordered = sort(a, None)
-    count = ordered.shape[0]
-    middle = np.mean(ordered[(count - 1) // 2 : count // 2 + 1])
-    return _core.where(_core.any(np.isnan(ordered)), np.nan, middle)
+    if axis is None or np.ndim(a) <= 1:
+        return np.ravel(a)[argsort(a, axis)]
+    return np.take_along_axis(np.asarray(a), argsort(a, axis), axis)
 
 
 def interp(

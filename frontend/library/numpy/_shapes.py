@@ -273,3 +273,27 @@ def insert(arr: ArrayLike, obj: Value, values: ArrayLike) -> Array:
     if not -arr.shape[0] <= obj <= arr.shape[0]:
         raise IndexError(f"index {obj} is out of bounds for {arr.shape[0]} elements")
     return concatenate([arr[:obj], ravel(np.asarray(values, arr.dtype)), arr[obj:]])
+
+
+def ix_(*args: ArrayLike) -> tuple[Array, ...]:
+    lines = [np.flatnonzero(a) if np.asarray(a).dtype.kind == "b" else np.asarray(a) for a in args]
+    return tuple(np.meshgrid(*lines, indexing="ij", sparse=True))
+
+
+def pad(array: ArrayLike, pad_width: Value, *, constant_values: float = 0) -> Array:
+    """Pads with one constant."""
+    array = _core.with_rank(array, 1)
+    widths = np.broadcast_to(_core.index(pad_width), (array.ndim, 2))
+    if _core.any(widths < 0):
+        raise ValueError("the widths to pad by must not be negative")
+    for axis in tuple(range(array.ndim)):
+        sides = [
+            _core.full(
+                array.shape[:axis] + (widths[axis, side],) + array.shape[axis + 1 :],
+                _core.weak(constant_values),
+                array.dtype,
+            )
+            for side in (0, 1)
+        ]
+        array = concatenate([sides[0], array, sides[1]], axis)
+    return array

@@ -174,7 +174,7 @@ def boxcox(x: ArrayLike, lmbda: ArrayLike) -> Array:
 
 def _peak(a: ArrayLike, axis: Axes) -> Array:
     """What to subtract so that no exponential overflows."""
-    peak = _core.max(a, axis, True)
+    peak = _core.max(a, axis, True, may_be_empty=True)
     return _core.where(np.isfinite(peak), peak, 0)
 
 

@@ -1,16 +1,20 @@
 """Less common continuous distributions, in a file that is read only when one is asked for."""
 
+import numpy as np
 from _core import (
     Array,
     ArrayLike,
     abs,
+    arctan2,
     betaln,
     exp,
+    expit,
     expm1,
     gammaln,
     log,
     log1p,
     log_ndtr,
+    softplus,
     where,
     xlog1py,
     xlogy,
@@ -116,6 +120,39 @@ class _Invweibull(_Positive):
     def _logpdf(self, z: Array, c: Array) -> Array:
         return log(c) - (c + 1) * log(z) - z**-c
 
+    def _cdf(self, z: Array, c: Array) -> Array:
+        return exp(-(z**-c))
+
+    def _sf(self, z: Array, c: Array) -> Array:
+        return -expm1(-(z**-c))
+
+
+class _Fisk(Continuous):
+    low = 0
+
+    def _parameters(self, c: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1) -> Parameters:
+        return (c,), loc, scale
+
+    def _logpdf(self, z: Array, c: Array) -> Array:
+        return log(c) + xlogy(c - 1, z) - 2 * softplus(c * log(z))
+
+    def _cdf(self, z: Array, c: Array) -> Array:
+        return expit(c * log(z))
+
+    def _sf(self, z: Array, c: Array) -> Array:
+        return expit(-c * log(z))
+
+
+class _Skewnorm(Continuous):
+    def _parameters(self, a: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1) -> Parameters:
+        return (a,), loc, scale
+
+    def _is_valid(self, a: Array) -> Array:
+        return np.isfinite(a)
+
+    def _logpdf(self, z: Array, a: Array) -> Array:
+        return log_ndtr(where(a == 0, 0, a * z)) - 0.5 * z**2 + (_LOG_2 - 0.5 * _LOG_2PI)
+
 
 class _Loggamma(Continuous):
     def _parameters(self, c: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1) -> Parameters:
@@ -138,6 +175,12 @@ class _Halfcauchy(Continuous):
 
     def _logpdf(self, z: Array) -> Array:
         return (_LOG_2 - _LOG_PI) - log1p(z * z)
+
+    def _cdf(self, z: Array) -> Array:
+        return 2 / np.pi * arctan2(z, 1)
+
+    def _sf(self, z: Array) -> Array:
+        return 2 / np.pi * arctan2(1, z)
 
 
 class _Gennorm(Continuous):
@@ -187,6 +230,8 @@ lomax = _Lomax()
 gumbel_r = _GumbelR()
 gengamma = _Gengamma()
 invweibull = _Invweibull()
+fisk = _Fisk()
+skewnorm = _Skewnorm()
 loggamma = _Loggamma()
 genlogistic = _Genlogistic()
 halfcauchy = _Halfcauchy()
