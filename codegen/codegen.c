@@ -9,6 +9,18 @@
 
 bool code_avoids_tables(void) { return target_host().avoids_tables; }
 
+/* LLVM has a quick way with such code. The pieces of a long function are the ones that it calls. */
+static void mark_as_run_once(Builder *b, Ref function) {
+    add_attribute(b, function, LLVMAttributeFunctionIndex, "optnone", 0);
+    add_attribute(b, function, LLVMAttributeFunctionIndex, "noinline", 0);
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+         block = LLVMGetNextBasicBlock(block))
+        for (Ref each = LLVMGetFirstInstruction(block); each; each = LLVMGetNextInstruction(each))
+            if (LLVMIsACallInst(each) && LLVMIsAFunction(LLVMGetCalledValue(each)) &&
+                !LLVMIsDeclaration(LLVMGetCalledValue(each)))
+                mark_as_run_once(b, LLVMGetCalledValue(each));
+}
+
 static Builder *build_module(Arena *arena, const Graph *graph, const char *name, bool is_profiled) {
     Builder *b = builder_create(arena, target_host());
     Plan plan = plan_code(arena, graph);
@@ -18,11 +30,8 @@ static Builder *build_module(Arena *arena, const Graph *graph, const char *name,
     builder_optimize(b, FIRST_PASSES);
     set_branches_apart(b);
     b->last_passes = emit_last_passes(plan.has_scalar_loop);
-    /* Such code runs once, and LLVM's quick way with it saves a millisecond or two. */
-    if (program.only_launches) {
-        add_attribute(b, program.function, LLVMAttributeFunctionIndex, "optnone", 0);
-        add_attribute(b, program.function, LLVMAttributeFunctionIndex, "noinline", 0);
-    }
+    if (program.only_launches)
+        mark_as_run_once(b, program.function);
     return b;
 }
 

@@ -13,7 +13,9 @@ typedef struct {
     int size;     /* about how many vector instructions one copy of the body is */
     int reducing; /* and how many more its long reductions add */
     bool has_single, has_double, has_i64;
-    int scattered; /* loads, stores and accumulates whose lanes are not neighbours */
+    int accesses;  /* loads, stores and accumulates */
+    int sums;      /* just the last */
+    int scattered; /* accesses whose lanes are not neighbours */
     bool has_loop, has_polynomial;
     bool diverges; /* it has a loop that lanes leave at different times */
 } Survey;
@@ -33,6 +35,8 @@ static void survey_node(const Emitter *e, const Node *node, Survey *survey) {
     }
     if (node->op == OP_LOAD || node->op == OP_STORE || node->op == OP_ACCUMULATE) {
         const NodePlan *offset = plan_for(e, node->operands[1]);
+        survey->accesses++;
+        survey->sums += node->op == OP_ACCUMULATE;
         survey->scattered += offset->varies && !offset->is_consecutive;
     }
     survey->diverges |= node->regions[0] && node->op != OP_IF;
@@ -66,9 +70,10 @@ int kernel_width(const Emitter *e, const Node *kernel) {
 static int copies_for(const Emitter *e, const Survey *survey) {
     enum { MAX_SHORT_SIZE = 32, MAX_MEDIUM_SIZE = 128, MAX_LONG_SIZE = 400, MAX_SCATTERED = 2 };
     enum { MAX_POLYNOMIAL_SIZE = 80 };
+    enum { MAX_COPIED_SUMS = 16 }; /* more hide each other's latency */
     int size = survey->size + survey->reducing;
     bool has_registers = target_has_avx512(&e->b->target) && survey->reducing == 0;
-    int copies = size <= MAX_LONG_SIZE ? 2 : 1;
+    int copies = size <= MAX_LONG_SIZE && survey->sums <= MAX_COPIED_SUMS ? 2 : 1;
     if (size <= (has_registers ? MAX_MEDIUM_SIZE : MAX_SHORT_SIZE))
         copies = MAX_COPIES;
     /* Each step of a polynomial waits for the one before. */
@@ -81,10 +86,12 @@ static int copies_for(const Emitter *e, const Survey *survey) {
 }
 
 /* On AVX-512 a mask slows only loads and stores, and those a little. So a body with more to do is
- * compiled once, not again for the tail. */
+ * compiled once, not again for the tail. Elsewhere that takes a body with far more to do. */
 static bool is_always_masked(const Emitter *e, const Survey *survey) {
-    return target_has_avx512(&e->b->target) && survey->scattered == 0 &&
-           survey->size > MAX_LIGHT_SIZE;
+    enum { SIZE_FOR_EACH_MASKED = 256 };
+    int most = target_has_avx512(&e->b->target) ? MAX_LIGHT_SIZE
+                                                : SIZE_FOR_EACH_MASKED * (1 + survey->accesses);
+    return survey->scattered == 0 && survey->size > most;
 }
 
 /* Turns on the first `count` lanes, or all if there are fewer. */

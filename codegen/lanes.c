@@ -32,13 +32,17 @@ Ref any_lane(Emitter *e, const Ref *copies) {
     return any_true(e->b, joined);
 }
 
+static Ref bits_of_lanes(Builder *b, Ref bools) {
+    Ref bits = bits_as(b, bools, LLVMIntTypeInContext(b->context, (unsigned)width_of(bools)));
+    return LLVMBuildZExt(b->at, bits, b->i64, "");
+}
+
 Ref lane_bits(Emitter *e, const Ref *copies) {
     Builder *b = e->b;
     int width = e->lanes.width;
     Ref all = NULL;
     for (int copy = 0; copy < e->lanes.copies; copy++) {
-        Ref bits = bits_as(b, copies[copy], LLVMIntTypeInContext(b->context, (unsigned)width));
-        bits = LLVMBuildZExt(b->at, bits, b->i64, "");
+        Ref bits = bits_of_lanes(b, copies[copy]);
         all = all ? either(b, all, LLVMBuildShl(b->at, bits, int64(b, (int64_t)copy * width), ""))
                   : bits;
     }
@@ -136,28 +140,50 @@ void close_each_lane(Emitter *e, EachLane *each) {
     move_to(b, after);
 }
 
-static Value call_for_each_lane(Emitter *e, const Node *node) {
-    Builder *b = e->b;
-    Dtype dtype = node->type.dtype;
-    LLVMTypeRef vector = memory_type(b, dtype, e->lanes.width);
-    Spilled spilled[MAX_ARITY];
+/* A function of vectors, and of a bit for each lane that is on, which calls the C library. */
+static Ref define_lane_caller(Builder *b, const char *name, const Node *node, LLVMTypeRef vector) {
+    LLVMTypeRef parameters[1 + MAX_ARITY] = {b->i64};
     for (size_t i = 0; i < node->operand_count; i++)
-        spilled[i] = spill(e, node->operands[i]);
-    Ref results = lanes_memory(e, dtype);
-    for (int copy = 0; copy < e->lanes.copies; copy++)
-        store(b, copy_address(e, results, dtype, copy), LLVMConstNull(vector));
-
-    EachLane each = open_each_lane(e);
+        parameters[1 + i] = vector;
+    Ref function = open_function(b, name, vector, parameters, 1 + (unsigned)node->operand_count);
+    Ref results = variable(b, vector, LLVMConstNull(vector));
+    Range lanes = open_filled_range(b, int64(b, 0), int64(b, LLVMGetVectorSize(vector)));
+    Ref bits = LLVMBuildLShr(b->at, LLVMGetParam(function, 0), lanes.index, "");
+    Branch on = open_branch(b, LLVMBuildTrunc(b->at, bits, b->i1, ""), ODDS_EVEN);
     Ref operands[MAX_ARITY];
-    for (size_t i = 0; i < node->operand_count; i++)
-        operands[i] = pick_lane(e, &spilled[i], each.lane);
-    store(b, element_address(b, element_of(vector), results, each.lane),
-          emit_elementwise(b, node, operands));
-    close_each_lane(e, &each);
+    for (unsigned i = 0; i < node->operand_count; i++)
+        operands[i] =
+            LLVMBuildExtractElement(b->at, LLVMGetParam(function, 1 + i), lanes.index, "");
+    Ref result = emit_elementwise(b, node, operands);
+    set(b, results, LLVMBuildInsertElement(b->at, get(b, results), result, lanes.index, ""));
+    close_branch(b, &on);
+    close_range(b, &lanes, int64(b, 1));
+    LLVMBuildRet(b->at, get(b, results));
+    return function;
+}
 
+/* Every such call of one function shares the loop over the lanes. */
+static Value call_for_each_lane(Emitter *e, const Node *node, const Value *operands) {
+    Builder *b = e->b;
+    int width = e->lanes.width;
+    LLVMTypeRef vector = register_type(b, node->type.dtype, width);
+    const char *name = arena_printf(e->arena, "lanes_%s_%sx%d_%s", op_name(node->op),
+                                    suffice_dtype_name(node->type.dtype), width, b->target.cpu);
+    Ref function = LLVMGetNamedFunction(b->module, name);
+    if (!function) {
+        LLVMBasicBlockRef resume = LLVMGetInsertBlock(b->at);
+        function = define_lane_caller(b, name, node, vector);
+        move_to(b, resume);
+    }
     Value value = {.form = FORM_VARYING};
-    for (int copy = 0; copy < e->lanes.copies; copy++)
-        value.copies[copy] = load(b, vector, copy_address(e, results, dtype, copy));
+    for (int copy = 0; copy < e->lanes.copies; copy++) {
+        Ref arguments[1 + MAX_ARITY] = {is_masked(e) ? bits_of_lanes(b, e->lanes.mask[copy])
+                                                     : int64(b, -1)};
+        for (size_t i = 0; i < node->operand_count; i++)
+            arguments[1 + i] = vector_of(e, operands[i], copy);
+        value.copies[copy] =
+            call_pointer(b, function, vector, arguments, 1 + (unsigned)node->operand_count);
+    }
     return value;
 }
 
@@ -248,7 +274,7 @@ Value emit_lane_wise(Emitter *e, const Node *node) {
     if (stride)
         return (Value){FORM_LINEAR, emit_elementwise(e->b, node, plain), stride, {NULL}};
     if (calls_library(node))
-        return call_for_each_lane(e, node);
+        return call_for_each_lane(e, node, operands);
     if (has_rare_path(e, node) && __builtin_popcount((unsigned)e->lanes.copies) == 1)
         return emit_with_one_branch(e, node, operands);
 

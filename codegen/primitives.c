@@ -103,6 +103,11 @@ static Ref ldexp_far(Builder *b, Ref x, Ref power) {
     return choose(b, compare_real(b, LLVMRealUNO, power, power), power, x);
 }
 
+Ref emit_ldexp_near(Builder *b, Ref x, Ref power) {
+    return target_has_avx512(&b->target) ? emit_ldexp(b, x, power)
+                                         : times(b, x, two_to_the(b, power));
+}
+
 Ref emit_ldexp(Builder *b, Ref x, Ref power) {
     if (target_has_avx512(&b->target))
         return call_avx512(b, "scalef", x, power);
@@ -157,6 +162,13 @@ Split emit_split(Builder *b, Ref x, bool for_log) {
     close_branch(b, &rare);
     Ref mantissa = branch_result(b, &rare, unusual.mantissa, usual.mantissa);
     return (Split){mantissa, branch_result(b, &rare, unusual.exponent, usual.exponent)};
+}
+
+Split emit_split_normal(Builder *b, Ref x) {
+    if (target_has_avx512(&b->target))
+        return emit_split(b, x, false);
+    Split split = split_normal(b, x);
+    return (Split){plus(b, split.mantissa, minus(b, x, x)), split.exponent};
 }
 
 /* While the quotient is a whole number that floats can hold, an FMA gives the remainder exactly. */

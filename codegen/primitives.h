@@ -18,6 +18,10 @@ typedef struct {
 
 /* With `for_log`, the mantissa of a number below zero is NaN. */
 Split emit_split(Builder *b, Ref x, bool for_log);
+/* These two need no branch. The first is for a positive normal number, or a NaN, whose exponent is
+ * then anything. The second is for a power within the range of normal numbers, or a NaN `x`. */
+Split emit_split_normal(Builder *b, Ref x);
+Ref emit_ldexp_near(Builder *b, Ref x, Ref power);
 
 /* `address` is that of the constant array `table`. */
 Ref emit_lookup(Builder *b, const Node *table, Ref address, Ref index);

@@ -108,12 +108,13 @@ static Words multiply(Builder *b, Words x, Words y) {
     return (Words){{product, plus(b, x.word[EXPONENT], y.word[EXPONENT]), error}};
 }
 
+/* A product of mantissas is NaN or normal, as a chain is too short to overflow. */
 static Words flush_logs(Builder *b, Words total, Words chain) {
     Ref zero = real_like(total.word[PRODUCT], 0);
     Words joined = multiply(b, (Words){{total.word[PRODUCT], total.word[EXPONENT], zero}}, chain);
     Words errors = add_compensated(b, total.word[ERROR], total.word[ERROR_LOW],
                                    over(b, joined.word[ERROR], joined.word[PRODUCT]));
-    Split split = emit_split(b, joined.word[PRODUCT], false);
+    Split split = emit_split_normal(b, joined.word[PRODUCT]);
     return (Words){{split.mantissa, plus(b, joined.word[EXPONENT], split.exponent),
                     errors.word[HIGH], errors.word[LOW]}};
 }
@@ -121,8 +122,8 @@ static Words flush_logs(Builder *b, Words total, Words chain) {
 /* The mantissa is brought about 1, so that a small result is no difference of large ones. */
 static Ref finish_logs(Builder *b, Words chain) {
     Ref product = chain.word[PRODUCT];
-    Ref shift = emit_split(b, times(b, product, real_like(product, M_SQRT2)), false).exponent;
-    Ref logarithm = emit_libm(b, "log", REFS(emit_ldexp(b, product, negated(b, shift))));
+    Ref shift = emit_split_normal(b, times(b, product, real_like(product, M_SQRT2))).exponent;
+    Ref logarithm = emit_libm(b, "log", REFS(emit_ldexp_near(b, product, negated(b, shift))));
     Ref error = finite_or_zero(b, over(b, chain.word[ERROR], product));
     return emit_mul_add(b, plus(b, chain.word[EXPONENT], shift), real_like(product, M_LN2),
                         plus(b, logarithm, error));

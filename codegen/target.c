@@ -165,7 +165,7 @@ typedef struct {
 static Machine *_Atomic spare_machines[MOST_COMPILERS];
 
 static void destroy_machine(Machine *machine) {
-    if (machine && machine->machine)
+    if (machine)
         LLVMDisposeTargetMachine(machine->machine);
     free(machine);
 }
@@ -176,27 +176,39 @@ static void keep_machine(void *machine) {
     destroy_machine(machine);
 }
 
-LLVMTargetMachineRef target_machine(Arena *arena, const Target *target) {
-    const char *description =
-        arena_printf(arena, "%s %s %s", target->triple, target->cpu, target->features);
+static LLVMTargetMachineRef create_machine(Arena *arena, const Target *target,
+                                           LLVMCodeGenOptLevel level) {
     LLVMTargetRef backend = NULL;
     char *message = NULL;
     if (LLVMGetTargetFromTriple(target->triple, &backend, &message))
         fail(SUFFICE_ERROR_VALUE, NOWHERE, "unknown target '%s': %s", target->triple,
              llvm_take_message(arena, message));
+    return LLVMCreateTargetMachine(backend, target->triple, target->cpu, target->features, level,
+                                   LLVMRelocPIC, LLVMCodeModelDefault);
+}
 
+LLVMTargetMachineRef target_machine_in_haste(Arena *arena, const Target *target) {
+    LLVMTargetMachineRef machine = create_machine(arena, target, LLVMCodeGenLevelNone);
+    arena_defer(arena, (void (*)(void *))LLVMDisposeTargetMachine, machine);
+    return machine;
+}
+
+LLVMTargetMachineRef target_machine(Arena *arena, const Target *target) {
+    const char *description =
+        arena_printf(arena, "%s %s %s", target->triple, target->cpu, target->features);
     Machine *machine = NULL;
     for (size_t i = 0; !machine && i < COUNT_OF(spare_machines); i++)
         machine = atomic_exchange(&spare_machines[i], NULL);
     if (!machine || strcmp(machine->description, description) != 0) {
         destroy_machine(machine);
+        LLVMTargetMachineRef made = create_machine(arena, target, LLVMCodeGenLevelDefault);
         machine = malloc(sizeof(Machine) + strlen(description) + 1);
-        if (!machine)
+        if (!machine) {
+            LLVMDisposeTargetMachine(made);
             fail_out_of_memory();
+        }
         memcpy(machine->description, description, strlen(description) + 1);
-        machine->machine =
-            LLVMCreateTargetMachine(backend, target->triple, target->cpu, target->features,
-                                    LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault);
+        machine->machine = made;
     }
     arena_defer(arena, keep_machine, machine);
     return machine->machine;

@@ -30,6 +30,8 @@ enum { MOST_COMPILERS = 8 }; /* threads that share one compilation */
 
 /* Lent until the arena goes. */
 LLVMTargetMachineRef target_machine(Arena *arena, const Target *target);
+/* One that does not optimise. */
+LLVMTargetMachineRef target_machine_in_haste(Arena *arena, const Target *target);
 
 static inline bool target_has_avx512(const Target *target) { return target->vector_bits == 512; }
 
