@@ -60,6 +60,8 @@ void request_check(const suffice_request *request) {
         fail(SUFFICE_ERROR_VALUE, NOWHERE, "the number of threads cannot be negative");
     if (request->options.threads > 0)
         guard_cap_threads(request->options.threads);
+    if ((unsigned)request->order > SUFFICE_KEEP_ORDER)
+        fail(SUFFICE_ERROR_VALUE, NOWHERE, "%d is not a suffice_order", (int)request->order);
 }
 
 static size_t input_by_name(Arena *arena, const Graph *graph, const char *name) {

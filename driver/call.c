@@ -1,5 +1,6 @@
 /* Calling a function. Whatever can fail comes first; only then do arguments and state change. */
 #include "driver/arguments.h"
+#include "driver/order.h"
 #include "driver/results.h"
 #include "driver/specialisation.h"
 #include "driver/state.h"
@@ -31,8 +32,8 @@ static void *allocate_output(void *user, size_t index, const Tensor *output) {
     if (destination->kind == OUTPUT_STATE) {
         arena = routing->homes[index] = arena_create(arena);
     } else if (options->allocate && destination_is_result(destination)) {
-        Tensor placed = *output;
-        placed.data = options->allocate(options->user, (size_t)destination->target, output);
+        Tensor placed = destination->is_transposed ? tensor_transposed(output) : *output;
+        placed.data = options->allocate(options->user, (size_t)destination->target, &placed);
         if (!placed.data || overlapping_argument(routing->request, &placed, -1) < 0)
             return placed.data;
         routing->supplied[index] = placed.data;
@@ -84,6 +85,8 @@ static void fill_result(const Routing *routing, size_t index, suffice_results *r
     const Destination *destination = &routing->code->destinations[index];
     if (!destination_is_result(destination))
         return;
+    if (destination->is_transposed)
+        routing->outputs[index] = tensor_transposed(&routing->outputs[index]);
     Tensor *tensor = &results->tensors[destination->target];
     *tensor = routing->outputs[index];
     if (routing->supplied[index])

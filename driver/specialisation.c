@@ -5,6 +5,7 @@
 
 #include "driver/arguments.h"
 #include "driver/labels.h"
+#include "driver/order.h"
 #include "driver/state.h"
 #include "ir/inputs.h"
 #include "ir/verify.h"
@@ -27,6 +28,7 @@ struct CallSignature {
     size_t argument_count, gradient_count;
     const Key *arguments, *state;
     const char *const *gradients;
+    suffice_order order;
 };
 
 /* A bit for each axis of extent 1, which source can tell from any other. A graph cannot. */
@@ -143,6 +145,7 @@ static bool try_to_bind(const Call *call, const Specialisation *candidate) {
     const suffice_request *request = call->request;
     if (signature->argument_count != request->argument_count ||
         signature->gradient_count != request->gradient_count ||
+        signature->order != request->order ||
         !keys_match(signature->arguments, request->arguments, request->argument_count) ||
         !keys_match(signature->state, call->values.state, call->values.state_count) ||
         !same_strings(signature->gradients, request->gradients, (int64_t)request->gradient_count))
@@ -237,16 +240,23 @@ static Specialisation *compile(const Call *call, suffice_function *function) {
                   function->module),
         make_keys(arena, lowering.state, lowering.state_count, NULL, function->module),
         copy_strings(arena, request->gradients, request->gradient_count),
+        request->order,
     };
     Specialisation *made = NEW(arena, Specialisation);
     made->arena = arena;
     made->signature = arena_copy(arena, &signature, 1, sizeof signature);
-    made->program = program_compile(arena, lowered.graph, gradients, missing);
+    bool *is_transposed = NEW_ARRAY(scratch, bool, lowered.graph->outputs.count);
+    const Graph *ordered = order_results(arena, lowered.graph, request->order, is_transposed);
+    made->program = program_compile(arena, ordered, gradients, missing);
     made->graph = program_graph(made->program);
     made->input_arguments = lowered.input_arguments;
     for (size_t i = 0; i < request->argument_count; i++)
         made->has_baked_values |= lowered.is_baked[i];
     route_outputs(made, function, request, &lowered);
+    for (size_t i = 0; i < lowered.graph->outputs.count; i++) {
+        made->destinations[i].is_transposed = is_transposed[i];
+        made->is_direct &= !is_transposed[i];
+    }
     route_labels(scratch, made, request, lowered.graph);
     arena_destroy(scratch);
     arena_move(arena, NULL);

@@ -170,5 +170,20 @@ static inline bool has_axis(int64_t mask, int axis) { return ((mask >> axis) & 1
 static inline int permuted_axis(const Node *transpose, int axis) {
     return (int)((transpose->number >> (4 * axis)) & 15);
 }
+/* Whether it is a reshape that only gives one extent another name. */
+static inline bool node_keeps_axes(const Node *node) {
+    if (node->op != OP_RESHAPE || node_rank(node) != node_rank(node->operands[0]))
+        return false;
+    int changed = 0;
+    for (int axis = 0; axis < node_rank(node); axis++)
+        changed += node_extent(node, axis) != node_extent(node->operands[0], axis);
+    return changed <= 1;
+}
+static inline bool node_reverses_axes(const Node *node) {
+    bool reverses = node->op == OP_TRANSPOSE;
+    for (int axis = 0; reverses && axis < node_rank(node); axis++)
+        reverses = permuted_axis(node, axis) == node_rank(node) - 1 - axis;
+    return reverses;
+}
 
 #endif

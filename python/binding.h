@@ -83,6 +83,8 @@ void call_leave(Call *call);
 bool library_is_idle(void);
 /* Whether an output can be written straight into the array. */
 bool can_hold(PyArrayObject *array, const suffice_tensor *tensor);
+/* Offers an array for the first result, which is then made in that array's order. */
+void call_set_out(Call *call, PyObject *out);
 PyObject *new_scalar(const void *value, suffice_dtype dtype);
 /* Takes both references. The second may be NULL, after an error. */
 PyObject *pair_of(PyObject *first, PyObject *second);

@@ -60,8 +60,20 @@ void call_leave(Call *call) {
 
 bool library_is_idle(void) { return calls_in_progress == 0; }
 
+/* Of a packed tensor. With one long axis, the two orders are the same. */
+static bool is_by_columns(const suffice_tensor *tensor) {
+    return tensor->rank > 1 && tensor->strides[0] < tensor->strides[tensor->rank - 1];
+}
+
+void call_set_out(Call *call, PyObject *out) {
+    call->out = out;
+    call->request.order =
+        PyArray_ISFORTRAN((PyArrayObject *)out) ? SUFFICE_COLUMN_MAJOR : SUFFICE_ROW_MAJOR;
+}
+
 bool can_hold(PyArrayObject *array, const suffice_tensor *tensor) {
-    bool holds = PyArray_ISCARRAY(array) && PyArray_TYPE(array) == numpy_type(tensor->dtype) &&
+    bool holds = (is_by_columns(tensor) ? PyArray_ISFARRAY(array) : PyArray_ISCARRAY(array)) &&
+                 PyArray_TYPE(array) == numpy_type(tensor->dtype) &&
                  PyArray_NDIM(array) == tensor->rank;
     for (int axis = 0; holds && axis < tensor->rank; axis++)
         holds = PyArray_DIM(array, axis) == tensor->shape[axis];
@@ -75,7 +87,8 @@ static void *allocate_array(Call *call, size_t index, const suffice_tensor *tens
     if (index == 0 && call->out && can_hold((PyArrayObject *)call->out, tensor))
         output->array = Py_NewRef(call->out);
     else
-        output->array = PyArray_SimpleNew(tensor->rank, tensor->shape, numpy_type(tensor->dtype));
+        output->array = PyArray_EMPTY(tensor->rank, tensor->shape, numpy_type(tensor->dtype),
+                                      is_by_columns(tensor));
     if (!output->array)
         return NULL;
     output->next = call->outputs;
@@ -130,7 +143,8 @@ bool call_begin(Call *call, size_t argument_capacity) {
     call->request = (suffice_request){.options = {.allocate = allocate_output,
                                                   .print = print_line,
                                                   .interrupted = is_interrupted,
-                                                  .user = call}};
+                                                  .user = call},
+                                      .order = SUFFICE_KEEP_ORDER};
     call->arguments = call_allocate(call, argument_capacity * sizeof *call->arguments);
     call->request.arguments = call->arguments;
     return call->arguments;

@@ -73,7 +73,7 @@ static Conversion add_vector(Call *call, Vector given, bool takes_out) {
         if (name && takes_out && PyUnicode_CompareWithASCIIString(name, "out") == 0) {
             if (!PyArray_CheckExact(value) || !PyArray_ISWRITEABLE((PyArrayObject *)value))
                 return NOT_PLAIN;
-            call->out = value;
+            call_set_out(call, value);
             call->out_position = i;
             continue;
         }

@@ -46,7 +46,8 @@ static PyObject *call_handle(PyObject *Py_UNUSED(module), PyObject *arguments) {
     SCOPED Call call;
     if (!call_begin_with(&call, pairs, gradients))
         return NULL;
-    call.out = PyArray_CheckExact(out) ? out : NULL;
+    if (PyArray_CheckExact(out))
+        call_set_out(&call, out);
     return invoke(&call, handle, gradients != Py_None);
 }
 

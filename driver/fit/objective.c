@@ -84,7 +84,8 @@ static void arrange_arguments(Objective *objective, const suffice_fit_request *r
     }
     for (size_t i = varied; i < count; i++)
         arguments[i] = request->fixed[i - varied];
-    objective->request = (suffice_request){arguments, count, names, varied, request->options};
+    objective->request =
+        (suffice_request){arguments, count, names, varied, .options = request->options};
     objective->request.options.allocate = NULL;
 }
 

@@ -98,9 +98,9 @@ typedef struct {
 /* How compiled code runs. NULL, or all zeros, gives the defaults. */
 typedef struct {
     int threads; /* a cap; 0 for SUFFICE_THREADS or else every processor */
-    /* Supplies row-major memory for output number `index`, whose dtype and shape are set, or NULL
-     * to fail the call. Gradients are numbered after the outputs. Memory that overlaps an argument
-     * costs a copy. By default the results own their memory. */
+    /* Supplies packed memory for output number `index`, whose dtype, shape and strides are set, or
+     * NULL to fail the call. Gradients are numbered after the outputs. Memory that overlaps an
+     * argument costs a copy. By default the results own their memory. */
     void *(*allocate)(void *user, size_t index, const suffice_tensor *output);
     void (*print)(void *user, const char *line); /* receives the program's print() calls */
     /* Polled on the calling thread during long work; true stops the call with an error. */

@@ -28,12 +28,20 @@ SUFFICE_API const char *suffice_function_name(const suffice_function *function);
 SUFFICE_API size_t suffice_function_parameter_count(const suffice_function *function);
 SUFFICE_API const char *suffice_function_parameter(const suffice_function *function, size_t index);
 
+/* How a function's results of two or more axes lie in memory. */
+typedef enum {
+    SUFFICE_ROW_MAJOR,
+    SUFFICE_COLUMN_MAJOR,
+    SUFFICE_KEEP_ORDER, /* column-major for a map of column-major arrays, as in NumPy */
+} suffice_order;
+
 typedef struct {
     const suffice_argument *arguments;
     size_t argument_count;
     const char *const *gradients; /* the parameters to differentiate the first output by */
     size_t gradient_count;
     suffice_run_options options;
+    suffice_order order; /* a model's results, and gradients, are always row-major */
 } suffice_request;
 
 /* If the function assigns into an argument, a call that succeeds writes to the caller's memory. */

@@ -17,7 +17,8 @@ static Access memory_access(const Node *node) {
     unsigned flags = node->op == OP_INPUT ? (unsigned)node->number : 0;
     int rank = node_rank(node);
     int packed_axis = flags & INPUT_COLUMN_MAJOR ? 0 : rank - 1;
-    Access access = {.is_flat = rank <= 1 || !(flags & (INPUT_COLUMN_MAJOR | INPUT_STRIDED))};
+    Access access = {.is_flat = rank <= 1 || !(flags & (INPUT_COLUMN_MAJOR | INPUT_STRIDED)),
+                     .is_flat_by_columns = rank == 0 || (rank > 1 && (flags & INPUT_COLUMN_MAJOR))};
     for (int axis = 0; axis < rank; axis++)
         access.penalty[axis] = axis == packed_axis ? 0 : (uint8_t)rank;
     return access;
@@ -40,11 +41,12 @@ static void merge_work(Access *into, Access other) {
 }
 
 Access plan_joint_access(const Plan *plan, const Node *const *operands, size_t count) {
-    Access joint = {.is_flat = true};
+    Access joint = {.is_flat = true, .is_flat_by_columns = true};
     for (size_t i = 0; i < count; i++) {
         Access access = plan_access(plan, operands[i]);
         merge_work(&joint, access);
         joint.is_flat &= access.is_flat;
+        joint.is_flat_by_columns &= access.is_flat_by_columns;
         for (int axis = 0; axis < MAX_RANK; axis++)
             joint.penalty[axis] = (uint8_t)larger(joint.penalty[axis], access.penalty[axis]);
     }
@@ -149,6 +151,8 @@ static Access reduction_access(const Node *node, Access terms, const Nest *nest)
 
 static Access view_access(const Plan *plan, const Node *node) {
     Access source = plan_access(plan, node->operands[0]);
+    if (node_keeps_axes(node))
+        return source;
     if (node->op == OP_RESHAPE) {
         Access access = memory_access(node);
         merge_work(&access, source);
@@ -156,7 +160,9 @@ static Access view_access(const Plan *plan, const Node *node) {
         return access;
     }
     Access access = source;
-    access.is_flat = node->op == OP_BROADCAST && node_is_scalar(node->operands[0]);
+    bool is_constant = node->op == OP_BROADCAST && node_is_scalar(node->operands[0]);
+    access.is_flat = is_constant || (node_reverses_axes(node) && source.is_flat_by_columns);
+    access.is_flat_by_columns = is_constant || (node_reverses_axes(node) && source.is_flat);
 
     for (int axis = 0, from = 0; axis < node_rank(node); axis++) {
         if (node->op == OP_BROADCAST)
@@ -181,7 +187,7 @@ static Access take_access(const Plan *plan, const Node *node) {
         access.penalty[axis] = (uint8_t)larger(access.penalty[axis], node_rank(node->operands[0]));
     if (picks == 0)
         merge_work(&access, source);
-    access.is_flat = false;
+    access.is_flat = access.is_flat_by_columns = false;
     access.weight += picks > 0;
     return access;
 }
@@ -202,6 +208,7 @@ static Access lazy_access(const Plan *plan, const Node *node) {
         access.code += (float)own;
     } else {
         access.is_flat &= node->op == OP_ASSUME;
+        access.is_flat_by_columns &= node->op == OP_ASSUME;
     }
     return access;
 }

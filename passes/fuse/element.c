@@ -149,6 +149,8 @@ static const Node *rearranged_element(Fuser *fuser, const Node *old, const Point
         return reshaped_element(fuser, old, point);
     if (old->op == OP_CONCATENATE)
         return concatenated_element(fuser, old, point);
+    if (point->is_flat) /* a transpose, whose offset is its operand's in the other order */
+        return pull(fuser, old->operands[0], point);
     Point source = *point;
     if (old->op == OP_SLICE)
         source.at[old->number] = sliced_index(fuser, old, point->at[old->number]);
@@ -225,7 +227,10 @@ static bool is_shared_in_tile(const Fuser *fuser, const Node *old, const Point *
 }
 
 static const Node *try_element(Fuser *fuser, const Node *old, const Point *point) {
-    if (buffer_of(fuser, old)) {
+    /* A stashed copy is row-major, whatever order the walk is in. */
+    bool is_by_columns =
+        point->is_flat && is_lazy(fuser, old) && !plan_access(&fuser->plan, old).is_flat;
+    if (buffer_of(fuser, old) && !is_by_columns) {
         Storage storage = buffer_storage(fuser, buffer_of(fuser, old));
         return storage_load(fuser, &storage, point);
     }

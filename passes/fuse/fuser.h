@@ -19,7 +19,8 @@
 #include "passes/counters.h"
 #include "passes/fuse/plan.h"
 
-/* A place in a tensor: an index for each axis or, if flat, one row-major offset in at[0]. */
+/* A place in a tensor: an index for each axis or, if flat, one offset in at[0], in the order that
+ * its Access allows. */
 typedef struct {
     bool is_flat;
     const Node *at[MAX_RANK];
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
     int rank;
     const Node *buffer, *origin, *strides[MAX_RANK];
+    bool is_by_columns;
 } Storage;
 
 /* A run of rows short enough to stay in cache. Work that needs several loop nests does them all on
@@ -36,10 +38,9 @@ typedef struct {
 typedef struct {
     Region *region;
     const Node *all_rows, *start, *count, *capacity;
+    int64_t most_rows;
     Map windows;
 } Tile;
-
-enum { LONGEST_TILE = 512 };
 
 typedef struct {
     const Node *old;

@@ -104,7 +104,10 @@ const Node *new_buffer(Fuser *fuser, Type type) {
 Storage buffer_storage(Fuser *fuser, const Node *buffer) {
     Graph *to = fuser->to;
     unsigned flags = buffer->op == OP_INPUT ? (unsigned)buffer->number : 0;
-    Storage storage = {.rank = node_rank(buffer), .buffer = buffer, .origin = build_i64(to, 0)};
+    Storage storage = {.rank = node_rank(buffer),
+                       .buffer = buffer,
+                       .origin = build_i64(to, 0),
+                       .is_by_columns = flags & INPUT_COLUMN_MAJOR};
     const Node *stride = build_i64(to, 1);
     for (int i = 0; i < storage.rank; i++) {
         int axis = flags & INPUT_COLUMN_MAJOR ? i : storage.rank - 1 - i;
@@ -118,7 +121,8 @@ Storage buffer_storage(Fuser *fuser, const Node *buffer) {
 const Node *storage_offset(Fuser *fuser, const Storage *storage, const Point *point) {
     Graph *to = fuser->to;
     if (point->is_flat)
-        return BUILD(to, OP_MUL, point->at[0], storage->strides[storage->rank - 1]);
+        return BUILD(to, OP_MUL, point->at[0],
+                     storage->strides[storage->is_by_columns ? 0 : storage->rank - 1]);
     const Node *offset = storage->origin;
     for (int axis = 0; axis < storage->rank; axis++)
         offset =

@@ -10,7 +10,8 @@ typedef struct {
     uint8_t
         penalty[MAX_RANK]; /* the rank of the largest array that stepping along the axis jumps in */
     bool is_flat;          /* it can be walked by one row-major offset */
-    int weight;            /* about the operations on the longest path; 0 for a plain read */
+    bool is_flat_by_columns; /* or by one column-major offset */
+    int weight;              /* about the operations on the longest path; 0 for a plain read */
     float code; /* about the operations that each further element adds, with shared ones divided */
     const Node *inner_extent; /* the length of a loop that each element needs, if any */
 } Access;

@@ -3,8 +3,9 @@
 #include "passes/fuse/indices.h"
 
 /* A flat task has one loop, over every element. */
-static void flatten(Task *task) {
-    task->is_flat = task->access.is_flat && task->space->rank > 1 && task->nest.count > 0;
+static void flatten(Task *task, bool in_any_order) {
+    bool is_packed = task->access.is_flat || (in_any_order && task->access.is_flat_by_columns);
+    task->is_flat = is_packed && task->space->rank > 1 && task->nest.count > 0;
     if (task->is_flat)
         task->nest = (Nest){.count = 1, .looped = 1};
 }
@@ -24,7 +25,7 @@ Task fill_task(const Fuser *fuser, const Node *old, bool is_row_major) {
     } else {
         task.nest = plan_nest(plan, task.space, task.access, is_row_major);
         if (is_row_major)
-            flatten(&task);
+            flatten(&task, false);
     }
     return task;
 }
@@ -34,7 +35,7 @@ static Task accumulating_task(const Fuser *fuser, const Node *old) {
     task.kind = task.nest.looped & ~task.reduced ? TASK_ACCUMULATE : TASK_TOTALS;
     task.access = plan_joint_access(&fuser->plan, old->operands, old->operand_count);
     if (task.reduced == all_axes(task.space->rank))
-        flatten(&task);
+        flatten(&task, true);
     return task;
 }
 

@@ -4,6 +4,9 @@
 
 enum {
     TILE_ELEMENTS = 8192,
+    LONGEST_TILE = 512,
+    LONGEST_STREAMED_TILE = 4096,
+    COLUMN_TILE_ELEMENTS = 32768,
     TILE_ROW_MULTIPLE = 16, /* whole vectors, for every dtype and target */
     FEWEST_TILES = 8,       /* so that a few very long rows still go to several threads */
     LARGEST_UNTILED = 4096,
@@ -26,15 +29,48 @@ static const Node *row_width(Fuser *fuser, const Task *task) {
     return total->op == OP_CONST && total->number <= LARGEST_UNTILED ? NULL : width;
 }
 
-/* It depends on sizes alone, as the bits of a sum depend on it. */
-static const Node *rows_in_tile(Graph *to, const Node *rows, const Node *width) {
+/* Whether vectors run down the columns in all that needs more than one loop. */
+static bool runs_down_columns(const Task *tasks, size_t count) {
+    bool any = false;
+    for (size_t i = 0; i < count; i++) {
+        const Nest *nest = &tasks[i].nest;
+        if (nest->count > 1 && nest->axes[nest->count - 1] != nest->rows)
+            return false;
+        any |= nest->count > 1;
+    }
+    return any;
+}
+
+/* Each column's run then has a fixed cost, so longer runs are worth the second level of cache. */
+static const Node *rows_in_tile(Graph *to, const Node *rows, const Node *width, int64_t elements) {
     return FORMULA(to,
                    "rows, width, elements, multiple, longest, fewest:"
                    "fitting = floor_divide(floor_divide(elements, maximum(width, 1)), multiple);"
                    "usual = minimum(maximum(fitting, 1) * multiple, longest);"
                    "where(width < elements, usual, minimum(usual, floor_divide(rows, fewest) + 1))",
-                   rows, width, build_i64(to, TILE_ELEMENTS), build_i64(to, TILE_ROW_MULTIPLE),
+                   rows, width, build_i64(to, elements), build_i64(to, TILE_ROW_MULTIPLE),
                    build_i64(to, LONGEST_TILE), build_i64(to, FEWEST_TILES));
+}
+
+/* One task that reads each element once needs tiles only for the threads. */
+static const Node *rows_in_streamed_tile(Graph *to, const Node *rows, const Node *width) {
+    return FORMULA(
+        to,
+        "rows, width, elements, multiple, longest, fewest:"
+        "wanted = maximum(floor_divide(rows, fewest), floor_divide(elements, maximum(width, 1)));"
+        "minimum((floor_divide(wanted, multiple) + 1) * multiple, longest)",
+        rows, width, build_i64(to, COLUMN_TILE_ELEMENTS), build_i64(to, TILE_ROW_MULTIPLE),
+        build_i64(to, LONGEST_STREAMED_TILE), build_i64(to, FEWEST_TILES));
+}
+
+/* It depends on sizes alone, as the bits of a sum depend on it. */
+static void size_tile(Graph *to, Tile *tile, const Task *tasks, size_t count, const Node *width) {
+    bool by_columns = runs_down_columns(tasks, count);
+    bool is_streamed = by_columns && count == 1 && !tasks->access.inner_extent;
+    tile->most_rows = is_streamed ? LONGEST_STREAMED_TILE : LONGEST_TILE;
+    tile->capacity = is_streamed ? rows_in_streamed_tile(to, tile->all_rows, width)
+                                 : rows_in_tile(to, tile->all_rows, width,
+                                                by_columns ? COLUMN_TILE_ELEMENTS : TILE_ELEMENTS);
 }
 
 void run_in_tiles(Fuser *fuser, const Task *tasks, size_t count) {
@@ -51,7 +87,7 @@ void run_in_tiles(Fuser *fuser, const Task *tasks, size_t count) {
     }
     Tile tile = {.all_rows = fused(fuser, tasks[0].space->extents[tasks[0].nest.rows]),
                  .windows = {.arena = fuser->arena}};
-    tile.capacity = rows_in_tile(to, tile.all_rows, width);
+    size_tile(to, &tile, tasks, count, width);
     Loops loops = {0};
     const Node *tiles = FORMULA(to, "rows, each: floor_divide(rows + each - 1, each)",
                                 tile.all_rows, tile.capacity);
@@ -96,7 +132,8 @@ static Storage new_window(Fuser *fuser, const Node *old, int axis, int packed_ax
     for (int i = 0; i < window.rank; i++) {
         int next = (packed_axis + window.rank - i) % window.rank;
         window.strides[next] = size;
-        const Node *rows = window.rank == 1 ? build_i64(to, LONGEST_TILE) : fuser->tile->capacity;
+        const Node *rows =
+            window.rank == 1 ? build_i64(to, fuser->tile->most_rows) : fuser->tile->capacity;
         size = BUILD(to, OP_MUL, size, next == axis ? rows : fused(fuser, node_extent(old, next)));
     }
     window.buffer = new_buffer(fuser, (Type){old->type.dtype, graph_shape(to, 1, &size)});

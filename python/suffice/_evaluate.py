@@ -79,7 +79,8 @@ def evaluate(
                 raise _errors.NameError(f"name {name!r} is not defined, in {ex!r}")
     if out is None:
         result = function(**named)
-        return np.asfortranarray(result) if order == "F" and result.ndim > 1 else result
+        is_ordered = order in ("C", "F") and result.ndim > 1
+        return np.asarray(result, order=order) if is_ordered else result
     if casting == "same_kind" and "out" not in names:
         return function(out=out, **named)
     np.copyto(out, function(**named), casting)
