@@ -197,6 +197,20 @@ bool cell_number(Bytes cell, Notation notation, double *value) {
     return true;
 }
 
+bool cell_is_amount(Bytes cell) {
+    static const char *const SIGNS[] = {"%", "$", "\u00A3", "\u00A5", "\u20AC"};
+    static const char FIGURES[] = "0123456789.,' \u00A0";
+    const char *text = cell.start + (*cell.start == '-');
+    const char *sign = text + strspn(text, FIGURES);
+    sign -= sign > text && sign[-1] == '\xC2'; /* some signs start as a no-break space does */
+    for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
+        if (strncmp(sign, SIGNS[i], strlen(SIGNS[i])) == 0) {
+            const char *rest = sign + strlen(SIGNS[i]);
+            return rest[strspn(rest, FIGURES)] == '\0' && strpbrk(text, "0123456789");
+        }
+    return false;
+}
+
 bool cell_truth(Bytes cell, double *value) {
     static const char *const YES[] = {"true", "yes"}, *const NO[] = {"false", "no"};
     bool is_true = is_one_of(cell.start, YES, COUNT_OF(YES));

@@ -15,6 +15,8 @@ bool cell_number(Bytes cell, Notation notation, double *value);
 /* The same, more quickly, for most numbers, and NaN for any other cell. This one need not end in a
  * zero byte, if its line ends. */
 double cell_usual_number(Bytes cell, char mark);
+/* Whether it is figures with a currency or per cent sign, such as $1,200. */
+bool cell_is_amount(Bytes cell);
 bool cell_truth(Bytes cell, double *value);
 /* Among labels, spellings such as "none" and "-" are labels like any other. */
 bool cell_is_missing(Bytes cell, bool among_labels);

@@ -8,11 +8,13 @@
 #include "support/map.h"
 #include "support/text.h"
 
-enum { HEADER_SEARCH_ROWS = 100, COLUMN_LIMIT = 100000 };
+enum { HEADER_SEARCH_ROWS = 100, COLUMN_LIMIT = 100000, TYPO_COLUMNS = 100 };
 
 typedef struct {
     Arena *arena;
     Map exact, folded; /* the wanted names, as sets */
+    LIST(const char *) keys;
+    bool allows_typos;
 } Wanted;
 
 typedef struct {
@@ -41,12 +43,13 @@ static bool is_intercept(const suffice_selection *selection, size_t key) {
 }
 
 static Wanted collect_wanted(Arena *arena, const suffice_selection *selections, size_t count) {
-    Wanted wanted = {arena, {.arena = arena}, {.arena = arena}};
+    Wanted wanted = {.arena = arena, .exact = {.arena = arena}, .folded = {.arena = arena}};
     for (size_t i = 0; i < count; i++)
         for (size_t k = 0; k < selections[i].key_count; k++) {
             if (is_intercept(&selections[i], k))
                 continue;
             const char *key = selections[i].keys[k], *folded = name_fold(arena, key);
+            PUSH(arena, &wanted.keys, key);
             map_put(&wanted.exact, key, strlen(key), key);
             map_put(&wanted.folded, folded, strlen(folded), key);
         }
@@ -66,7 +69,9 @@ static Candidate examine_row(const Wanted *wanted, const Scanner *row, bool *has
     for (size_t i = 0; i < row->filled && i < row->width; i++) {
         *has_numbers |= cell_form(row->cells[i]) != FORM_WORD;
         const char *folded = name_fold(scratch, row->cells[i].start);
-        if (contains(&wanted->folded, folded))
+        bool is_near = wanted->allows_typos && i < TYPO_COLUMNS &&
+                       text_nearest(row->cells[i].start, wanted->keys.items, wanted->keys.count);
+        if (is_near || contains(&wanted->folded, folded))
             map_put(&seen, folded, strlen(folded), folded);
     }
     candidate.matches = seen.count;
@@ -116,7 +121,8 @@ static Candidate choose_row(const Wanted *wanted, Bytes head, const char *path,
     for (const char *separator = *given ? given : usual; *separator; separator++)
         search_rows(wanted, head, *separator, &best);
     if (best.width == 0)
-        file_fail(path, "it has no header: it is empty, or its first quote is never closed");
+        file_fail(path, "it has no header: it is empty, its first quote is never closed, or it "
+                        "needs --separator");
     if (best.width > COLUMN_LIMIT)
         fail(SUFFICE_ERROR_LIMIT, NOWHERE, "%s: it has more than %d columns", path, COLUMN_LIMIT);
     return best;
@@ -222,6 +228,10 @@ CsvLayout csv_find_header(Arena *arena, Bytes head, const char *path,
     Arena *scratch = arena_create(arena);
     Wanted wanted = collect_wanted(scratch, selections, count);
     Candidate row = choose_row(&wanted, head, path, options);
+    if (row.matches == 0) { /* the message should suggest a column, not a title */
+        wanted.allows_typos = true;
+        row = choose_row(&wanted, head, path, options);
+    }
     CsvLayout layout = {
         .source = {.path = path},
         .separator = row.separator,

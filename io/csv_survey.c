@@ -7,7 +7,7 @@ enum { SURVEY_BYTES = 1 << 18 };
 
 typedef struct {
     size_t forms[FORM_COUNT];
-    size_t truths, present;
+    size_t truths, amounts, present;
 } Tally;
 
 static void tally_cell(Tally *tally, Bytes cell) {
@@ -18,6 +18,7 @@ static void tally_cell(Tally *tally, Bytes cell) {
     tally->present++;
     tally->forms[form]++;
     tally->truths += form == FORM_WORD && cell_truth(cell, &value);
+    tally->amounts += form == FORM_WORD && cell_is_amount(cell);
 }
 
 static bool every_column_seen(const CsvLayout *layout, const Tally *tallies) {
@@ -46,12 +47,11 @@ static char file_mark(const CsvLayout *layout, const Tally *tallies) {
             all.forms[form] += tallies[i].forms[form];
     if (sure_mark(&all))
         return sure_mark(&all);
-    bool looks_continental = all.forms[FORM_UNSURE_COMMA] >= all.forms[FORM_UNSURE_POINT];
-    return layout->separator == ';' && looks_continental ? ',' : '.';
+    return layout->separator == ';' ? ',' : '.';
 }
 
 static void decide(Column *column, const Tally *tally, char given_mark, char usual_mark) {
-    size_t words = tally->forms[FORM_WORD];
+    size_t words = tally->forms[FORM_WORD] - tally->amounts; /* those would be misread as labels */
     if (!column->is_declared && tally->present > 0 && tally->truths == tally->present)
         column->kind = COLUMN_BOOLS;
     else if (column->is_declared || words > tally->present - words)

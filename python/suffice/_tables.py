@@ -1,5 +1,6 @@
 """Data that comes as a table, in batches or in partitions."""
 
+import difflib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -55,6 +56,8 @@ def names_in(table: Any) -> list[Any]:
     """The names of a table's columns."""
     if isinstance(table, Mapping):
         return list(table)
+    if isinstance(table, np.ndarray) and table.dtype.names:
+        return list(table.dtype.names)
     names = list(table.columns) if is_from(table, "dask") else column_names(table)
     if names is None:
         raise _errors.TypeError(
@@ -73,7 +76,9 @@ def choose_columns(table: Any, choice: Choice | None, is_wanted: Callable[[str],
     for name in columns_in(chosen):
         if names.count(name) != 1:
             amount = "several columns" if name in names else "no column"
-            raise _errors.NameError(f"the table has {amount} named {name!r}: {listed}")
+            near = difflib.get_close_matches(str(name), [str(n) for n in names if n != name], 1)
+            hint = f"; did you mean {near[0]!r}?" if near and name not in names else ""
+            raise _errors.NameError(f"the table has {amount} named {name!r}: {listed}{hint}")
     return chosen
 
 

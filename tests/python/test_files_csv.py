@@ -68,6 +68,13 @@ REFUSED = {
     "thousands or decimal": ('x,y\n"1,234",a\n', "t.csv:2: '1,234' in column 'x' is ambiguous"),
     "thousands among points": ('x\n1.5\n"1,234"\n', "t.csv:3: '1,234' in column 'x' is ambiguous"),
     "points among commas": ("x;y\n1.234;2,5\n", "t.csv:2: '1.234' in column 'x' is ambiguous"),
+    "points and semicolons": (
+        "x;y\n987;a\n1.234;b\n",
+        "t.csv:3: '1.234' in column 'x' is ambiguous",
+    ),
+    "dollars": ('x\n"$1,200"\n-$5\n', "t.csv:2: '$1,200' in column 'x' is not a number"),
+    "pounds": ("x\n\u00a35\n", "t.csv:2: '\u00a35' in column 'x' is not a number"),
+    "per cent": ("x;y\n12,5\u00a0%;a\n", "%' in column 'x' is not a number"),
     "two marks": ("x;y\n1,5;a\n2,5;a\n3.5;a\n", "t.csv:4: '3.5' in column 'x' has another"),
     "two columns": ("Title\nx,x\n1,2\n", "t.csv:2: 'x' is ambiguous: two columns"),
     "short row": ("x,y\n1,2\n3\n", "t.csv:3: the row is ragged: it has 1 cell,"),
@@ -128,6 +135,7 @@ def test_column_names_match_loosely_and_typos_get_a_suggestion(run):
     columns = "x=t.csv:sepal_length,body_mass_g,\u03b4t,a:b"
     assert run(content, columns) == [[1, 2, 3, 4]]
     assert "did you mean 'Sepal.Length'" in run(content, "x=t.csv:Sepal.Lenght", status=1)
+    assert "did you mean 'minutes'" in run("Waits\nminutes\n1\n", "x=t.csv:minute", status=1)
     assert "name a column" in run(content, "x=t.csv", status=1)
 
 

@@ -113,6 +113,13 @@ def test_a_table_supplies_parameters_by_name(frame):
         suffice.jit(REGRESSION).bind(frame, {"X": ["z"]})
 
 
+def test_a_structured_array_is_a_table():
+    rows = np.array([(1, 2.0), (3, 4.0)], [("k", "i2"), ("mass", "f8")])
+    assert suffice.jit(NORMAL).bind(rows, {"x": "mass"})(0.0) == -20
+    with pytest.raises(NameError, match="did you mean 'mass'"):
+        suffice.jit(NORMAL).bind(rows, {"x": "mas"})
+
+
 @pytest.mark.parametrize("source", ["reader", "batches", "parquet", "polars", "duckdb"])
 def test_streams(source, frame, tmp_path):
     parquet = pytest.importorskip("pyarrow.parquet")
