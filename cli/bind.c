@@ -1,8 +1,10 @@
 /* Binding data in bounded memory. The model of the first batch says whether the rest can follow in
  * batches; if it cannot, the files are bound whole. */
+#include <malloc.h>
+
 #include "inputs.h"
 
-enum { BATCH_BYTES = 16 << 20 };
+enum { BATCH_BYTES = 16 << 20, SHORT_BATCH_ROWS = 40000, MANY_LABELS = 1024 };
 
 typedef struct {
     const InputFile *file;
@@ -33,6 +35,22 @@ static Plan make_plan(const Inputs *inputs) {
         }
     plan.batch_rows = (int64_t)(BATCH_BYTES / row_bytes) + 2;
     return plan;
+}
+
+/* Each group of a batch takes several times the memory of a row, so with many labels the batches
+ * are short. Their tables then come and go often, and malloc must not keep what they leave. */
+static void read_first_batch(Inputs *inputs, Plan *plan) {
+    int64_t rows = plan->batch_rows < SHORT_BATCH_ROWS ? plan->batch_rows : SHORT_BATCH_ROWS;
+    inputs_read(inputs, rows);
+    bool has_many = false;
+    for (size_t i = 0; i < inputs->file_count; i++)
+        for (size_t k = 0; k < inputs->files[i].batch.count; k++)
+            has_many |= inputs->files[i].batch.arguments[k].label_count > MANY_LABELS;
+    plan->batch_rows = has_many ? rows : plan->batch_rows;
+    if (!has_many)
+        inputs_extend(inputs, plan->batch_rows);
+    else
+        mallopt(M_MMAP_THRESHOLD, 1 << 20);
 }
 
 /* A file that has more batches, or NULL. */
@@ -107,18 +125,20 @@ suffice_model *program_bind(const Program *program) {
     if (program->needs_data && !has_array(inputs_request(&inputs)))
         die("no data is given: pass an array for an argument, as NAME=FILE or with --data FILE");
     Plan plan = make_plan(&inputs);
-    inputs_read(&inputs, plan.batch_rows);
+    read_first_batch(&inputs, &plan);
     suffice_model *model = unfinished_file(&inputs) ? bind_first_batch(&inputs, &plan) : NULL;
     if (model) {
         update_with_the_rest(&inputs, &plan, model);
     } else {
         if (unfinished_file(&inputs))
             note("reading all the rows at once: this program cannot take them in batches");
-        inputs_extend(&inputs);
+        inputs_extend(&inputs, SUFFICE_ALL_ROWS);
         suffice_request request = inputs_request(&inputs);
         check(suffice_bind(program->function, &request, &model));
         own_model(model);
     }
     inputs_report(&inputs);
+    for (size_t i = 0; i < inputs.file_count; i++)
+        release_now(inputs.files[i].reader);
     return model;
 }

@@ -165,13 +165,13 @@ void inputs_read(Inputs *inputs, int64_t rows) {
     }
 }
 
-void inputs_extend(Inputs *inputs) {
+void inputs_extend(Inputs *inputs, int64_t rows) {
     for (size_t i = 0; i < inputs->file_count; i++) {
         InputFile *file = &inputs->files[i];
         if (file->batch.is_last)
             continue;
         file->rows -= file->batch.rows;
-        check(suffice_reader_extend(file->reader, &file->batch));
+        check(suffice_reader_extend(file->reader, rows, &file->batch));
         file->rows += file->batch.rows;
     }
 }
@@ -239,7 +239,7 @@ void inputs_report(const Inputs *inputs) {
 suffice_request program_request(const Program *program, const suffice_model *model) {
     Words gradients = option_names(program->line, &OPTION_GRAD);
     Inputs inputs = inputs_open(program, model);
-    inputs_extend(&inputs);
+    inputs_extend(&inputs, SUFFICE_ALL_ROWS);
     suffice_request request = inputs_request(&inputs);
     inputs_report(&inputs);
     request.gradients = gradients.items;

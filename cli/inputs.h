@@ -26,8 +26,8 @@ typedef struct {
 Inputs inputs_open(const Program *program, const suffice_model *model);
 /* Takes the next batch of every file that has one. */
 void inputs_read(Inputs *inputs, int64_t rows);
-/* Adds the rest of every file to its batch. */
-void inputs_extend(Inputs *inputs);
+/* Lengthens every file's batch to so many rows. */
+void inputs_extend(Inputs *inputs, int64_t rows);
 /* For the present batches. Dies if dropping rows has changed their meaning. */
 suffice_request inputs_request(Inputs *inputs);
 /* Tells of dropped rows and doubtful labels. */

@@ -71,14 +71,28 @@ void flush_output(void) {
         die("cannot write to standard output: %s", strerror(errno));
 }
 
-static void release_all(void) {
-    while (newest) {
-        Owned *owned = newest;
-        newest = owned->older;
-        owned->release(owned->resource);
-        free(owned);
-    }
+static void release_at(Owned **link) {
+    Owned *owned = *link;
+    *link = owned->older;
+    owned->release(owned->resource);
+    free(owned);
 }
+
+void release_now(const void *resource) {
+    Owned **link = &newest;
+    while ((*link)->resource != resource)
+        link = &(*link)->older;
+    release_at(link);
+}
+
+const void *owned_mark(void) { return newest; }
+
+void release_since(const void *mark) {
+    while (newest != mark)
+        release_at(&newest);
+}
+
+static void release_all(void) { release_since(NULL); }
 
 void *own(void *resource, void (*release)(void *)) {
     Owned *owned = malloc(sizeof *owned);

@@ -32,4 +32,10 @@ suffice_results *own_results(suffice_results *results);
 suffice_reader *own_reader(suffice_reader *reader);
 void *own(void *resource, void (*release)(void *));
 
+/* Releases one of those early. */
+void release_now(const void *resource);
+/* Releases early all that has been acquired since a mark was taken. */
+const void *owned_mark(void);
+void release_since(const void *mark);
+
 #endif

@@ -59,45 +59,50 @@ static int tail_of(const char *text) {
 }
 
 typedef struct {
-    int width, tail;
+    bool is_right;
+    int text, whole, tail; /* the widest that is no number, and a number's two parts */
 } Column;
 
-/* The spaces after a cell that bring its decimal point under the others. */
-static int slack_of(const char *cell, const Column *column) {
-    return tail_of(cell) < 0 ? 0 : column->tail - tail_of(cell);
-}
-
-static Column *measure_columns(Words cells, size_t count, size_t last_right) {
+/* Columns from 1 to `last_right` are aligned to the right, or on their decimal points. */
+static Column *start_columns(size_t count, size_t last_right) {
     Column *columns = allocate(count, sizeof *columns);
-    for (size_t i = 0; i < cells.count; i++)
-        if (i % count > 0 && i % count <= last_right)
-            columns[i % count].tail = MAX(columns[i % count].tail, tail_of(cells.items[i]));
-    for (size_t i = 0; i < cells.count; i++) {
-        Column *column = &columns[i % count];
-        int width = width_of(cells.items[i]) + MAX(slack_of(cells.items[i], column), 0);
-        column->width = MAX(column->width, width);
-    }
+    for (size_t i = 1; i < count; i++)
+        columns[i].is_right = i <= last_right;
     return columns;
 }
 
-/* Columns from 1 to `last_right` are aligned to the right, or on their decimal points. */
-static void print_aligned(Words cells, size_t count, size_t last_right) {
-    const Column *columns = measure_columns(cells, count, last_right);
+static void measure_row(const char *const *cells, Column *columns, size_t count) {
+    for (Column *column = columns; column < columns + count; column++, cells++) {
+        int tail = column->is_right ? tail_of(*cells) : -1;
+        column->text = MAX(column->text, width_of(*cells));
+        column->whole = MAX(column->whole, tail < 0 ? 0 : width_of(*cells) - tail);
+        column->tail = MAX(column->tail, tail);
+    }
+}
+
+static void print_row(const char *const *cells, Column *columns, size_t count) {
     int owed = 0; /* spaces, which a line never ends with */
-    for (size_t i = 0; i < cells.count; i++) {
-        const char *cell = cells.items[i];
-        size_t index = i % count;
-        int padding = columns[index].width - width_of(cell);
-        int after = index > 0 && index <= last_right ? slack_of(cell, &columns[index]) : padding;
-        owed = index == 0 ? 0 : owed + 2 + padding - after;
-        if (*cell) {
-            printf("%*s%s", owed, "", plain_text(cell));
+    for (size_t i = 0; i < count; i++) {
+        const Column *column = &columns[i];
+        int padding = MAX(column->text, column->whole + column->tail) - width_of(cells[i]);
+        int slack = tail_of(cells[i]) < 0 ? 0 : column->tail - tail_of(cells[i]);
+        int after = column->is_right ? slack : padding;
+        owed = i == 0 ? 0 : owed + 2 + padding - after;
+        if (*cells[i]) {
+            printf("%*s%s", owed, "", plain_text(cells[i]));
             owed = 0;
         }
         owed += after;
-        if (index + 1 == count)
-            putchar('\n');
     }
+    putchar('\n');
+}
+
+static void print_aligned(Words cells, size_t count, size_t last_right) {
+    Column *columns = start_columns(count, last_right);
+    for (size_t i = 0; i < cells.count; i += count)
+        measure_row(&cells.items[i], columns, count);
+    for (size_t i = 0; i < cells.count; i += count)
+        print_row(&cells.items[i], columns, count);
 }
 
 void print_table(Words cells, size_t columns) { print_aligned(cells, columns, columns); }
@@ -118,32 +123,49 @@ static int64_t shown_position(Shown shown, int64_t index) {
 }
 
 /* The last axis of a matrix, or of a larger array, runs across. The others run down. */
-static void print_grid(const NamedValue *value, const char *indent, bool may_elide) {
-    NamedValue down = *value;
-    bool has_columns = value->tensor.rank > 1;
-    down.tensor.rank -= has_columns;
-    Shown rows = choose_shown(suffice_tensor_count(&down.tensor), EDGE_ROWS, may_elide);
-    Shown columns = choose_shown(has_columns ? value->tensor.shape[down.tensor.rank] : 1,
-                                 EDGE_COLUMNS, may_elide);
+typedef struct {
+    const NamedValue *value;
+    NamedValue down;
+    Shown rows, columns;
+    const char *indent;
+} Grid;
+
+/* Row -1 is the heading. */
+static Words grid_row(const Grid *grid, int64_t index) {
+    int64_t row = index < 0 ? 0 : shown_position(grid->rows, index);
+    const char *place = row == ELLIPSIS ? "..." : element_place(&grid->down, row);
     Words cells = {0};
-    if (has_columns)
-        words_add(&cells, "");
-    for (int64_t k = 0; has_columns && k < columns.count; k++) {
-        int64_t column = shown_position(columns, k);
-        words_add(&cells, column == ELLIPSIS ? "..." : axis_place(value, down.tensor.rank, column));
+    words_add(&cells, index < 0 ? "" : format_text("%s%s", grid->indent, place));
+    for (int64_t k = 0; k < grid->columns.count; k++) {
+        int64_t column = shown_position(grid->columns, k);
+        if (row == ELLIPSIS || column == ELLIPSIS)
+            words_add(&cells, "...");
+        else if (index < 0)
+            words_add(&cells, axis_place(grid->value, grid->down.tensor.rank, column));
+        else
+            words_add(&cells,
+                      element_text(&grid->value->tensor, (row * grid->columns.extent) + column));
     }
-    for (int64_t i = 0; i < rows.count; i++) {
-        int64_t row = shown_position(rows, i);
-        words_add(&cells,
-                  format_text("%s%s", indent, row == ELLIPSIS ? "..." : element_place(&down, row)));
-        for (int64_t k = 0; k < columns.count; k++) {
-            int64_t column = shown_position(columns, k);
-            words_add(&cells, row == ELLIPSIS || column == ELLIPSIS
-                                  ? "..."
-                                  : element_text(&value->tensor, (row * columns.extent) + column));
+    return cells;
+}
+
+/* Each row is spelt twice, to measure and to print it, since a long table is too much to hold. */
+static void print_grid(const NamedValue *value, const char *indent, bool may_elide) {
+    bool has_columns = value->tensor.rank > 1;
+    Grid grid = {value, *value, .indent = indent};
+    grid.down.tensor.rank -= has_columns;
+    grid.rows = choose_shown(suffice_tensor_count(&grid.down.tensor), EDGE_ROWS, may_elide);
+    grid.columns = choose_shown(has_columns ? value->tensor.shape[grid.down.tensor.rank] : 1,
+                                EDGE_COLUMNS, may_elide);
+    size_t count = (size_t)grid.columns.count + 1;
+    Column *columns = start_columns(count, count);
+    for (int pass = 0; pass < 2; pass++) {
+        for (int64_t i = has_columns ? -1 : 0; i < grid.rows.count; i++) {
+            const void *mark = owned_mark();
+            (pass ? print_row : measure_row)(grid_row(&grid, i).items, columns, count);
+            release_since(mark);
         }
     }
-    print_table(cells, (size_t)columns.count + 1);
 }
 
 /* For other programs to read: a line for each row, with no places and no alignment. */

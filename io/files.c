@@ -111,8 +111,8 @@ suffice_error *suffice_reader_next(suffice_reader *reader, int64_t rows, suffice
     return read_batch(reader, true, rows, batch);
 }
 
-suffice_error *suffice_reader_extend(suffice_reader *reader, suffice_batch *batch) {
-    return read_batch(reader, false, SUFFICE_ALL_ROWS, batch);
+suffice_error *suffice_reader_extend(suffice_reader *reader, int64_t rows, suffice_batch *batch) {
+    return read_batch(reader, false, rows, batch);
 }
 
 void suffice_reader_free(suffice_reader *reader) {

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+enum { LARGE_CAPACITY = 1 << 15 };
+
 typedef struct MapEntry {
     uint64_t hash;
     const void *key; /* NULL in an empty slot */
@@ -24,12 +26,15 @@ static Entry *find(const Map *map, uint64_t hash, const void *key, size_t length
 static void grow(Map *map) {
     Map larger = *map;
     larger.capacity = map->capacity ? 2 * map->capacity : 8;
-    larger.entries = NEW_ARRAY(map->arena, Entry, larger.capacity);
+    larger.storage = larger.capacity >= LARGE_CAPACITY ? arena_create(map->arena) : NULL;
+    larger.entries =
+        NEW_ARRAY(larger.storage ? larger.storage : map->arena, Entry, larger.capacity);
     for (size_t i = 0; i < map->capacity; i++) {
         const Entry *entry = &map->entries[i];
         if (entry->key)
             *find(&larger, entry->hash, entry->key, entry->length) = *entry;
     }
+    arena_destroy(map->storage);
     *map = larger;
 }
 

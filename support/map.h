@@ -9,6 +9,7 @@ typedef struct {
     Arena *arena;
     struct MapEntry *entries;
     size_t count, capacity;
+    Arena *storage; /* of a large table alone, which is freed when it is outgrown */
 } Map;
 
 /* NULL when the key is absent. */

@@ -72,6 +72,7 @@ void cells_absorb(Arena *scratch, PartCode *code, Table *cells, const Tensor *co
     int64_t *places = NEW_ARRAY(arena, int64_t, 5 * (size_t)count);
     Pairs old = {places + count, places + (2 * count), 0};
     Pairs new = {places + (3 * count), places + (4 * count), 0};
+    table_reserve(cells, count);
     table_locate(cells, columns, places);
     for (int64_t i = 0; i < count; i++) {
         Pairs *pairs = places[i] < known ? &old : &new;

@@ -54,8 +54,9 @@ SUFFICE_API suffice_error *suffice_reader_require_column(const suffice_reader *r
  * the rest are repeated whole. After an error a reader can only be freed. */
 SUFFICE_API suffice_error *suffice_reader_next(suffice_reader *reader, int64_t rows,
                                                suffice_batch *batch);
-/* Gives the latest batch again, with the rest of the file after it. */
-SUFFICE_API suffice_error *suffice_reader_extend(suffice_reader *reader, suffice_batch *batch);
+/* Gives the latest batch again, with those after it, up to `rows` in all. */
+SUFFICE_API suffice_error *suffice_reader_extend(suffice_reader *reader, int64_t rows,
+                                                 suffice_batch *batch);
 SUFFICE_API void suffice_reader_free(suffice_reader *reader);
 
 /* Writes named tensors. An npy file takes one. A CSV file takes scalars, or vectors and matrices of

@@ -162,3 +162,13 @@ def test_a_large_file_takes_under_200_mb(command, build, tmp_path, argument):
     assert done.stdout.startswith(f"{rows} rows")
     assert int(done.stderr) < 200_000
     (tmp_path / argument[2:7]).unlink()
+
+
+def test_many_labels_come_in_short_batches(cli, tmp_path, rng):
+    groups, y = rng.integers(0, 3000, 90_000), rng.integers(0, 9, 90_000)
+    rows = "".join(f"id{group:04},{own}\n" for group, own in zip(groups, y, strict=True))
+    (tmp_path / "rows.csv").write_text(f"g,y\n{rows}")
+    shown = cli("stats", "-e", "sum(y * mu[g])", "--data", "rows.csv").stdout
+    sums = [line.split() for line in shown.partition("sum(y) by g")[2].splitlines()[1:]]
+    assert [label for label, _ in sums] == [f"id{group:04}" for group in range(3000)]
+    assert [float(total) for _, total in sums] == list(np.bincount(groups, y))

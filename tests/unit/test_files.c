@@ -56,7 +56,7 @@ TEST(every_format_gives_the_same_batches) {
         expect_rows(&batch, 0, 2, false);
         assert_null(suffice_reader_next(reader, 2, &batch));
         expect_rows(&batch, 2, 2, false);
-        assert_null(suffice_reader_extend(reader, &batch));
+        assert_null(suffice_reader_extend(reader, SUFFICE_ALL_ROWS, &batch));
         expect_rows(&batch, 2, 3, true);
         assert_null(suffice_reader_next(reader, 2, &batch));
         expect_rows(&batch, 5, 0, true);
