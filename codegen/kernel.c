@@ -204,7 +204,7 @@ static void emit_vector_iterations(Emitter *e, const Node *kernel, Ref first, Re
     e->lanes =
         (Lanes){.kernel = kernel, .width = width_for(e, &survey), .copies = copies_for(e, &survey)};
     /* LLVM aligns the vectors that it spills only in a function with a frame pointer. */
-    if (survey.has_polynomial)
+    if (survey.has_polynomial || survey.reducing > 0)
         LLVMAddTargetDependentFunctionAttr(current_function(e->b), "frame-pointer", "all");
     /* The processor fetches ahead of a long, light loop best by itself. */
     e->lanes.prefetches = survey.size + survey.reducing > MAX_LIGHT_SIZE || survey.scattered > 0 ||

@@ -124,11 +124,21 @@ static Split split_normal(Builder *b, Ref x) {
     Format format = format_of(x);
     double unit = ldexp(1, format.fraction_bits);
     Ref bits = bits_of(b, x);
-    Ref fraction = both(b, bits, whole_like(bits, (int64_t)unit - 1));
+    Ref fraction = both(b, bits, emit_coefficient(b, whole_like(bits, (int64_t)unit - 1)));
     Ref field = LLVMBuildLShr(b->at, bits, whole_like(bits, format.fraction_bits), "");
-    Ref shifted = bits_as(b, either(b, field, bits_of(b, real_like(x, unit))), LLVMTypeOf(x));
-    return (Split){bits_as(b, either(b, fraction, bits_of(b, real_like(x, 1))), LLVMTypeOf(x)),
-                   minus(b, shifted, real_like(x, unit + format.bias))};
+    Ref shifted = either(b, field, emit_coefficient(b, bits_of(b, real_like(x, unit))));
+    Ref mantissa = either(b, fraction, emit_coefficient(b, bits_of(b, real_like(x, 1))));
+    return (Split){bits_as(b, mantissa, LLVMTypeOf(x)),
+                   minus(b, bits_as(b, shifted, LLVMTypeOf(x)),
+                         emit_coefficient(b, real_like(x, unit + format.bias)))};
+}
+
+/* Whether x is anything but a positive normal number. With 1 added to the field of its exponent,
+ * all of those are small or negative integers. */
+static Ref is_not_normal(Builder *b, Ref x) {
+    Ref least = bits_of(b, real_like(x, format_of(x).smallest));
+    return compare(b, LLVMIntSLT, plus(b, bits_of(b, x), emit_coefficient(b, least)),
+                   emit_coefficient(b, plus(b, least, least)));
 }
 
 static Split split_any(Builder *b, Ref x, bool for_log) {
@@ -153,11 +163,8 @@ Split emit_split(Builder *b, Ref x, bool for_log) {
         Ref mode = int32(b, WITHOUT_SIGN | (for_log ? NAN_IF_NEGATIVE : 0));
         return (Split){call_avx512(b, "getmant", x, mode), call_avx512(b, "getexp", x, NULL)};
     }
-    Format format = format_of(x);
     Split usual = split_normal(b, x);
-    Ref is_unusual = either(b, compare_real(b, LLVMRealULT, x, real_like(x, format.smallest)),
-                            compare_real(b, LLVMRealUGT, x, real_like(x, format.largest)));
-    Branch rare = open_branch(b, any_true(b, is_unusual), ODDS_RARE);
+    Branch rare = open_branch(b, any_true(b, is_not_normal(b, x)), ODDS_RARE);
     Split unusual = split_any(b, x, for_log);
     close_branch(b, &rare);
     Ref mantissa = branch_result(b, &rare, unusual.mantissa, usual.mantissa);
@@ -260,7 +267,8 @@ Ref emit_lookup(Builder *b, const Node *table, Ref address, Ref index) {
 }
 
 Ref emit_coefficient(Builder *b, Ref vector) {
-    if (b->target.architecture != ARCHITECTURE_X86_64 || target_has_avx512(&b->target))
+    if (b->target.architecture != ARCHITECTURE_X86_64 || target_has_avx512(&b->target) ||
+        !width_of(vector))
         return vector;
     Ref bits = bits_of(b, LLVMGetAggregateElement(vector, 0));
     const char *name =

@@ -171,7 +171,9 @@ static const Node *rewrite_sum(Rewrite *rewrite, const Node *old) {
     if (!node_is_scalar(old) || (count >= 0 && count < SHORTEST_SUM))
         return rewrite_copy(rewrite, old);
 
-    Sum sum = {graph, term->type.shape, MOST_LOGS, MOST_VISITS};
+    /* The product is in f64, which would halve the lanes of an f32 term. Its own logs are cheap. */
+    Sum sum = {graph, term->type.shape, term->type.dtype == SUFFICE_F64 ? MOST_LOGS : 0,
+               MOST_VISITS};
     Split parts = split(&sum, term, NULL);
     if (!parts.rest) /* as in NumPy, a sum is never -0.0 */
         return FORMULA(graph, "logs: logs + 0", parts.logs);
