@@ -22,7 +22,8 @@ static const Node *inverse_power(Graph *graph, const Library *library, const Nod
     return expand_power(graph, library, x, number(graph, -n));
 }
 
-/* The sum of (x + k)**-(n + 1) over all k from 0, smallest terms first. */
+/* The sum of (x + k)**-(n + 1) over all k from 0. The first terms are added up apart from the
+ * series, which dwarfs them where x is large. */
 static const Node *hurwitz_zeta(Graph *graph, const Library *library, int n, const Node *x) {
     long double coefficients[POLYGAMMA_TERMS + 1] = {1.0L / n};
     for (int k = 1; k <= POLYGAMMA_TERMS; k++)
@@ -30,13 +31,14 @@ static const Node *hurwitz_zeta(Graph *graph, const Library *library, int n, con
     const Node *z = BUILD(graph, OP_ADD, x, number(graph, STEPS));
     const Node *series = horner(graph, inverse_power(graph, library, z, 2), coefficients,
                                 (int)COUNT_OF(coefficients));
-    const Node *sum = FORMULA(graph, "z, series, scale: (series + 0.5 * (1 / z)) * scale", z,
-                              series, inverse_power(graph, library, z, n));
+    const Node *sum = NULL;
     for (int k = STEPS - 1; k >= 0; k--) {
         const Node *shifted = BUILD(graph, OP_ADD, x, number(graph, k));
-        sum = BUILD(graph, OP_ADD, sum, inverse_power(graph, library, shifted, n + 1));
+        const Node *term = inverse_power(graph, library, shifted, n + 1);
+        sum = sum ? BUILD(graph, OP_ADD, sum, term) : term;
     }
-    return sum;
+    return FORMULA(graph, "z, series, scale, sum: mul_add(series + 0.5 * (1 / z), scale, sum)", z,
+                   series, inverse_power(graph, library, z, n), sum);
 }
 
 /* polygamma(n, x) for a negative x, given its value at 1 - x. */
