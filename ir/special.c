@@ -25,9 +25,9 @@ const char *libm_name(Op op) {
     return NAMES[op];
 }
 
-double special_logaddexp(double a, double b) {
+long double special_logaddexp(double a, double b) {
     long double gap = a == b ? 0 : fabsl((long double)a - b);
-    return (double)(fmax(a, b) + log1pl(expl(-gap)));
+    return fmax(a, b) + log1pl(expl(-gap));
 }
 
 static long double log_gamma(long double x) {
@@ -35,7 +35,7 @@ static long double log_gamma(long double x) {
     return lgammal_r(x, &sign);
 }
 
-double special_gammaln(double x) { return isinf(x) ? x : (double)log_gamma(x); }
+long double special_gammaln(double x) { return isinf(x) ? x : log_gamma(x); }
 
 void cotangent_derivative(int order, long double *coefficients) {
     coefficients[0] = 0;
@@ -53,19 +53,30 @@ void cotangent_derivative(int order, long double *coefficients) {
 }
 
 long double polygamma_coefficient(int order, int k) {
-    return BERNOULLI[k - 1] * tgammal(order + (2 * k)) /
-           (tgammal((2 * k) + 1) * tgammal(order + 1));
+    long double ratio = 1; /* of (order + 2k - 1)! to order! * (2k)! */
+    for (int i = 1; i < 2 * k; i++)
+        ratio *= (long double)(order + i) / (i + 1);
+    return BERNOULLI[k - 1] * ratio;
+}
+
+static long double power(long double x, int n) {
+    long double product = 1;
+    for (int i = 0; i < n; i++)
+        product *= x;
+    return product;
 }
 
 static long double positive_polygamma(int n, long double x) {
     long double sum = 0;
     int steps = x < ASYMPTOTIC + (2 * n) ? ASYMPTOTIC + (2 * n) : 0;
     for (int k = 0; k < steps; k++)
-        sum += powl(k == 0 ? x : x + k, -n - 1); /* -0.0 keeps its sign */
+        sum += 1 / power(k == 0 ? x : x + k, n + 1); /* -0.0 keeps its sign */
     x += steps;
-    sum += (n == 0 ? -logl(x) : powl(x, -n) / n) + (powl(x, -n - 1) / 2);
-    for (int k = 1; k <= POLYGAMMA_TERMS; k++)
-        sum += polygamma_coefficient(n, k) * powl(x, -n - (2 * k));
+    long double series = 0;
+    for (int k = POLYGAMMA_TERMS; k >= 1; k--)
+        series = (series + polygamma_coefficient(n, k)) / (x * x);
+    series += 0.5L / x;
+    sum += n == 0 ? series - logl(x) : (series + (1.0L / n)) / power(x, n);
     return (n % 2 ? sum : -sum) * tgammal(n + 1);
 }
 
@@ -78,14 +89,14 @@ static long double digamma_near_root(double x) {
     return sum;
 }
 
-double special_polygamma(double order, double x) {
+long double special_polygamma(double order, double x) {
     if (!(order >= 0 && order <= MAX_POLYGAMMA_ORDER) || order != floor(order))
         return NAN;
     int n = (int)order;
     if (n == 0 && fabs(x - DIGAMMA_ROOT) < 0.02)
-        return (double)digamma_near_root(x);
+        return digamma_near_root(x);
     if (x > 0 || isnan(x) || (x == 0 && n == 0))
-        return (double)positive_polygamma(n, x);
+        return positive_polygamma(n, x);
     if (x == floor(x))
         return n == 0 ? NAN : n % 2 ? INFINITY : -INFINITY;
 
@@ -97,7 +108,7 @@ double special_polygamma(double order, double x) {
     for (int k = n + 1; k >= 0; k--)
         derivative = (derivative * cotangent) + coefficients[k];
     long double mirrored = positive_polygamma(n, 1.0L - x);
-    return (double)((n % 2 ? -mirrored : mirrored) - (powl(PI, n + 1) * derivative));
+    return (n % 2 ? -mirrored : mirrored) - (power(PI, n + 1) * derivative);
 }
 
 /* What Stirling's formula lacks of log_gamma(x). */
@@ -110,7 +121,7 @@ static long double stirling_remainder(long double x) {
 
 static bool is_pole(long double x) { return x <= 0 && x == floorl(x); }
 
-double special_betaln(double a, double b) {
+long double special_betaln(double a, double b) {
     long double small = a < b ? a : b;
     long double large = a < b ? b : a;
     long double sum = small + large;
@@ -119,12 +130,12 @@ double special_betaln(double a, double b) {
     if (is_pole(small) || is_pole(large))
         return INFINITY;
     if (large == INFINITY && isfinite(small))
-        return (double)(-small * large);
+        return -small * large;
     if (!(large > ASYMPTOTIC && sum > ASYMPTOTIC && isfinite(large)))
-        return (double)(log_gamma(small) + (log_gamma(large) - log_gamma(sum)));
-    return (double)(log_gamma(small) + small - (small * logl(sum)) -
-                    ((large - 0.5L) * log1pl(small / large)) + stirling_remainder(large) -
-                    stirling_remainder(sum));
+        return log_gamma(small) + (log_gamma(large) - log_gamma(sum));
+    return log_gamma(small) + small - (small * logl(sum)) -
+           ((large - 0.5L) * log1pl(small / large)) + stirling_remainder(large) -
+           stirling_remainder(sum);
 }
 
 static long double scaled_erfc(long double x) {
@@ -136,20 +147,20 @@ static long double scaled_erfc(long double x) {
     return sum / (x * sqrtl(PI));
 }
 
-double special_erfcx(double x) { return (double)scaled_erfc(x); }
+long double special_erfcx(double x) { return scaled_erfc(x); }
 
-double special_ndtr(double x) { return (double)(erfcl(-x * ROOT_HALF) / 2); }
+long double special_ndtr(double x) { return erfcl(-x * ROOT_HALF) / 2; }
 
-double special_log_ndtr(double x) {
+long double special_log_ndtr(double x) {
     if (x > 0)
-        return (double)log1pl(-erfcl(x * ROOT_HALF) / 2);
-    return (double)(logl(scaled_erfc(-x * ROOT_HALF) / 2) - ((long double)x * x / 2));
+        return log1pl(-erfcl(x * ROOT_HALF) / 2);
+    return logl(scaled_erfc(-x * ROOT_HALF) / 2) - ((long double)x * x / 2);
 }
 
-double special_scaled_bessel(int order, double x) {
+long double special_scaled_bessel(int order, double x) {
     long double size = fabs(x);
     bool asymptotic = size > ASYMPTOTIC;
-    long double term = asymptotic ? 1 / sqrtl(2 * PI * size) : expl(-size) * powl(size / 2, order);
+    long double term = asymptotic ? 1 / sqrtl(2 * PI * size) : expl(-size) * power(size / 2, order);
     long double sum = term;
     for (int k = 1; k <= 2 * ASYMPTOTIC; k++) {
         if (asymptotic)
@@ -158,5 +169,5 @@ double special_scaled_bessel(int order, double x) {
             term *= size * size / (4 * k * (k + order));
         sum += term;
     }
-    return order == 1 ? copysign((double)sum, x) : (double)sum;
+    return order == 1 ? copysignl(sum, x) : sum;
 }

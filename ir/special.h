@@ -11,15 +11,15 @@ enum { MAX_POLYGAMMA_ORDER = 20, POLYGAMMA_TERMS = 8 };
  * never leaves that op. lgamma_r takes the address of an int as well. */
 const char *libm_name(Op op);
 
-double special_logaddexp(double a, double b);
-double special_gammaln(double x);
-double special_polygamma(double order, double x);
-double special_betaln(double a, double b);
-double special_erfcx(double x);
-double special_ndtr(double x);
-double special_log_ndtr(double x);
+long double special_logaddexp(double a, double b);
+long double special_gammaln(double x);
+long double special_polygamma(double order, double x);
+long double special_betaln(double a, double b);
+long double special_erfcx(double x);
+long double special_ndtr(double x);
+long double special_log_ndtr(double x);
 /* exp(-abs(x)) times the modified Bessel function of order 0 or 1. */
-double special_scaled_bessel(int order, double x);
+long double special_scaled_bessel(int order, double x);
 
 /* The coefficient of x**-(order + 2k) in the asymptotic series of abs(polygamma) / order!, for k
  * from 1 to POLYGAMMA_TERMS. */

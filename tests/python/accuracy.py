@@ -1,12 +1,9 @@
-"""Measures the error of each math function against MPFR, in units in the last place.
+"""The math functions with their true values by MPFR, their hard arguments, and errors in ULP.
 
-test_accuracy.py runs a small sample. Run this file for the table in docs/numerics.md:
-
-    python tests/python/accuracy.py [--points N] [NAME...]
+test_accuracy.py runs a small sample, and sweep_accuracy.py a large one.
 """
 
-import argparse
-import os
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -18,7 +15,6 @@ import suffice
 
 CPUS = ["avx512", "avx2", "sse2"]
 PRECISION = 160
-CONFIRMED = 300
 
 # Samplers take a generator, a count and a dtype.
 
@@ -69,7 +65,11 @@ class Case:
     samplers: list
     bound: float = 2
     floor: float = 0  # errors in smaller results are measured against this size
-    special: bool = False  # NumPy has no long double form, with which to find the worst points
+    special: bool = False  # it is SciPy's, and promised to be as accurate as there
+    domain: str = "x == x"  # where the sweep looks
+
+    def covers(self, *arguments):
+        return eval(self.domain, vars(np) | dict(zip("xy", arguments)))
 
     def oracle(self, *arguments):
         """What NumPy and SciPy give."""
@@ -78,8 +78,8 @@ class Case:
             return eval(self.expression, names)
 
 
-def special(expression, exact, samplers, bound, floor=0):
-    return Case(expression, exact, samplers, bound, floor, special=True)
+def special(expression, exact, samplers, bound, floor=0, **options):
+    return Case(expression, exact, samplers, bound, floor, special=True, **options)
 
 
 def through_mpmath(function):
@@ -97,6 +97,21 @@ def log_gamma(x):
 
 def ndtr(x):
     return gmpy2.erfc(-x / gmpy2.sqrt(2)) / 2
+
+
+def erfcx(x):
+    if x > 1e4:  # MPFR's exponents run out
+        return (1 - 1 / (2 * x * x) + 3 / (4 * x**4)) / (x * gmpy2.sqrt(gmpy2.const_pi()))
+    return gmpy2.exp(x * x) * gmpy2.erfc(x)
+
+
+def log_ndtr(x):
+    return gmpy2.log(erfcx(-x / gmpy2.sqrt(2)) / 2) - x * x / 2 if x < 0 else gmpy2.log1p(-ndtr(-x))
+
+
+def betaln(a, b):
+    with gmpy2.context(precision=PRECISION + max(gmpy2.get_exp(a), gmpy2.get_exp(b), 0)):
+        return log_gamma(a) + log_gamma(b) - log_gamma(a + b)
 
 
 def bessel(order):
@@ -181,10 +196,14 @@ CASES = {
             PLANE,
             floor=1,
         ),
-        special("log_expit(x)", lambda x: -gmpy2.log1p(gmpy2.exp(-x)), GROWTH[1:], 4),
+        special(
+            "log_expit(x)", lambda x: min(x, 0) - gmpy2.log1p(gmpy2.exp(-abs(x))), GROWTH[1:], 4
+        ),
         special("expit(x)", lambda x: 1 / (1 + gmpy2.exp(-x)), GROWTH[1:], 4),
-        special("xlogy(x, y)", lambda x, y: x * gmpy2.log(y), PLANE[1:], 4),
-        special("xlog1py(x, y)", lambda x, y: x * gmpy2.log1p(y), PLANE[1:], 4),
+        special("xlogy(x, y)", lambda x, y: x * gmpy2.log(y), PLANE[1:], 4, domain="abs(x) > 0"),
+        special(
+            "xlog1py(x, y)", lambda x, y: x * gmpy2.log1p(y), PLANE[1:], 4, domain="abs(x) > 0"
+        ),
         special("gamma(x)", gmpy2.gamma, [between(-20, 20), between(0, 172)], 8),
         special("gammaln(x)", log_gamma, [*GAMMAS, sizes(-50, -1, around=2)], 8),
         special("gammaln(-x)", lambda x: log_gamma(-x), SHAPES, 8, floor=1),
@@ -195,41 +214,52 @@ CASES = {
         polygamma(7, SHAPES[:2], 12),
         special(
             "betaln(x, y)",
-            lambda a, b: log_gamma(a) + log_gamma(b) - log_gamma(a + b),
+            betaln,
             [each(a, b) for a in SHAPES for b in SHAPES]
             + [each(between(-5, 0), positive(sizes(4, 30)))],
-            64,
+            8,
             floor=1,
+            domain="(minimum(x, y) > 0) | (minimum(x, y) > -5) & (x + y > 8)",
         ),
         special("erf(x)", gmpy2.erf, TAILS, 4),
         special("erfc(x)", gmpy2.erfc, TAILS, 8),
-        special("erfcx(x)", lambda x: gmpy2.exp(x * x) * gmpy2.erfc(x), TAILS, 8),
+        special("erfcx(x)", erfcx, TAILS, 8),
         special("ndtr(x)", ndtr, TAILS, 8),
-        special(
-            "log_ndtr(x)",
-            lambda x: gmpy2.log(ndtr(x)) if x < 0 else gmpy2.log1p(-ndtr(-x)),
-            TAILS,
-            8,
-        ),
+        special("log_ndtr(x)", log_ndtr, TAILS, 8),
         special("i0e(x)", bessel(0), TAILS, 8),
         special("i1e(x)", bessel(1), TAILS, 8),
     ]
 }
 
 
-def sample(case, points, dtype):
+def sample(case, points, dtype, seed=0):
     """The arguments, as the rows of one array."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     each_count = max(points // len(case.samplers), 1)
     with np.errstate(all="ignore"):
         parts = [np.array(s(rng, each_count, dtype), dtype, ndmin=2) for s in case.samplers]
     return np.hstack(parts)
 
 
+def arity(case):
+    return len(sample(case, 1, np.float64))
+
+
+def corners(case, dtype):
+    """Every combination of the ends of the dtype's range and the neighbours of 1."""
+    info = np.finfo(dtype)
+    ends = [info.max, info.tiny, info.smallest_subnormal, 1 - info.epsneg, 1 + info.eps]
+    points = itertools.product([*ends, *np.negative(ends)], repeat=arity(case))
+    return np.array(list(points), dtype).T
+
+
+def function(case):
+    """Its first call compiles it, for the processor that SUFFICE_CPU names then."""
+    return suffice.jit(f"def f({', '.join('xy'[: arity(case)])}):\n    return {case.expression}\n")
+
+
 def compiled(case, arguments):
-    """Compiles afresh, for the processor that SUFFICE_CPU names."""
-    names = ", ".join("xy"[: len(arguments)])
-    return suffice.jit(f"def f({names}):\n    return {case.expression}\n")(*arguments)
+    return function(case)(*arguments)
 
 
 def exact_values(case, arguments):
@@ -259,55 +289,3 @@ def errors(case, values, exact):
             np.longdouble(1), np.frexp(size)[1] - info.nmant - 1
         )
     return np.where(same, 0, np.nan_to_num(ulps, nan=np.inf))
-
-
-def screen(case, arguments):
-    """A quick stand-in for `errors`, which only has to rank the points."""
-    dtype = arguments.dtype
-    if case.special:
-        estimate = exact_values(case, arguments)
-    else:
-        estimate = case.oracle(*arguments.astype(float if dtype == np.float32 else np.longdouble))
-    high = estimate.astype(dtype)
-    ulp = np.spacing(np.maximum(np.abs(high), case.floor))
-    low = ((estimate - high) / ulp).astype(dtype)
-
-    def rank(values):
-        same = ~np.isfinite(values) & ((values == high) | (np.isnan(values) & np.isnan(high)))
-        return np.where(same, 0, np.abs((values - high) / ulp - low))  # NaN sorts last
-
-    return rank
-
-
-def worst_errors(case, points, dtype):
-    """For each processor, the worst error and its arguments."""
-    arguments = sample(case, max(points // 500 if case.special else points, 2 * CONFIRMED), dtype)
-    rank = screen(case, arguments)
-    for cpu in CPUS:
-        os.environ["SUFFICE_CPU"] = cpu
-        values = compiled(case, arguments).astype(dtype)  # SciPy's polygamma is always f64
-        suspects = np.argpartition(rank(values), -CONFIRMED)[-CONFIRMED:]
-        found = errors(case, values[suspects], exact_values(case, arguments[:, suspects]))
-        yield float(found.max()), arguments[:, suspects[found.argmax()]].tolist()
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="only the expressions that start with these")
-    parser.add_argument("--points", type=float, default=1e7)
-    parser.add_argument("--where", action="store_true", help="show the worst arguments too")
-    options = parser.parse_args()
-    np.seterr(all="ignore")
-    print("| function | f64 | f64, no FMA | f32 | f32, no FMA |\n| --- | --- | --- | --- | --- |")
-    for name, case in CASES.items():
-        if name.startswith(tuple(options.names or [""])):
-            cells = []
-            for dtype in np.float64, np.float32:
-                *fused, plain = worst_errors(case, int(options.points), dtype)
-                for error, where in max(fused), plain:
-                    cells.append(f"{error:.2f}" + (f" at {where}" if options.where else ""))
-            print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()

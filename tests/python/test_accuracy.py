@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 import pytest
 import suffice
-from accuracy import CASES, CPUS, compiled, errors, exact_values, sample
+from accuracy import CASES, CPUS, arity, compiled, corners, errors, exact_values, function, sample
+from sweep_accuracy import worst_errors
 
 DTYPES = [np.float64, np.float32]
 EDGES = [0.0, -0.0, 1.0, -1.0, 2.0, -2.0, 3.0, -3.0, 0.5, -0.5, np.inf, -np.inf, np.nan]
@@ -17,15 +18,12 @@ def reference(name, dtype):
     case = CASES[name]
     arguments = sample(case, 100 if case.special else 1000, dtype)
     if not case.special:
-        info = np.finfo(dtype)
-        ends = [info.max, info.tiny, info.smallest_subnormal, 1 - info.epsneg, 1 + info.eps]
-        corners = itertools.product([*ends, *np.negative(ends)], repeat=len(arguments))
-        arguments = np.hstack([arguments, np.array(list(corners), dtype).T])
+        arguments = np.hstack([arguments, corners(case, dtype)])
     return arguments, exact_values(case, arguments)
 
 
 def edge_arguments(case, dtype):
-    return np.array(list(itertools.product(EDGES, repeat=len(sample(case, 1, dtype)))), dtype).T
+    return np.array(list(itertools.product(EDGES, repeat=arity(case))), dtype).T
 
 
 def assert_same_edges(case, arguments, values):
@@ -55,7 +53,7 @@ def test_function(name, dtype, cpu, monkeypatch):
 def test_function_of_scalars(name):
     case = CASES[name]
     arguments, exact = reference(name, np.float64)
-    f = suffice.jit(f"def f({', '.join('xy'[: len(arguments)])}):\n    return {name}\n")
+    f = function(case)
     values = np.array([f(*point) for point in arguments.T])
     assert errors(case, values, exact).max() <= case.bound
     edges = edge_arguments(case, np.float64)
@@ -119,3 +117,53 @@ def test_only_long_programs_call_the_c_library(count, calls):
     for _ in range(count):
         expected = np.exp(-expected)
     np.testing.assert_allclose(f(x), expected, rtol=1e-14)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", CASES)
+def test_a_result_does_not_depend_on_its_neighbours(name, dtype):
+    """Unusual arguments send a whole vector down another path."""
+    case = CASES[name]
+    unusual = np.hstack([corners(case, dtype), edge_arguments(case, dtype)])
+    arguments = np.hstack([sample(case, 1000, dtype), unusual])
+    order = np.random.default_rng(0).permutation(arguments.shape[1])
+    f = function(case)
+    shuffled = np.ascontiguousarray(arguments[:, order])
+    np.testing.assert_array_equal(f(*shuffled), f(*arguments)[order])
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_bounded_functions_reach_their_limits(dtype, cpu, monkeypatch):
+    monkeypatch.setenv("SUFFICE_CPU", cpu)
+    f = suffice.jit("def f(x):\n    return erf(x), tanh(x), ndtr(x), expit(x), -expm1(-x)\n")
+    values = np.array(f(np.linspace(0, 60, 100_000, dtype=dtype)))
+    assert values.max() == 1
+    np.testing.assert_array_equal(values[:, -30_000:], 1)
+
+
+def test_functions_share_their_branches(monkeypatch):
+    monkeypatch.setenv("SUFFICE_CPU", "avx2")
+
+    def branches(expression):
+        f = suffice.jit(f"def f(x):\n    return {expression}\n")
+        return f.dump(np.ones(3), after="expand").count("if(")
+
+    assert branches("log(x) + log2(x) + x**1.7") == branches("x**1.7")
+    assert branches("log_expit(x) + expit(x)") == branches("expit(x)")
+
+
+@pytest.mark.parametrize("name", ["log(x)", "erfc(x)"])
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_the_sweep_finds_one_bad_result(name, dtype):
+    case = CASES[name]
+    arguments = np.linspace(0.1, 3, 5000, dtype=dtype)[None]
+    f, point = function(case), arguments[0, 1234]
+
+    def faulty(x):
+        return f(x) + 20 * np.spacing(f(x)) * (x == point)
+
+    with np.errstate(all="ignore"):
+        good, bad = worst_errors(case, [f, faulty], [arguments])
+    assert good[0] <= case.bound
+    assert bad == (pytest.approx(20, abs=case.bound), [point])
