@@ -12,12 +12,14 @@ typedef struct {
     const Node **unselected; /* by old tensor */
 } Masks;
 
-/* The one axis that a mask selects along, or -1. */
+enum { NO_AXIS = -1, SEVERAL_AXES = -2 };
+
+/* The one axis that a mask selects along. */
 static int selected_axis(const Masks *masks, const Node *old) {
-    int found = -1;
+    int found = NO_AXIS;
     for (int axis = 0; old->type.shape && axis < node_rank(old); axis++) {
         if (masks->masks[node_extent(old, axis)->id] && found >= 0)
-            return -1;
+            return SEVERAL_AXES;
         if (masks->masks[node_extent(old, axis)->id])
             found = axis;
     }
@@ -70,7 +72,7 @@ static const Node *unselect(Rewrite *rewrite, const Node *old, int axis) {
     const Node **operands = rewrite_all(rewrite, old->operands, old->operand_count);
     for (size_t i = 0; i < old->operand_count; i++) {
         const Node *operand = old->operands[i];
-        if (selected_axis(masks, operand) < 0)
+        if (selected_axis(masks, operand) == NO_AXIS)
             continue;
         if (!masks->unselected[operand->id])
             return NULL;
