@@ -55,12 +55,14 @@ class ufunc:
         return np.moveaxis(result, 0, axis)
 
     def at(self, a: ArrayLike, indices: ArrayLike, b: ArrayLike) -> None:
-        indices, b = _core.broadcast_arrays(_core.index(indices), b)
-        if a.ndim != 1:
-            raise NotImplementedError("a ufunc's at is supported only for vectors")
-        indices, b = np.ravel(indices), np.ravel(b)
-        for i in _core.loop(indices.shape[0]):
-            a[indices[i]] = self.function(a[indices[i]], b[i])
+        indices = indices if isinstance(indices, tuple) else (indices,)
+        indices = _core.broadcast_arrays(*[_core.index(index) for index in indices])
+        count, rest = indices[0].size, a.shape[len(indices) :]
+        b = np.reshape(np.broadcast_to(b, indices[0].shape + rest), (count, *rest))
+        indices = [np.ravel(index) for index in indices]
+        for i in _core.loop(count):
+            place = tuple([index[i] for index in indices])
+            a[place] = self.function(a[place], b[i])
 
 
 def _floating(x: ArrayLike) -> Array:

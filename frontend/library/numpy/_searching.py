@@ -38,7 +38,8 @@ def select(
 ) -> Array:
     if len(condlist) != len(choicelist):
         raise ValueError("select needs as many choices as conditions")
-    result = default
+    choicelist = [choice if np.isscalar(choice) else np.asarray(choice) for choice in choicelist]
+    result = np.asarray(default, _core.result_type(*choicelist, default))
     for condition, choice in zip(condlist[::-1], choicelist[::-1]):
         result = _core.where(condition, choice, result)
     return result

@@ -144,12 +144,12 @@ def exprel(x: ArrayLike) -> Array:
 
 
 def cosm1(x: ArrayLike) -> Array:
-    return -2 * np.square(_core.sin(0.5 * _real(x)))
+    return 0 - 2 * np.square(_core.sin(0.5 * _real(x)))  # a zero is positive
 
 
 def entr(x: ArrayLike) -> Array:
     x = _floating(x)
-    return _core.where(x < 0, -np.inf, -_core.xlogy(x, x))
+    return _core.where(x < 0, -np.inf, _core.xlogy(-x, x))
 
 
 def _rel_entr(x: ArrayLike, y: ArrayLike) -> Array:
