@@ -1,15 +1,11 @@
-"""Random row loops against CPython. They are the ones that the compiler tries to reorder."""
+"""Writes loops over rows, of the kinds that the compiler tries to reorder."""
 
 import random
 
 import numpy as np
-import pytest
-from oracle import agree
+from program import Argument, Program
 
-PROGRAMS = 80
-
-START = """import numpy as np
-def f(x, g, M):
+START = """def f(x, g, M):
     n = len(x)
     a = x * 2
     h = np.zeros(4)
@@ -23,8 +19,8 @@ def f(x, g, M):
 class Writer:
     """Values stay small whole numbers, so that every order of summation gives the same bits."""
 
-    def __init__(self, seed):
-        self.random = random.Random(seed)
+    def __init__(self, choose):
+        self.random = choose
         self.pick = lambda *options: self.random.choice(options)
         self.counters = []
 
@@ -77,9 +73,9 @@ class Writer:
         return START + "".join(f"    {line}\n" for line in lines)
 
 
-@pytest.mark.parametrize("seed", range(PROGRAMS))
-def test_a_random_loop(seed):
-    rng = np.random.default_rng(seed)
-    n = int(rng.choice([0, 2, 21, 21, 70]))
-    x, M = (rng.integers(-4, 5, shape).astype(float) for shape in (n, (n, 4)))
-    agree(Writer(seed).program(), x, rng.integers(0, 4, n), M)
+def write(choose: random.Random) -> Program:
+    rng, calls = np.random.default_rng(choose.getrandbits(32)), []
+    for n in choose.choice([(0,), (2,), (21, 22), (21, 70), (33, 70)]):
+        x, M = (rng.integers(-4, 5, shape).astype(float) for shape in (n, (n, 4)))
+        calls.append({"x": Argument(x), "g": Argument(rng.integers(0, 4, n)), "M": Argument(M)})
+    return Program(Writer(choose).program(), calls)

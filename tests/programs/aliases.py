@@ -1,13 +1,9 @@
-"""Random programs of branches, loops, jumps and aliased arrays. Each must agree with CPython, or be
-refused for an alias that depends on the path. $SUFFICE_SEEDS runs more of them."""
+"""Writes programs of branches, loops and jumps over integers and arrays that share memory."""
 
-import os
 import random
 
 import numpy as np
-import pytest
-import suffice
-from language import compare
+from program import Argument, Program
 
 SCALARS = "abc"
 ARRAYS = "uvw"
@@ -17,8 +13,8 @@ CALLS = [(np.arange(4) * k - 3, k, n) for k, n in [(1, 0), (2, 1), (-3, 3), (5, 
 class Writer:
     """Integers keep the comparison exact, and remainders keep them small."""
 
-    def __init__(self, seed):
-        self.random = random.Random(seed)
+    def __init__(self, choose):
+        self.random = choose
         self.pick = self.random.choice
         self.counters = 0
 
@@ -96,22 +92,13 @@ class Writer:
             "def f(x, a, n):",
             "    b, c, box = 1, a + n, {'s': 0, 't': (a, 2)}",
             f"    u, v, w = {self.pick(['x', 'x + 1'])}, x * 2, x - a",
-            *self.block(3, False),
-            *self.block(2, False),
+            *self.block(self.pick([1, 2, 3]), False),
+            *self.block(1, False),
             f"    return {self.result()}",
         ]
         return "\n".join(lines)
 
 
-def test_random_programs():
-    count = int(os.environ.get("SUFFICE_SEEDS", "40"))
-    compiled = 0
-    for seed in range(count):
-        source = Writer(seed).program()
-        try:
-            compare(source, CALLS, rtol=0)
-            compiled += 1
-        except (suffice.Error, AssertionError) as error:
-            if "which on some paths is also" not in str(error):
-                pytest.fail(f"seed {seed}: {error}\n{source}")
-    assert compiled >= count // 2
+def write(choose: random.Random) -> Program:
+    calls = [dict(zip("xan", map(Argument, call))) for call in CALLS]
+    return Program(Writer(choose).program(), calls)

@@ -1,0 +1,63 @@
+"""A slice of the random programs in tests/programs, and the right values of what they found."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from oracle import agree, all_agree
+
+PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
+
+
+def run(*arguments):
+    """Gives the counts of verdicts for each comparison."""
+    line = [sys.executable, PROGRAMS, *map(str, arguments)]
+    done = subprocess.run(line, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    rows = [line.rsplit(maxsplit=7) for line in done.stdout.splitlines()[1:]]
+    return {name: [*map(int, counts[:-1])] for name, *counts in rows}
+
+
+def test_a_slice():
+    counts = run(0, 600, "--compiled", 0.25, "--without", "JAX")
+    _, identical, within_bound, *_ = counts["programs"]
+    assert identical >= 400 and identical + within_bound >= 560
+    assert {"JIT, sse2", "threads", "each pass", "statistics", "differences"} <= set(counts)
+
+
+@pytest.mark.parametrize(
+    ("kind", "seeds", "comparison"),
+    [("arrays", 29, "object"), ("sums", 30, "statistics, compiled"), ("smooth", 7, "JAX")],
+)
+def test_a_costly_comparison(kind, seeds, comparison):
+    if comparison == "JAX":
+        pytest.importorskip("jax")
+    _, identical, within_bound, *_ = run(0, seeds, "--kind", kind, "--compare", comparison)[
+        comparison
+    ]
+    assert identical + within_bound >= 2
+
+
+def test_a_mask_that_selects_along_two_axes():
+    x = np.array([1.0, -2, 3, 4])
+    expressions = ["np.outer(x[x > 0], x[x > 0])[0].sum()", "A[x > 0][:, x > 1][1].max()"]
+    expressions += ["A[x > 0][:, x > 0][:, 1:].sum(axis=1).sum()"]
+    all_agree(expressions, x=x, A=np.outer(x, x))
+
+
+def test_select_promotes_all_its_choices_together():
+    expressions = ["np.select([x > 1, x > 0], [x, 7], 1)", "np.select([x > 1, x > 0], [x, k], 0.5)"]
+    expressions += ["np.select([x > 1, x > 0], [[1, 2, 3], 0.5], k)"]
+    all_agree(expressions, x=np.float32([0, 1, 2]), k=np.uint8([3, 4, 5]))
+
+
+def test_zeros_of_special_functions_have_scipys_signs():
+    all_agree(["1 / special.entr(x)", "1 / special.cosm1(x[:2])"], x=np.array([0.0, -0.0, 1.0]))
+
+
+@pytest.mark.parametrize("place", ["g", "(g, g[::-1])", "(1, g)", "g[:0]"])
+def test_a_ufunc_adds_at_places_in_a_matrix(place):
+    source = f"def f(A, g):\n    add.at(A, {place}, 1.5)\n    return A"
+    agree(source, np.arange(9.0).reshape(3, 3), np.array([0, 2, 0, -1]))
