@@ -63,19 +63,30 @@ static inline double scale(uint64_t digits, int64_t exponent, bool is_negative) 
     return value;
 }
 
-/* Each step joins neighbouring lanes: digits into pairs, pairs into fours, and fours into one. */
-static inline const char *read_eights(const char *text, const char *end, uint64_t *digits) {
+/* Appends the last `count` of the eight bytes before `end`, if they are digits. Each step joins
+ * neighbouring lanes: digits into pairs, pairs into fours, and fours into one. */
+static inline bool append_digits(const char *end, int64_t count, uint64_t *digits) {
+    static const uint32_t TENS[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
     const uint64_t each = 0x0101010101010101;
-    for (uint64_t lanes; end - text >= 8; text += 8) {
-        memcpy(&lanes, text, sizeof lanes);
-        lanes ^= each * '0';
-        if ((lanes | (lanes + each * 6)) & (each * 0xF0))
-            break;
-        lanes = (lanes * 10 + (lanes >> 8)) & 0x00FF00FF00FF00FF;
-        lanes = (lanes * 100 + (lanes >> 16)) & 0x0000FFFF0000FFFF;
-        *digits = *digits * 100000000 + (uint32_t)(lanes * 10000 + (lanes >> 32));
-    }
-    return text;
+    uint64_t lanes;
+    memcpy(&lanes, end - sizeof lanes, sizeof lanes);
+    lanes = (lanes ^ each * '0') & UINT64_MAX << (64 - 8 * count);
+    if ((lanes | (lanes + each * 6)) & (each * 0xF0))
+        return false;
+    lanes = (lanes * 10 + (lanes >> 8)) & 0x00FF00FF00FF00FF;
+    lanes = (lanes * 100 + (lanes >> 16)) & 0x0000FFFF0000FFFF;
+    *digits = *digits * TENS[count] + (uint32_t)(lanes * 10000 + (lanes >> 32));
+    return true;
+}
+
+/* The last load overlaps the one before it, so that few branches hang on the length. */
+static inline const char *read_eights(const char *text, const char *end, uint64_t *digits) {
+    if (end - text < 8)
+        return text;
+    for (; end - text > 8; text += 8)
+        if (!append_digits(text + 8, 8, digits))
+            return text;
+    return append_digits(end, end - text, digits) ? end : text;
 }
 
 static const char *read_digits(const char *text, uint64_t *digits) {
