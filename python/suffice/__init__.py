@@ -6,6 +6,9 @@
 >>> model.value_and_grad(0.9, 0.02)
 """
 
+# First, so that an environment with its own C++ runtime, as conda has, keeps that one.
+import numpy as _numpy  # noqa: F401
+
 from ._core import version as __version__
 from ._errors import Error, UnsupportedError
 from ._evaluate import evaluate

@@ -3,8 +3,8 @@
 import os
 import re
 import textwrap
+import tokenize
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import _core, _errors
@@ -75,7 +75,9 @@ def read_source(text: str | os.PathLike[str], entry: str | None) -> Source:
     if isinstance(text, str):
         path, text = "<string>", textwrap.dedent(text)
     else:
-        path, text = os.fspath(text), Path(text).read_text(encoding="utf-8-sig")
+        path = os.fspath(text)
+        with tokenize.open(path) as file:
+            text = file.read()
     if path.endswith(".py") or re.search(r"^\s*def\s", text, re.MULTILINE):
         return Source(MODULE, text, path, entry)
     if re.search(r"^%\d+ = ", text, re.MULTILINE):

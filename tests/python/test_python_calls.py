@@ -275,6 +275,11 @@ def test_beside_other_compilers(is_first):
     run_python("\n".join([ours.format(3, 3)] * is_first + others + [ours.format(4, 4)]))
 
 
+def test_a_file_may_declare_its_encoding(tmp_path):
+    (tmp_path / "f.py").write_bytes(b"# coding: latin-1\ndef f(x): return x + 1  # caf\xe9\n")
+    assert suffice.jit(tmp_path / "f.py")(1) == 2
+
+
 def test_build_writes_a_library_and_its_header(tmp_path):
     suffice.jit("sum(x) * a").build(tmp_path / "scaled.so", x=suffice.f64["n"], name="scaled")
     x, out = np.arange(4.0), ctypes.c_double()
