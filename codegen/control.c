@@ -140,8 +140,10 @@ static int find_cursor(const Node *loop) {
         for (size_t i = 0;
              is_one_step_from(region_result(body, k), cursor) && i < body->nodes.count; i++) {
             const Node *node = body->nodes.items[i];
-            if (node->op == OP_INDEX &&
-                (node->operands[0] == cursor || is_one_step_from(node->operands[0], cursor)))
+            bool is_access = node->op == OP_LOAD || node->op == OP_STORE;
+            const Node *place =
+                is_access || node->op == OP_INDEX ? node->operands[is_access] : NULL;
+            if (place && (place == cursor || is_one_step_from(place, cursor)))
                 return (int)k;
         }
     }

@@ -73,18 +73,13 @@ static Value is_outside(Emitter *e, const Node *node, Value *counted) {
     return outside;
 }
 
-static bool is_counter(const Node *node) {
-    return node->op == OP_PARAMETER && node->region->owner->op != OP_WHILE &&
-           node == node->region->parameters.items[0];
-}
-
 static bool is_never_negative(const Node *index) {
-    if (index->op == OP_ADD && is_counter(index->operands[0])) {
+    if (index->op == OP_ADD && node_is_counter(index->operands[0])) {
         const Node *step = index->operands[1];
         return step->op == OP_CONST && step->scalar.integer >= 0 &&
                step->scalar.integer < INT32_MAX;
     }
-    return is_counter(index) || facts_hold(index->facts, FACT_NONNEGATIVE);
+    return node_is_counter(index) || facts_hold(index->facts, FACT_NONNEGATIVE);
 }
 
 /* Whether the index is the same all through the innermost loop, or is in none. */

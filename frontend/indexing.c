@@ -39,8 +39,9 @@ static const Node *clip_bound(Lowering *lw, const Node *bound, const Node *exten
     if (bound->facts.low >= 0)
         return node_is_constant(bound, 0) && low == 0 ? bound : forward;
     const Node *backward = BUILD(graph, OP_MAXIMUM, BUILD(graph, OP_ADD, bound, extent), floor);
+    /* The second maximum changes nothing, but lets the facts see the floor. */
     return BUILD(graph, OP_WHERE, BUILD(graph, OP_LESS, bound, build_i64(graph, 0)), backward,
-                 forward);
+                 BUILD(graph, OP_MAXIMUM, forward, floor));
 }
 
 static const Node *bound_of(Lowering *lw, const Value *bound) {

@@ -152,6 +152,12 @@ static inline bool node_is_tensor(const Node *node) {
 static inline bool node_is_loop(const Node *node) {
     return node->op == OP_FOR || node->op == OP_WHILE;
 }
+/* Whether it is the index of a for loop or a kernel. */
+static inline bool node_is_counter(const Node *node) {
+    const Node *owner = node->op == OP_PARAMETER ? node->region->owner : NULL;
+    return owner && (owner->op == OP_FOR || owner->op == OP_KERNEL) &&
+           node == node->region->parameters.items[0];
+}
 static inline bool node_is_float(const Node *node) { return dtype_is_float(node->type.dtype); }
 /* Whether it is an array in memory, as fused code needs. */
 static inline bool node_is_buffer(const Node *node) {

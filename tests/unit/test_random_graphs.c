@@ -68,7 +68,7 @@ static void run_prepared(Arena *arena, const RandomProgram *program, Tensor *out
 }
 
 static void run_fused(Arena *arena, const RandomProgram *program, Tensor *outputs) {
-    evaluate_after(arena, program, "fuse,spread", outputs);
+    evaluate_after(arena, program, "fuse,bounds,spread", outputs);
 }
 
 static void run_prepared_and_fused(Arena *arena, const RandomProgram *program, Tensor *outputs) {
@@ -77,7 +77,7 @@ static void run_prepared_and_fused(Arena *arena, const RandomProgram *program, T
 
 static void run_compiled(Arena *arena, const RandomProgram *program, Tensor *outputs) {
     const Graph *graph = pipeline_run_list(&(Pipeline){.arena = arena}, program->graph,
-                                           "prune,loops,masks,fuse,spread,expand");
+                                           "prune,loops,masks,fuse,bounds,spread,expand");
     code_run(arena, code_load(arena, graph), program->inputs, NULL, outputs);
 }
 
