@@ -1,12 +1,13 @@
 """Factorisations of one f64 matrix, for numpy.linalg and scipy.linalg.
 
-Each step works on whole rows under a mask, so that extents do not change inside a loop.
+In a small matrix each step works on whole rows under a mask, which unrolls. In any other it works
+on just the part that matters.
 """
 
 from collections.abc import Sequence
 
 import _core
-from _core import Array, ArrayLike, Function
+from _core import Array, ArrayLike, Function, Value
 
 import numpy as np
 
@@ -37,25 +38,50 @@ def _map_matrices(function: Function, arrays: Sequence[ArrayLike]) -> Array:
     return result
 
 
+def _part(a: Array, start: Value, stop: Value) -> slice:
+    return slice(None) if _is_small(a) else slice(start, stop)
+
+
 def cholesky(a: Array) -> Array:
     """The lower factor, from the lower triangle alone."""
     positions = _core.arange(a.shape[0])
     factor = np.zeros(a.shape)
     is_definite = np.True_
     for j in _core.loop(a.shape[0]):
-        column = a[:, j] - factor @ factor[j]
-        is_definite = is_definite & ~(column[j] <= 0)
-        root = _core.sqrt(column[j])
-        factor[:, j] = _core.where(
-            positions > j, column / root, _core.where(positions == j, root, 0)
-        )
+        below, before = _part(a, j, None), _part(a, None, j)
+        column = a[below, j] - factor[below, before] @ factor[j, before]
+        square = column[j if _is_small(a) else 0]
+        is_definite = is_definite & ~(square <= 0)
+        root, rows = _core.sqrt(square), positions[below]
+        factor[below, j] = _core.where(rows > j, column / root, _core.where(rows == j, root, 0))
     if not is_definite:
         raise ValueError("the matrix is not positive definite")
     return factor
 
 
+def _lower_upper_by_products(a: Array) -> tuple[Array, Array, Array]:
+    """Crout's order, which writes each element once."""
+    factors, order, sign = _core.copy(a), _core.copy(_core.arange(a.shape[0])), _core.f64(1)
+    column = np.zeros(a.shape[0])
+    for j in _core.loop(a.shape[0]):
+        column[:j] = factors[:j, j]
+        column[j:] = factors[j:, j] - factors[j:, :j] @ column[:j]
+        pivot = j + np.argmax(_core.abs(column[j:]))
+        largest = column[pivot]
+        factors[j:, j] = column[j:] / _core.where(largest == 0, 1, largest)
+        factors[pivot, j] = largest
+        if pivot != j:
+            pair = np.array([j, pivot])
+            factors[pair], order[pair] = factors[pair[::-1]], order[pair[::-1]]
+            sign = -sign
+        factors[j, j + 1 :] -= factors[j, :j] @ factors[:j, j + 1 :]
+    return factors, order, sign
+
+
 def lower_upper(a: Array) -> tuple[Array, Array, Array]:
     """Both factors in one matrix, the order of a's rows in it, and that permutation's sign."""
+    if not _is_small(a):
+        return _lower_upper_by_products(a)
     positions = _core.arange(a.shape[0])
     factors, order, sign = _core.copy(a), _core.copy(positions), _core.f64(1)
     for j in _core.loop(a.shape[0]):
@@ -82,7 +108,9 @@ def substitute(triangle: Array, b: Array, is_lower: bool, has_unit_diagonal: boo
     for step in _core.loop(count):
         j = step if is_lower else count - 1 - step
         is_solved = positions < j if is_lower else positions > j
-        rest = b[j] - _core.where(is_solved, triangle[j], 0) @ x
+        solved = _part(triangle, None, j) if is_lower else _part(triangle, j + 1, None)
+        row = _core.where(is_solved, triangle[j], 0) if _is_small(triangle) else triangle[j, solved]
+        rest = b[j] - row @ x[solved]
         x[j] = rest if has_unit_diagonal else rest / triangle[j, j]
     return x
 
