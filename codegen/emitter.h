@@ -164,9 +164,12 @@ void emit_store(Emitter *e, const Node *node);
 /* For a load or a store. A long body keeps too few of them in flight for the processor to fetch
  * ahead well by itself: from memory, it would run at a third of the speed. */
 void prefetch(Emitter *e, const Node *access, Ref address, Ref bytes_ahead);
-void emit_gemm(Emitter *e, const Node *node);
 /* Stores the node's extents as i64s. */
 void store_extents(Emitter *e, Ref address, const Node *node);
+
+/* gemm.c */
+
+void emit_gemm(Emitter *e, const Node *node);
 
 /* scattered.c */
 

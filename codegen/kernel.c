@@ -15,6 +15,7 @@ typedef struct {
     bool has_single, has_double, has_i64;
     int accesses;  /* loads, stores and accumulates */
     int sums;      /* just the last */
+    int chains;    /* and of those, the ones that add to a register */
     int scattered; /* accesses whose lanes are not neighbours */
     bool has_loop, has_polynomial;
     bool diverges; /* it has a loop that lanes leave at different times */
@@ -37,6 +38,7 @@ static void survey_node(const Emitter *e, const Node *node, Survey *survey) {
         const NodePlan *offset = plan_for(e, node->operands[1]);
         survey->accesses++;
         survey->sums += node->op == OP_ACCUMULATE;
+        survey->chains += node->op == OP_ACCUMULATE && node_is_scalar(node->operands[0]);
         survey->scattered += offset->varies && !offset->is_consecutive;
     }
     survey->diverges |= node->regions[0] && node->op != OP_IF;
@@ -69,7 +71,7 @@ int kernel_width(const Emitter *e, const Node *kernel) {
 /* More copies hide more latency, but take registers and time to compile. */
 static int copies_for(const Emitter *e, const Survey *survey) {
     enum { MAX_SHORT_SIZE = 32, MAX_MEDIUM_SIZE = 128, MAX_LONG_SIZE = 400, MAX_SCATTERED = 2 };
-    enum { MAX_POLYNOMIAL_SIZE = 80 };
+    enum { MAX_POLYNOMIAL_SIZE = 80, MAX_CHAINS_IN_16_REGISTERS = 12 };
     enum { MAX_COPIED_SUMS = 16 }; /* more hide each other's latency */
     int size = survey->size + survey->reducing;
     bool has_registers = target_has_avx512(&e->b->target) && survey->reducing == 0;
@@ -82,6 +84,9 @@ static int copies_for(const Emitter *e, const Survey *survey) {
     bool is_crowded = !target_has_avx512(&e->b->target) && survey->reducing > MAX_SHORT_SIZE;
     if (survey->diverges || is_crowded || survey->scattered > (has_registers ? MAX_SCATTERED : 0))
         copies = (copies + 1) / 2;
+    while (copies > 1 && copies * survey->chains > MAX_CHAINS_IN_16_REGISTERS &&
+           !target_has_avx512(&e->b->target))
+        copies /= 2;
     return copies;
 }
 

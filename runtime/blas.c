@@ -6,8 +6,11 @@
 #include "runtime/services.h"
 #include "runtime/threads.h"
 
+const char *const BLAS_NAMES[BLAS_ROUTINES] = {"cblas_dgemm", "cblas_sgemm", "cblas_dsyrk",
+                                               "cblas_ssyrk"};
+
 static struct {
-    void *dgemm, *sgemm;
+    void *routines[BLAS_ROUTINES];
     void (*set_threads)(int);
     int (*get_threads)(void);
 } blas;
@@ -16,13 +19,13 @@ static void load_blas(void) {
     void *library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
     if (!library)
         return;
-    blas.dgemm = dlsym(library, "cblas_dgemm");
-    blas.sgemm = dlsym(library, "cblas_sgemm");
+    for (int i = 0; i < BLAS_ROUTINES; i++)
+        blas.routines[i] = dlsym(library, BLAS_NAMES[i]);
     *(void **)&blas.set_threads = dlsym(library, "openblas_set_num_threads");
     *(void **)&blas.get_threads = dlsym(library, "openblas_get_num_threads");
 }
 
-void *service_blas(Worker *worker, int64_t single) {
+void *service_blas(Worker *worker, int64_t routine) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_blas);
     if (!blas.set_threads || !blas.get_threads)
@@ -33,7 +36,7 @@ void *service_blas(Worker *worker, int64_t single) {
         worker->blas_threads = before;
         blas.set_threads(cap);
     }
-    return single ? blas.sgemm : blas.dgemm;
+    return blas.routines[routine];
 }
 
 void service_blas_done(Worker *worker) {

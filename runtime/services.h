@@ -56,9 +56,13 @@ typedef int32_t BlockFunction(Worker *worker, const void *captured, int64_t bloc
 int32_t service_blocks(Worker *worker, BlockFunction *function, const void *captured,
                        int64_t blocks);
 
-/* The address of cblas_sgemm or cblas_dgemm, or NULL. BLAS is loaded on first use. It keeps to the
+typedef enum { BLAS_DGEMM, BLAS_SGEMM, BLAS_DSYRK, BLAS_SSYRK, BLAS_ROUTINES } BlasRoutine;
+
+extern const char *const BLAS_NAMES[BLAS_ROUTINES];
+
+/* The address of a BlasRoutine, or NULL. BLAS is loaded on first use. It keeps to the
  * run's cap on threads until service_blas_done. */
-void *service_blas(Worker *worker, int64_t single);
+void *service_blas(Worker *worker, int64_t routine);
 void service_blas_done(Worker *worker);
 
 #endif

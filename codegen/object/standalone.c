@@ -115,8 +115,11 @@ static Ref external(Builder *b, const char *name) {
 }
 
 static void define_blas(Builder *b, Ref *arguments) {
-    LLVMBuildRet(b->at, choose(b, compare(b, LLVMIntNE, arguments[1], int64(b, 0)),
-                               external(b, "cblas_sgemm"), external(b, "cblas_dgemm")));
+    Ref routine = external(b, BLAS_NAMES[0]);
+    for (int i = 1; i < BLAS_ROUTINES; i++)
+        routine = choose(b, compare(b, LLVMIntEQ, arguments[1], int64(b, i)),
+                         external(b, BLAS_NAMES[i]), routine);
+    LLVMBuildRet(b->at, routine);
 }
 
 static void define_success(Builder *b, Ref *arguments) {

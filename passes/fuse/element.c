@@ -63,6 +63,14 @@ static const Node *pull_once(Fuser *fuser, const Node *old, const Point *point) 
     return stashed_element(fuser, old, point);
 }
 
+/* Whether a small tensor that each row of a tile reads again would have to be gathered. */
+static bool is_worth_packing(const Fuser *fuser, const Node *old, int axis) {
+    enum { MOST_ELEMENTS = 1 << 15 };
+    int64_t count = shape_static_count(old->type.shape);
+    return fuser->tile && axis >= 0 && count >= 0 && count <= MOST_ELEMENTS &&
+           old->op != OP_CONCATENATE && plan_access(&fuser->plan, old).penalty[axis] > 0;
+}
+
 static const Node *broadcast_element(Fuser *fuser, const Node *old, const Point *point) {
     Point kept = {0}, dropped = {0};
     for (int axis = 0, from = 0; !point->is_flat && axis < node_rank(old); axis++) {
@@ -78,6 +86,11 @@ static const Node *broadcast_element(Fuser *fuser, const Node *old, const Point 
         const Node *index = dropped.at[axis];
         if (index && index->region->depth > fuser->base->depth)
             is_repeated |= index->region->depth < home->depth || tile_axis(fuser, &kept) >= 0;
+    }
+    if (is_repeated && is_worth_packing(fuser, old->operands[0], lane_axis(fuser, &kept))) {
+        Storage packed = stash_packed(fuser, old->operands[0], lane_axis(fuser, &kept));
+        fuser->to->current = home;
+        return storage_load(fuser, &packed, &kept);
     }
     return (is_repeated ? pull_once : pull)(fuser, old->operands[0], &kept);
 }

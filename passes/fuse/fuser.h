@@ -60,6 +60,7 @@ typedef struct {
     Map elements;
     LIST(Request) requests;
     Map counters;
+    Map packed_copies;
 
     Region *base;   /* the region that stands for the old one in hand; never inside a kernel */
     Region *vector; /* the open vector kernel's body, if any */
@@ -95,6 +96,8 @@ void fill_buffer(Fuser *fuser, const Node *buffer, const Node *old);
 /* Computes a lazy tensor ahead of the open loops: just the tile's rows along `axis`, or all of it
  * for -1. */
 Storage stash(Fuser *fuser, const Node *old, int axis);
+/* A copy of a small tensor, made ahead of the open loops, in which `packed_axis` is contiguous. */
+Storage stash_packed(Fuser *fuser, const Node *old, int packed_axis);
 /* NULL until the open tile has stashed it. */
 const Storage *find_window(const Fuser *fuser, const Node *old, int axis);
 
@@ -108,6 +111,9 @@ const Node *element(Fuser *fuser, const Node *old, const Point *point);
 /* The points are in the operand's space. Loops are made for the reduced axes that are not set, and
  * the one along `tiled_axis` covers only the tile. */
 const Node *reduce_at(Fuser *fuser, const Node *old, Point point, int tiled_axis);
+/* The same at several points, in one set of loops, of which there must be some. */
+void reduce_together(Fuser *fuser, const Node *old, const Point *points, size_t count,
+                     int tiled_axis, const Node **results);
 void reduce_into(Fuser *fuser, const Node *accumulator, const Node *offset, const Node *old,
                  Point point, int tiled_axis);
 const Node *new_accumulator(Fuser *fuser, Op reduction, Type type);
@@ -142,6 +148,8 @@ void close_loops(Fuser *fuser, const Loops *loops);
 bool next_unrolled(Fuser *fuser, const Shape *old, unsigned axes, int64_t *step, Point *point);
 
 bool is_in_vector(const Fuser *fuser);
+/* The axis along which the open vector kernel steps through the point, or -1. */
+int lane_axis(const Fuser *fuser, const Point *point);
 /* The innermost region that one of the point's indices belongs to, or the base. */
 Region *point_region(const Fuser *fuser, const Point *point);
 /* The axis along which the point is at one of the tile's rows, or -1. */

@@ -87,6 +87,13 @@ Region *point_region(const Fuser *fuser, const Point *point) {
     return innermost;
 }
 
+int lane_axis(const Fuser *fuser, const Point *point) {
+    for (int axis = 0; fuser->vector && axis < MAX_RANK; axis++)
+        if (point->at[axis] == fuser->vector->parameters.items[0])
+            return axis;
+    return -1;
+}
+
 int tile_axis(const Fuser *fuser, const Point *point) {
     for (int axis = 0; fuser->tile && !point->is_flat && axis < MAX_RANK; axis++) {
         const Node *index = point->at[axis];

@@ -51,33 +51,60 @@ static const Node *reduce_unrolled(Fuser *fuser, const Node *old, Point point) {
     return join_terms(to, pair, terms.items, terms.count);
 }
 
-void reduce_into(Fuser *fuser, const Node *accumulator, const Node *offset, const Node *old,
-                 Point point, int tiled_axis) {
+static Loops open_reduced_loops(Fuser *fuser, const Node *old, Point *point, int tiled_axis) {
     const Shape *space = old->operands[0]->type.shape;
-    const Nest *nest = &plan_of(&fuser->plan, old)->nest;
     unsigned open = 0;
-    for (int axis = 0; !point.is_flat && axis < space->rank; axis++)
-        open |= point.at[axis] ? 0 : 1U << axis;
-    Loops loops = open_loops(fuser, space, nest, open, LOOPS_VECTOR, tiled_axis, &point);
+    for (int axis = 0; !point->is_flat && axis < space->rank; axis++)
+        open |= point->at[axis] ? 0 : 1U << axis;
+    return open_loops(fuser, space, &plan_of(&fuser->plan, old)->nest, open, LOOPS_VECTOR,
+                      tiled_axis, point);
+}
+
+static void add_terms(Fuser *fuser, const Node *accumulator, const Node *offset, const Node *old,
+                      Point point) {
     Op pair;
     if (find_pair_op(old->op, &pair)) {
         BUILD(fuser->to, OP_ACCUMULATE, accumulator, offset, reduce_unrolled(fuser, old, point));
-    } else {
-        unsigned axes = unrolled_axes(fuser, old, &point);
-        for (int64_t step = 0; next_unrolled(fuser, space, axes, &step, &point);) {
-            const Node *operands[4] = {accumulator, offset};
-            for (size_t i = 0; i < old->operand_count; i++)
-                operands[2 + i] = element(fuser, old->operands[i], &point);
-            build_op(fuser->to, OP_ACCUMULATE, operands, 2 + old->operand_count);
-        }
+        return;
+    }
+    const Shape *space = old->operands[0]->type.shape;
+    unsigned axes = unrolled_axes(fuser, old, &point);
+    for (int64_t step = 0; next_unrolled(fuser, space, axes, &step, &point);) {
+        const Node *operands[4] = {accumulator, offset};
+        for (size_t i = 0; i < old->operand_count; i++)
+            operands[2 + i] = element(fuser, old->operands[i], &point);
+        build_op(fuser->to, OP_ACCUMULATE, operands, 2 + old->operand_count);
+    }
+}
+
+void reduce_into(Fuser *fuser, const Node *accumulator, const Node *offset, const Node *old,
+                 Point point, int tiled_axis) {
+    Loops loops = open_reduced_loops(fuser, old, &point, tiled_axis);
+    add_terms(fuser, accumulator, offset, old, point);
+    close_loops(fuser, &loops);
+}
+
+void reduce_together(Fuser *fuser, const Node *old, const Point *points, size_t count,
+                     int tiled_axis, const Node **results) {
+    for (size_t i = 0; i < count; i++)
+        results[i] = new_accumulator(fuser, old->op, scalar_type(old->type.dtype));
+    Point first = points[0];
+    Loops loops = open_reduced_loops(fuser, old, &first, tiled_axis);
+    for (size_t i = 0; i < count; i++) {
+        Point point = points[i];
+        for (int axis = 0; axis < MAX_RANK; axis++)
+            point.at[axis] = point.at[axis] ? point.at[axis] : first.at[axis];
+        add_terms(fuser, results[i], build_i64(fuser->to, 0), old, point);
     }
     close_loops(fuser, &loops);
+    for (size_t i = 0; i < count; i++)
+        results[i] = BUILD(fuser->to, OP_TOTAL, results[i]);
 }
 
 const Node *reduce_at(Fuser *fuser, const Node *old, Point point, int tiled_axis) {
     if (!(plan_of(&fuser->plan, old)->nest.looped & old->number))
         return reduce_unrolled(fuser, old, point);
-    const Node *accumulator = new_accumulator(fuser, old->op, scalar_type(old->type.dtype));
-    reduce_into(fuser, accumulator, build_i64(fuser->to, 0), old, point, tiled_axis);
-    return BUILD(fuser->to, OP_TOTAL, accumulator);
+    const Node *result;
+    reduce_together(fuser, old, &point, 1, tiled_axis, &result);
+    return result;
 }

@@ -107,10 +107,11 @@ static void finish(Fuser *fuser, const Task *task) {
     record(fuser, task->old, value);
 }
 
-static const Node *row_major_buffer(Fuser *fuser, const Node *old) {
+static const Node *packed_buffer(Fuser *fuser, const Node *old) {
     if (is_lazy(fuser, old))
         return stash(fuser, old, -1).buffer;
-    if (plan_access(&fuser->plan, old).is_flat)
+    Access access = plan_access(&fuser->plan, old);
+    if (access.is_flat || access.is_flat_by_columns)
         return fused(fuser, old);
     const Node *copy = new_buffer(fuser, fused_type(fuser, old));
     fill_buffer(fuser, copy, old);
@@ -124,8 +125,8 @@ static void multiply_matrices(Fuser *fuser, const Node *old, const Node *product
         find_factor(old->operands[0]->operands[i], &factors[i]);
     bool swapped = factors[0].axes[0] != first_kept && factors[0].axes[1] != first_kept;
     Factor a = factors[swapped], b = factors[!swapped];
-    const Node *left = row_major_buffer(fuser, a.matrix);
-    const Node *right = b.matrix == a.matrix ? left : row_major_buffer(fuser, b.matrix);
+    const Node *left = packed_buffer(fuser, a.matrix);
+    const Node *right = b.matrix == a.matrix ? left : packed_buffer(fuser, b.matrix);
     build_with(fuser->to, OP_GEMM, (a.axes[0] == summed) | (b.axes[1] == summed) << 1,
                NODES(product, left, right));
 }

@@ -150,6 +150,32 @@ unsigned unrolled_kept_axes(const Task *task) {
     return task->is_flat ? 0 : all_axes(task->space->rank) & ~task->nest.looped & ~task->reduced;
 }
 
+bool has_joint_reductions(const Task *task) {
+    return (task->kind == TASK_REDUCE || task->kind == TASK_ACCUMULATE) &&
+           task->old->op != OP_SUM_WIDE && (task->nest.looped & task->reduced) &&
+           unrolled_kept_axes(task);
+}
+
+/* The unrolled elements of a reduction share their loops, and so what they load in common. */
+static void reduce_jointly(Fuser *fuser, const Task *task, Point point, int tiled_axis) {
+    enum { MOST_TOGETHER = 12 }; /* their sums stay in registers */
+    LIST(Point) points = {0};
+    for (int64_t step = 0;
+         next_unrolled(fuser, task->space, unrolled_kept_axes(task), &step, &point);)
+        PUSH(fuser->arena, &points, point);
+    size_t runs = (points.count + MOST_TOGETHER - 1) / MOST_TOGETHER;
+    for (size_t run = 0; run < runs; run++) {
+        size_t first = points.count * run / runs, count = points.count * (run + 1) / runs - first;
+        const Node *results[MOST_TOGETHER];
+        reduce_together(fuser, task->old, points.items + first, count, tiled_axis, results);
+        for (size_t i = 0; i < count; i++) {
+            Point kept = kept_point(task, &points.items[first + i]);
+            BUILD(fuser->to, task->kind == TASK_REDUCE ? OP_STORE : OP_ACCUMULATE,
+                  task->target.buffer, storage_offset(fuser, &task->target, &kept), results[i]);
+        }
+    }
+}
+
 void run_task(Fuser *fuser, const Task *task, Point point, int tiled_axis) {
     const Nest *nest = &task->nest;
     const Node *outer_filling = fuser->filling;
@@ -160,9 +186,12 @@ void run_task(Fuser *fuser, const Task *task, Point point, int tiled_axis) {
     LoopKind kind = has_vectors ? LOOPS_VECTOR : LOOPS_SCALAR;
     Loops loops = open_loops(fuser, task->space, nest, axes,
                              task->is_ordered ? LOOPS_IN_ORDER : kind, tiled_axis, &point);
-    for (int64_t step = 0;
-         next_unrolled(fuser, task->space, unrolled_kept_axes(task), &step, &point);)
-        do_point(fuser, task, &point, (size_t)step - 1, tiled_axis);
+    if (has_joint_reductions(task))
+        reduce_jointly(fuser, task, point, tiled_axis);
+    else
+        for (int64_t step = 0;
+             next_unrolled(fuser, task->space, unrolled_kept_axes(task), &step, &point);)
+            do_point(fuser, task, &point, (size_t)step - 1, tiled_axis);
     close_loops(fuser, &loops);
     fuser->filling = outer_filling;
 }

@@ -31,6 +31,8 @@ Task describe_task(Fuser *fuser, const Node *old);
 /* The task that writes out an old tensor that is lazy, or stored already. */
 Task fill_task(const Fuser *fuser, const Node *old, bool is_row_major);
 unsigned unrolled_kept_axes(const Task *task);
+/* Whether it has unrolled elements, which are then reduced in one set of loops. */
+bool has_joint_reductions(const Task *task);
 
 /* Whether its one loop is along the rows, where other tasks can join it. */
 static inline bool shares_loop(const Task *task) {

@@ -19,8 +19,9 @@ static const Node *row_width(Fuser *fuser, const Task *task) {
         (task->nest.count == 1 && !task->access.inner_extent))
         return NULL;
     const Node *width = build_i64(fuser->to, 1);
+    unsigned shared = has_joint_reductions(task) ? unrolled_kept_axes(task) : 0;
     for (int axis = 0; axis < task->space->rank; axis++)
-        if (axis != task->nest.rows)
+        if (axis != task->nest.rows && !has_axis(shared, axis))
             width = BUILD(fuser->to, OP_MUL, width, fused(fuser, task->space->extents[axis]));
     if (inner && task->nest.count == 1)
         width = BUILD(fuser->to, OP_MUL, width, fused(fuser, inner));
@@ -124,7 +125,8 @@ void fill_parts(Fuser *fuser, Storage target, const Node *old, int tiled_axis) {
     }
 }
 
-/* Memory for the tile's rows of a tensor, packed along the axis that the task's vectors take. */
+/* Memory for a tensor, packed along the axis that vectors take. Along `axis`, unless that is -1,
+ * it holds just the tile's rows. */
 static Storage new_window(Fuser *fuser, const Node *old, int axis, int packed_axis) {
     Graph *to = fuser->to;
     Storage window = {.rank = node_rank(old)};
@@ -132,13 +134,16 @@ static Storage new_window(Fuser *fuser, const Node *old, int axis, int packed_ax
     for (int i = 0; i < window.rank; i++) {
         int next = (packed_axis + window.rank - i) % window.rank;
         window.strides[next] = size;
-        const Node *rows =
-            window.rank == 1 ? build_i64(to, fuser->tile->most_rows) : fuser->tile->capacity;
-        size = BUILD(to, OP_MUL, size, next == axis ? rows : fused(fuser, node_extent(old, next)));
+        const Node *extent = fused(fuser, node_extent(old, next));
+        if (next == axis)
+            extent =
+                window.rank == 1 ? build_i64(to, fuser->tile->most_rows) : fuser->tile->capacity;
+        size = BUILD(to, OP_MUL, size, extent);
     }
     window.buffer = new_buffer(fuser, (Type){old->type.dtype, graph_shape(to, 1, &size)});
-    window.origin =
-        FORMULA(to, "start, stride: -(start * stride)", fuser->tile->start, window.strides[axis]);
+    window.origin = axis < 0 ? build_i64(to, 0)
+                             : FORMULA(to, "start, stride: -(start * stride)", fuser->tile->start,
+                                       window.strides[axis]);
     return window;
 }
 
@@ -167,6 +172,23 @@ static Storage stash_whole(Fuser *fuser, const Node *old) {
     fuser->rewrite.map[old->id] = buffer;
     fuser->tile = tile;
     return buffer_storage(fuser, buffer);
+}
+
+Storage stash_packed(Fuser *fuser, const Node *old, int packed_axis) {
+    int64_t key[] = {old->id, packed_axis};
+    const Storage *known = map_get(&fuser->packed_copies, key, sizeof key);
+    if (known && region_contains(known->buffer->region, fuser->base))
+        return *known;
+    Tile *tile = fuser->tile;
+    fuser->tile = NULL;
+    fuser->to->current = fuser->base;
+    Task task = fill_task(fuser, old, false);
+    task.target = new_window(fuser, old, -1, packed_axis);
+    run_in_tiles(fuser, &task, 1);
+    fuser->tile = tile;
+    map_put(&fuser->packed_copies, key, sizeof key,
+            arena_copy(fuser->arena, &task.target, 1, sizeof task.target));
+    return task.target;
 }
 
 const Storage *find_window(const Fuser *fuser, const Node *old, int axis) {

@@ -1,0 +1,44 @@
+"""Products of matrices in each layout, by BLAS and by kernels, and large factorisations."""
+
+import numpy as np
+import pytest
+import suffice
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+@pytest.mark.parametrize("switch", ["", "fused"])
+def test_large_products_in_either_order(order, dtype, switch, rng, monkeypatch):
+    monkeypatch.setenv("SUFFICE_EVALUATE", switch)
+    A, B = (rng.integers(-3, 4, s).astype(dtype, order=order) for s in [(45, 33), (33, 40)])
+    found = suffice.jit("def f(A, B): return A @ B, A.T @ A, A @ A.T, B.T @ A.T")(A, B)
+    for one, expected in zip(found, [A @ B, A.T @ A, A @ A.T, B.T @ A.T], strict=True):
+        np.testing.assert_array_equal(one, expected)
+
+
+@pytest.mark.parametrize(("columns", "outputs"), [(50, 3), (101, 10), (30, 14)])
+def test_products_with_a_short_axis(columns, outputs, rng):
+    f = suffice.jit("def f(X, W): return X @ W, X.T @ (X @ W)")
+    W = rng.integers(-3, 4, (columns, outputs)).astype(float)
+    for rows in [17, 1003]:
+        X = rng.integers(-3, 4, (rows, columns)).astype(float)
+        forward, backward = f(X, W)
+        np.testing.assert_array_equal(forward, X @ W)
+        np.testing.assert_array_equal(backward, X.T @ (X @ W))
+
+
+def test_large_factorisations(rng):
+    f = suffice.jit("""
+import numpy as np
+def f(A, b):
+    sign, size = np.linalg.slogdet(A)
+    return np.linalg.solve(A, b), np.linalg.inv(A), sign, size, np.linalg.cholesky(A @ A.T)
+""")
+    A, b = rng.normal(size=(70, 70)), rng.normal(size=70)
+    A[0, 0] = 0
+    expected = np.linalg.solve(A, b), np.linalg.inv(A), *np.linalg.slogdet(A)
+    for one, other in zip(f(A, b), [*expected, np.linalg.cholesky(A @ A.T)], strict=True):
+        np.testing.assert_allclose(one, other, rtol=1e-9, atol=1e-10)
+    A[:, 9] = 0
+    with pytest.raises(ValueError, match="singular"):
+        f(A, b)
