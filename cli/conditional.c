@@ -41,12 +41,16 @@ static void run(const CommandLine *line) {
     own(found, release_conditional);
 
     NamedValue *values = allocate(found->parameter_count, sizeof *values);
-    for (size_t i = 0; i < found->parameter_count; i++)
-        values[i] =
-            (NamedValue){.name = found->parameters[i].name, .tensor = found->parameters[i].value};
+    for (size_t i = 0; i < found->parameter_count; i++) {
+        const suffice_family_parameter *parameter = &found->parameters[i];
+        values[i] = (NamedValue){.name = parameter->name, .tensor = parameter->value};
+        for (int axis = 0; axis < parameter->value.rank; axis++)
+            values[i].labels[axis] = parameter->labels[axis].items;
+    }
     if (option_given(line, &OPTION_JSON)) {
         printf("{\"family\": \"%s\", \"parameters\": ", found->family);
         print_json_object(values, found->parameter_count);
+        print_json_labels_member(values, found->parameter_count);
         printf("}\n");
     } else {
         printf("%s ~ scipy.stats.%s\n", plain_text(variable), found->family);

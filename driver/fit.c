@@ -6,19 +6,13 @@
 
 #include "driver/arguments.h"
 #include "driver/fit/search.h"
+#include "driver/model/model.h"
 #include "support/text.h"
 
 typedef struct {
     suffice_fit fit;
     Arena *arena;
 } OwnedFit;
-
-static suffice_labels copy_labels(Arena *arena, suffice_labels labels) {
-    const char **items = NEW_ARRAY(arena, const char *, (size_t)labels.count);
-    for (int64_t i = 0; i < labels.count; i++)
-        items[i] = arena_string(arena, labels.items[i]);
-    return (suffice_labels){items, labels.count};
-}
 
 /* Such as "beta[2]" or "mu[Adelie]", for an element in row-major order. */
 static const char *element_name(Arena *arena, const suffice_estimate *estimate, int64_t position) {
@@ -57,12 +51,9 @@ static void add_estimates(OwnedFit *owned, const Objective *objective, const Poi
         estimate->value.data = values + offset;
         estimate->standard_error.data = errors + offset;
         size_t position = parameter_position(objective->model, argument->name);
-        for (int axis = 0; axis < argument->tensor.rank; axis++) {
-            suffice_labels labels =
-                suffice_model_parameter_labels(objective->model, position, axis);
-            if (labels.count == argument->tensor.shape[axis])
-                estimate->labels[axis] = copy_labels(arena, labels);
-        }
+        for (int axis = 0; axis < argument->tensor.rank; axis++)
+            estimate->labels[axis] = parameter_labels_copy(arena, objective->model, position, axis,
+                                                           argument->tensor.shape[axis]);
         for (int64_t k = 0; k < suffice_tensor_count(&estimate->value); k++)
             elements[offset + k] = element_name(arena, estimate, k);
     }

@@ -33,58 +33,151 @@ static _Noreturn void refuse_nowhere(Query *query) {
                      query->complaint ? ")" : ""));
 }
 
-/* The derivatives of a family's two statistics. */
-static void slopes_at(Kind kind, double v, double slopes[2]) {
-    slopes[0] = kind == NORMAL ? 1 : 1 / v;
-    const double second[] = {
-        [NORMAL] = 2 * v, [GAMMA] = 1, [INVERSE_GAMMA] = -1 / (v * v), [BETA] = -1 / (1 - v)};
-    slopes[1] = second[kind];
+/* A family's two coefficients are the intercept and the slope of a line. Along it runs this
+ * function of the coordinate, against the gradient, which but for a normal is times the coordinate.
+ */
+static double abscissa(Kind kind, double u) {
+    const double values[] = {
+        [NORMAL] = 2 * u, [GAMMA] = u, [INVERSE_GAMMA] = -1 / u, [BETA] = -u / (1 - u)};
+    return values[kind];
 }
 
-/* Each element's two coefficients. Less extreme points serve a density that underflows at these. */
-static void find_coefficients(Query *query, Kind kind, double *first, double *second) {
-    for (int exponent = 100; exponent > 0; exponent /= 3) {
-        double far = ldexp(1, exponent), near = 1 / far;
-        const double points[][2] = {[NORMAL] = {0, far},
-                                    [GAMMA] = {near, far},
-                                    [INVERSE_GAMMA] = {far, near},
-                                    [BETA] = {near / 2, 1 - (fmax(near, 0x1p-50) / 2)}};
-        double slopes[2][2], *gradients[2];
-        for (int side = 0; side < 2; side++) {
-            slopes_at(kind, points[kind][side], slopes[side]);
-            query_fill(query, points[kind][side]);
-            gradients[side] = query_gradient(query);
-        }
-        if (!gradients[0] || !gradients[1])
-            continue;
-        double determinant = (slopes[0][0] * slopes[1][1]) - (slopes[0][1] * slopes[1][0]);
-        for (int64_t i = 0; i < query->size; i++) {
-            double a = gradients[0][i], b = gradients[1][i];
-            first[i] = ((a * slopes[1][1]) - (b * slopes[0][1])) / determinant;
-            second[i] = ((b * slopes[0][0]) - (a * slopes[1][0])) / determinant;
-            if (fabs(second[i] * slopes[0][1] / slopes[0][0]) > 1e5 * fmax(1, fabs(first[i])))
-                query_refuse(query, NULL, "has a scale too far from 1 to be found accurately");
-            if (fabs(second[i] * slopes[1][1]) < 1e-6 * fabs(b))
-                second[i] = 0;
-        }
-        return;
+/* The coordinate whose abscissa is about this large. */
+static double coordinate_for(Kind kind, double size) {
+    if (kind == BETA)
+        return size < 1 ? size / 2 : 1 - fmax(0.5 / size, 0x1p-51);
+    return kind == INVERSE_GAMMA ? 1 / size : size;
+}
+
+/* A point of each element's line. */
+typedef struct {
+    double *x, *y;
+} Reading;
+
+/* At abscissas 2**exponent times the centres. False if the density or its gradient is not finite.
+ */
+static bool read_line(Query *query, Kind kind, const double *centres, int exponent,
+                      Reading *reading) {
+    for (int64_t i = 0; i < query->size; i++)
+        query_set(
+            query, i,
+            kind == NORMAL && exponent < 0 ? 0 : coordinate_for(kind, ldexp(centres[i], exponent)));
+    reading->y = query_gradient(query);
+    reading->x = NEW_ARRAY(query->arena, double, (size_t)query->size);
+    const double *u = coordinate_at_point(query);
+    for (int64_t i = 0; reading->y && i < query->size; i++) {
+        reading->x[i] = abscissa(kind, u[i]);
+        reading->y[i] *= kind == NORMAL ? 1 : u[i] / (query->slopes ? query->slopes[i] : 1);
     }
-    refuse_nowhere(query);
+    return reading->y != NULL;
+}
+
+/* Less extreme points serve a density that underflows, or a shift that rounds them away. */
+static bool read_far_out(Query *query, Kind kind, const double *centres, int sign,
+                         Reading *reading) {
+    for (int exponent = 100; exponent > 0; exponent /= 3)
+        if (read_line(query, kind, centres, sign * exponent, reading))
+            return true;
+    return false;
+}
+
+typedef struct {
+    double *first, *second, *centres;
+    bool has_moved;
+} Lines;
+
+/* Where one coefficient is lost beside the other at both points, the scale is far from the centre,
+ * which then moves. A slope that is lost counts as zero. */
+static bool fit_lines(Query *query, Kind kind, Lines *lines) {
+    Reading near, far;
+    if (!read_far_out(query, kind, lines->centres, -1, &near) ||
+        !read_far_out(query, kind, lines->centres, 1, &far))
+        return false;
+    lines->has_moved = false;
+    for (int64_t i = 0; i < query->size; i++) {
+        double slope = (far.y[i] - near.y[i]) / (far.x[i] - near.x[i]), centre = lines->centres[i];
+        double rise = fabs(slope * far.x[i]), size = fmax(fabs(far.y[i]), kind != NORMAL);
+        lines->first[i] = near.y[i] - (slope * near.x[i]);
+        lines->second[i] = rise < 1e-6 * size ? 0 : slope;
+        if (fabs(slope * near.x[i]) > fmax(1, fabs(lines->first[i])))
+            lines->centres[i] = fabs(1 / slope);
+        else if (kind != BETA && rise <= 0.25 * size)
+            lines->centres[i] = fmin(centre * 0x1p100, 0x1p800);
+        lines->has_moved |= lines->centres[i] != centre;
+    }
+    return true;
+}
+
+/* So far from 1, a gradient may underflow, which would look like a slope. A further point tells. */
+static void confirm_lines(Query *query, Kind kind, const Lines *lines) {
+    for (int64_t i = 0; i < query->size; i++)
+        lines->centres[i] = lines->second[i] == 0 ? 1
+                                                  : fmax(fabs(lines->first[i]), kind != NORMAL) /
+                                                        fabs(lines->second[i]);
+    Reading third;
+    bool holds = read_line(query, kind, lines->centres, 3, &third);
+    for (int64_t i = 0; holds && i < query->size; i++) {
+        double rise = lines->second[i] * third.x[i], first = lines->first[i];
+        holds = lines->second[i] == 0 ||
+                fabs(third.y[i] - first - rise) <= 1e-10 * (fabs(first) + fabs(rise));
+    }
+    if (!holds)
+        query_refuse(query, NULL, "is improper, or has a scale too far from 1 to be found");
+}
+
+/* Each element's two coefficients. */
+static void find_coefficients(Query *query, Kind kind, Lines lines) {
+    enum { MOST_MOVES = 12 };
+    static const double STARTS[] = {1, 0x1p-300, 0x1p300, 0x1p-600, 0x1p600};
+    lines.centres = NEW_ARRAY(query->arena, double, (size_t)query->size);
+    size_t tries = 0;
+    do {
+        if (tries == COUNT_OF(STARTS))
+            refuse_nowhere(query);
+        for (int64_t i = 0; i < query->size; i++)
+            lines.centres[i] = STARTS[tries];
+        tries++;
+    } while (!fit_lines(query, kind, &lines));
+    if (tries == 1 && !lines.has_moved)
+        return;
+    for (int moves = 0; lines.has_moved && moves < MOST_MOVES; moves++)
+        if (!fit_lines(query, kind, &lines))
+            break;
+    confirm_lines(query, kind, &lines);
 }
 
 /* An element with no log of its own may be the one that the tests have left out. */
 static void require_bounded(Query *query, int64_t element, double outside) {
     query_fill(query, 0.5);
-    ((double *)query->point.data)[element] = outside;
+    query_set(query, element, outside);
     if (query->size > 1 && isfinite(query_value(query)))
         query_refuse(query, NULL, "does not have the same support in every element");
+}
+
+/* From the coordinate's distribution to the variable's. */
+static void give_shift(Query *query, Kind kind, double *a, double *b) {
+    double *locs = query_give(query, FAMILIES[kind].name, "loc", 0);
+    double *scales = kind == BETA ? query_give(query, FAMILIES[kind].name, "scale", 0) : b;
+    for (int64_t i = 0; i < query->size; i++) {
+        locs[i] = query->locs[i];
+        scales[i] = (kind == BETA ? 1 : b[i]) / fabs(query->slopes[i]);
+        if (query->slopes[i] > 0)
+            continue;
+        if (kind != BETA)
+            query_refuse(query, query->variable->dependence.coordinate,
+                         "is the mirror image of a standard one");
+        double other = a[i];
+        a[i] = b[i];
+        b[i] = other;
+        locs[i] -= scales[i];
+    }
 }
 
 static void give_independent(Query *query, Kind kind) {
     const Distribution *family = &FAMILIES[kind];
     double *a = query_give(query, family->name, family->parameters[0], 0);
     double *b = query_give(query, family->name, family->parameters[1], 0);
-    find_coefficients(query, kind, a, b);
+    find_coefficients(query, kind, (Lines){a, .second = b});
     for (int64_t i = 0; i < query->size; i++) {
         if (kind != NORMAL && a[i] + 1 == 1)
             require_bounded(query, i, -1);
@@ -99,6 +192,8 @@ static void give_independent(Query *query, Kind kind) {
         if (!(isfinite(a[i]) && isfinite(b[i]) && b[i] > 0 && (kind == NORMAL || a[i] > 0)))
             query_refuse(query, NULL, IMPROPER);
     }
+    if (query->slopes)
+        give_shift(query, kind, a, b);
 }
 
 /* Minus the Hessian, which is the same everywhere. */
@@ -131,6 +226,7 @@ static void give_multivariate_normal(Query *query) {
                      "is jointly normal, but is not a vector of at most 4096 elements");
     double *mean = query_give(query, "multivariate_normal", "mean", 0);
     double *covariance = query_give(query, "multivariate_normal", "cov", n);
+    query->result->parameters[1].labels[1] = query->labels[0];
     if (!invert_positive_definite(query->arena, find_precision(query), n, covariance))
         query_refuse(query, NULL, IMPROPER);
     /* One step from zero reaches the mean. The others recover what a poor condition has lost. */
@@ -189,6 +285,7 @@ void find_continuous(Query *query) {
         give_dirichlet(query);
         return;
     }
+    coordinate_start(query);
     unsigned support = find_support(query);
     if (!support)
         refuse_nowhere(query);

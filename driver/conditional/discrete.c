@@ -102,8 +102,8 @@ void find_discrete(Query *query) {
         return;
     }
     static const int64_t ONE_DRAW = 1;
-    query->result->parameters[query->result->parameter_count++] =
-        (suffice_family_parameter){"n", suffice_tensor_view(&ONE_DRAW, SUFFICE_I64, 0, NULL)};
+    query->result->parameters[query->result->parameter_count++] = (suffice_family_parameter){
+        "n", .value = suffice_tensor_view(&ONE_DRAW, SUFFICE_I64, 0, NULL)};
     double *shares = query_give(query, "multinomial", "p", (int64_t)logits.count);
     for (int64_t i = 0; i < query->size; i++)
         normalise(query, logits, i, shares + ((size_t)i * logits.count));

@@ -23,14 +23,22 @@ double *query_give(Query *query, const char *family, const char *name, int64_t e
         like.shape[like.rank++] = extent;
     suffice_conditional *result = query->result;
     result->family = family;
-    result->parameters[result->parameter_count] = (suffice_family_parameter){
-        name, tensor_allocate(query->arena, SUFFICE_F64, like.rank, like.shape)};
-    return result->parameters[result->parameter_count++].value.data;
+    suffice_family_parameter *given = &result->parameters[result->parameter_count++];
+    *given = (suffice_family_parameter){
+        name, .value = tensor_allocate(query->arena, SUFFICE_F64, like.rank, like.shape)};
+    for (int axis = 0; axis < query->point.rank; axis++)
+        given->labels[axis] = query->labels[axis];
+    return given->value.data;
+}
+
+void query_set(Query *query, int64_t element, double value) {
+    ((double *)query->point.data)[element] =
+        query->slopes ? query->locs[element] + (value / query->slopes[element]) : value;
 }
 
 void query_fill(Query *query, double value) {
     for (int64_t i = 0; i < query->size; i++)
-        ((double *)query->point.data)[i] = value;
+        query_set(query, i, value);
 }
 
 /* An assert, a raise or an index out of bounds marks the edge of the support. */
@@ -83,8 +91,7 @@ double *query_gradient(Query *query) {
     return is_finite ? gradient : NULL;
 }
 
-/* The value of one of evaluate's inputs, or NULL if the request lacks it. */
-static const Tensor *input_value(const Query *query, const Node *input) {
+const Tensor *query_input(const Query *query, const Node *input) {
     int held = graph_input_named(query->model->plan->separation.evaluate, input->text);
     if (is_held_input(input))
         return &query->model->inputs[held];
@@ -111,7 +118,7 @@ const double *query_terms(Query *query) {
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const Node *input = graph->inputs.items[i];
         inputs[i] =
-            strcmp(input->text, WEIGHTS_INPUT) == 0 ? query->point : *input_value(query, input);
+            strcmp(input->text, WEIGHTS_INPUT) == 0 ? query->point : *query_input(query, input);
     }
     query->refusal = SUFFICE_ERROR_INTERNAL;
     if (is_refused(query, run_terms(query, inputs, outputs)))
@@ -149,6 +156,8 @@ static const Variable *find_variable(Arena *arena, Plan *plan, const Node *input
         if (graph)
             variable->by_element = program_compile(home, graph, (const char *[]){WEIGHTS_INPUT}, 1);
     }
+    if (variable->dependence.coordinate)
+        variable->coordinate = coordinate_graph(home, plan, variable->dependence.coordinate);
     arena_move(home, plan->arena);
     plan->variables = variable;
     arena_destroy(holder);
@@ -163,8 +172,8 @@ static int64_t extent_of(const Query *query, size_t parameter, const Node *input
     const Nodes *inputs = &query->model->plan->separation.evaluate->inputs;
     for (size_t i = 0; i < inputs->count; i++)
         for (int k = 0; k < node_rank(inputs->items[i]); k++)
-            if (node_extent(inputs->items[i], k) == extent && input_value(query, inputs->items[i]))
-                return input_value(query, inputs->items[i])->shape[k];
+            if (node_extent(inputs->items[i], k) == extent && query_input(query, inputs->items[i]))
+                return query_input(query, inputs->items[i])->shape[k];
     suffice_labels labels = suffice_model_parameter_labels(query->model, parameter, axis);
     if (!labels.items)
         fail(SUFFICE_ERROR_TYPE, NOWHERE,
@@ -190,8 +199,12 @@ static void start_query(Query *query, const suffice_request *others) {
         (suffice_request){others->arguments, others->argument_count, .options = others->options};
     query->request.options.allocate = NULL;
     int64_t shape[MAX_RANK];
-    for (int axis = 0; axis < node_rank(input); axis++)
+    suffice_labels *labels = NEW_ARRAY(arena, suffice_labels, MAX_RANK);
+    for (int axis = 0; axis < node_rank(input); axis++) {
         shape[axis] = extent_of(query, parameter, input, axis);
+        labels[axis] = parameter_labels_copy(arena, query->model, parameter, axis, shape[axis]);
+    }
+    query->labels = labels;
     query->point = tensor_allocate(arena, SUFFICE_F64, node_rank(input), shape);
     query->size = suffice_tensor_count(&query->point);
 

@@ -224,7 +224,7 @@ static Plan *make_plan(Arena *arena, suffice_function *function, const suffice_r
     arena_move(binder.lowering, plan->arena);
     plan->name = arena_string(plan->arena, suffice_function_name(function));
     plan->fingerprint = function_fingerprint_text(plan->arena, function);
-    plan->canonical = graph_rewrite(plan->arena, binder.graph, rewrite_copy, NULL);
+    plan->canonical = separate_fix_constants(plan->arena, binder.graph, binder.bindings);
     plan->separation = separate(plan->arena, binder.graph, binder.bindings, may_presume);
     plan_complete(plan);
     note_constants(plan, &binder);

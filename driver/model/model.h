@@ -117,6 +117,9 @@ suffice_model *model_create(Arena *arena, Plan *plan);
 /* To be called after every change to the summary. */
 void model_refresh(suffice_model *model);
 void model_require_usable(const suffice_model *model);
+/* The labels of a parameter's axis, in the arena; or none, unless there are `extent` of them. */
+suffice_labels parameter_labels_copy(Arena *arena, const suffice_model *model, size_t index,
+                                     int axis, int64_t extent);
 const char *function_fingerprint_text(Arena *arena, const suffice_function *function);
 const char *hash_text(Arena *arena, uint64_t high, uint64_t low);
 static inline const Nodes *plan_rows(const Plan *plan) { return &plan->separation.rows->inputs; }

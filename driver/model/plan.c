@@ -223,6 +223,12 @@ suffice_labels suffice_model_parameter_labels(const suffice_model *model, size_t
     return (suffice_labels){0};
 }
 
+suffice_labels parameter_labels_copy(Arena *arena, const suffice_model *model, size_t index,
+                                     int axis, int64_t extent) {
+    suffice_labels labels = suffice_model_parameter_labels(model, index, axis), none = {0};
+    return labels.items && labels.count == extent ? labels_union(arena, labels, none) : none;
+}
+
 bool suffice_model_streams(const suffice_model *model, const char *argument) {
     int input = row_input_named(model, argument);
     return input >= 0 && (!model->labels[input].items || model->plan->labels_move[input]);

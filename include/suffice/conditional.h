@@ -7,13 +7,14 @@
 typedef struct {
     const char *name;
     suffice_tensor value;
+    suffice_labels labels[SUFFICE_MAX_RANK]; /* for each axis; empty if it has none */
 } suffice_family_parameter;
 
 /* scipy.stats.FAMILY(**parameters) is the distribution. Arrays in place of numbers stand for
  * independent elements. Read-only for callers. */
 typedef struct {
     const char *family;
-    suffice_family_parameter parameters[2];
+    suffice_family_parameter parameters[4];
     size_t parameter_count;
 } suffice_conditional;
 

@@ -32,6 +32,8 @@ typedef struct {
     bool is_whole;    /* by its dtype, or a test */
     bool is_index;
     const Node *cut; /* a test of support that is more than a matrix's being positive definite */
+    /* If set, all the above is said of this shifted or scaled variable, and not of the variable. */
+    const Node *coordinate;
 } Dependence;
 
 /* `graph` is from the canonical stage. */

@@ -38,6 +38,7 @@ typedef struct {
 
 typedef struct {
     const Node *variable;
+    const Node *coordinate; /* the variable, or an affine function of it that stands in its place */
     Use *uses;
     Dependence found;
     Use checks;
@@ -148,6 +149,11 @@ static Exact exact_result(const Node *node, Use a, Use b) {
                : EXACT_NOT;
 }
 
+static bool is_difference(const Node *node, const Node *a, const Node *b) {
+    return node->op == OP_SUB && written_form(node->operands[0]) == a &&
+           written_form(node->operands[1]) == b;
+}
+
 static Use comparison(Tracer *tracer, const Node *node, Use a, Use b) {
     Use use = giving(joined(a, b), OF_OTHER, node), tested = a.depends ? a : b;
     const Node *limit = node->operands[a.depends];
@@ -160,6 +166,8 @@ static Use comparison(Tracer *tracer, const Node *node, Use a, Use b) {
         (tested.exact == EXACT_V || tested.exact == EXACT_ONE_MINUS) && node_is_constant(limit, 1);
     bool tests_zero =
         (is_monomial(tested) || tested.exact == EXACT_ONE_MINUS) && node_is_constant(limit, 0);
+    tests_zero |= is_difference(tracer->coordinate, left, right) ||
+                  is_difference(tracer->coordinate, right, left);
     bool tests_whole = false;
     for (int side = 0; side < 2; side++) {
         const Node *rounded = side ? right : left;
@@ -219,15 +227,14 @@ static Use choice(Use test, const Use sides[2], int kept, const Node *node) {
 
 static Use arithmetic(const Node *node, Use a, Use b) {
     Op op = node->op;
-    const Node *last = node->operands[node->operand_count - 1];
-    if (op == OP_ADD || op == OP_SUB)
-        return joined(a, b);
-    if (op == OP_NEG)
-        return a;
+    double exponent = 0;
+    const Node *base = op == OP_MUL ? NULL : power_base(node, &exponent);
+    if (base)
+        return raised(base == node->operands[0] ? a : b, exponent, node);
     if (op == OP_MUL || op == OP_DIV)
         return product(a, op == OP_DIV ? raised(b, -1, node) : b, node);
-    if (op == OP_SQRT || (op == OP_POW && last->op == OP_CONST && node_is_float(last)))
-        return raised(a, op == OP_SQRT ? 0.5 : last->scalar.real, node);
+    if (linearity_in(node, 0) != LINEAR_NOT)
+        return joined(a, b);
     if (op == OP_LOG || op == OP_LOG1P)
         return log_of(a, op == OP_LOG1P, node);
     if (op == OP_XLOGY || op == OP_XLOG1PY)
@@ -281,27 +288,24 @@ static Use all_operands(const Tracer *tracer, const Node *node) {
 /* Moving, picking and adding up elements leaves the statistics as they are. */
 static Use rearranged(Tracer *tracer, const Node *node) {
     Use use = use_of(tracer, node->operands[0]), all = all_operands(tracer, node);
-    bool adds = node->op == OP_SUM || (node->op == OP_SCATTER && node->number == OP_SUM);
-    size_t values = node->op == OP_CONCATENATE ? node->operand_count : 1 + (node->op == OP_PUT);
-    for (size_t i = values; i < node->operand_count; i++) {
-        Use index = use_of(tracer, node->operands[i]);
-        tracer->found.is_index |= node->op == OP_TAKE && index.exact == EXACT_V;
-        if (index.depends)
-            return giving(all, OF_OTHER, node);
-    }
+    bool adds = node->op == OP_SUM || node->op == OP_SCATTER, joins = false;
     if (node->op == OP_ALL || node->op == OP_ANY)
         return use;
-    if (!adds && (op_family(node->op) == FAMILY_REDUCTION || node->op == OP_SCATTER ||
-                  node->op == OP_NONZERO))
-        return giving(all, OF_OTHER, node);
+    for (size_t i = 0; i < node->operand_count; i++) {
+        Use own = use_of(tracer, node->operands[i]);
+        joins |= i > 0 && linearity_in(node, i) == LINEAR_SUMMAND;
+        tracer->found.is_index |= node->op == OP_TAKE && i > 0 && own.exact == EXACT_V;
+        if (own.depends && linearity_in(node, i) == LINEAR_NOT)
+            return giving(all, OF_OTHER, node);
+    }
     if (node_is_scalar(tracer->variable))
-        return adds || values > 1 ? all : use;
+        return adds || joins ? all : use;
     if (adds && use.exact == EXACT_V && node_rank(node->operands[0]) == 1 &&
         node->operands[0]->type.shape == tracer->variable->type.shape) {
         all.exact = EXACT_SIMPLEX;
         all.on_simplex = 1;
     }
-    if (adds || values > 1) {
+    if (adds || joins) {
         all.elements = SEVERAL_ELEMENTS;
         return all;
     }
@@ -361,8 +365,10 @@ static void note_check(Tracer *tracer, const Node *node) {
 }
 
 static Use node_use(Tracer *tracer, const Node *node) {
-    if (node == tracer->variable)
+    if (node == tracer->coordinate)
         return (Use){true, OF_V, SAME_ELEMENTS, .exact = EXACT_V};
+    if (node == tracer->variable)
+        return (Use){true, OF_V | OF_ONE, .elements = SAME_ELEMENTS};
     if (node->op == OP_FOR || node->op == OP_WHILE)
         return loop_use(tracer, node);
     if (node->op == OP_GET)
@@ -392,21 +398,67 @@ static void trace_region(Tracer *tracer, const Region *region) {
             tracer->uses[region->nodes.items[i]->id] = node_use(tracer, region->nodes.items[i]);
 }
 
-Dependence dependence_on(Arena *arena, const Graph *graph, const Node *variable) {
-    Tracer tracer = {variable, NEW_ARRAY(arena, Use, graph->node_count),
-                     .found = {.is_whole = !node_is_float(variable)}};
-    trace_region(&tracer, graph->root);
-    Use use = use_of(&tracer, graph->outputs.items[0].node);
-    add_tests(&use, tracer.checks);
+static Dependence trace(Tracer *tracer, const Graph *graph) {
+    tracer->found.is_whole = !node_is_float(tracer->variable);
+    trace_region(tracer, graph->root);
+    Use use = use_of(tracer, graph->outputs.items[0].node);
+    add_tests(&use, tracer->checks);
     return (Dependence){use.statistics & ~OF_ONE,
                         use.other,
                         use.bound,
                         use.is_tested,
                         use.tests_sum,
                         use.assumes_sum,
-                        tracer.found.is_whole,
-                        tracer.found.is_index,
-                        use.cut};
+                        tracer->found.is_whole,
+                        tracer->found.is_index,
+                        .cut = use.cut};
+}
+
+/* Whether each element is a shifted or scaled one of the variable's, by plain arithmetic. */
+static bool is_affine(Arena *arena, const Tracer *tracer, const Node *node) {
+    if (op_family(node->op) != FAMILY_ELEMENTWISE || !tracer->uses[node->id].depends ||
+        node->type.shape != tracer->variable->type.shape || node->type.dtype != SUFFICE_F64)
+        return false;
+    Nodes cone = written_cone(arena, node);
+    for (size_t i = 0; i < cone.count; i++) {
+        const Node *step = cone.items[i];
+        Use use = use_of(tracer, step);
+        if (step->op == OP_PARAMETER || step->op == OP_GET)
+            return false;
+        if (use.depends && step != tracer->variable &&
+            ((use.statistics & ~(OF_ONE | OF_V)) || use.elements != SAME_ELEMENTS ||
+             step->op == OP_WHERE || linearity_in(step, 0) == LINEAR_NOT))
+            return false;
+    }
+    return true;
+}
+
+static void list_affine(Arena *arena, const Tracer *tracer, const Region *region, Nodes *found) {
+    enum { MOST_TRIED = 16 };
+    for (size_t i = 0; i < region->nodes.count && found->count < MOST_TRIED; i++) {
+        const Node *node = region->nodes.items[i];
+        if (is_affine(arena, tracer, node))
+            PUSH(arena, found, node);
+        for (size_t k = 0; node->op == OP_IF && k < COUNT_OF(node->regions); k++)
+            list_affine(arena, tracer, node->regions[k], found);
+    }
+}
+
+Dependence dependence_on(Arena *arena, const Graph *graph, const Node *variable) {
+    Tracer tracer = {variable, variable, .uses = NEW_ARRAY(arena, Use, graph->node_count)};
+    Dependence own = trace(&tracer, graph);
+    Nodes affine = {0};
+    if (!own.is_whole && (own.bound || (own.statistics & OF_OTHER)))
+        list_affine(arena, &tracer, graph->root, &affine);
+    for (size_t i = 0; i < affine.count; i++) {
+        tracer = (Tracer){variable, affine.items[i], .uses = tracer.uses};
+        Dependence moved = trace(&tracer, graph);
+        moved.coordinate = tracer.coordinate;
+        if (!moved.bound && !moved.tests_sum && !moved.is_whole &&
+            !(moved.statistics & ~(OF_INVERSE | OF_V | OF_LOG | OF_LOG_ONE_MINUS)))
+            return moved;
+    }
+    return own;
 }
 
 const char *statistics_in_words(Arena *arena, const Dependence *dependence, const char *variable) {
@@ -425,5 +477,8 @@ const char *statistics_in_words(Arena *arena, const Dependence *dependence, cons
     if ((dependence->statistics & OF_OTHER) && dependence->other)
         text_printf(&text, "%s%s", text.length ? ", " : "",
                     describe(&(Separator){.arena = arena}, dependence->other));
+    if (dependence->coordinate)
+        text_printf(&text, ", with %s in place of %s",
+                    describe(&(Separator){.arena = arena}, dependence->coordinate), variable);
     return text.length ? text_string(&text) : "none";
 }

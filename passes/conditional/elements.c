@@ -3,7 +3,7 @@
 #include "ir/build.h"
 #include "ir/rewrite.h"
 #include "passes/conditional/conditional.h"
-#include "passes/separate/separator.h"
+#include "passes/separate/structure.h"
 
 typedef enum {
     UNRELATED,
@@ -24,48 +24,21 @@ typedef struct {
     bool is_coupled;
 } Splitter;
 
-/* The axis of the node that runs along this axis of an operand, or -1. */
-static int kept_axis(const Node *node, size_t index, int axis) {
-    Family family = op_family(node->op);
-    if (family == FAMILY_ELEMENTWISE || family == FAMILY_ANNOTATION)
-        return axis;
-    if (family == FAMILY_REDUCTION)
-        return has_axis(node->number, axis)
-                   ? -1
-                   : axis - __builtin_popcountll((uint64_t)node->number & all_axes(axis));
-    if (node->op == OP_TAKE && index > 0)
-        return axis;
-    if (node->op == OP_TAKE)
-        return axis < (int)node->operand_count - 1
-                   ? -1
-                   : axis + node_rank(node) - node_rank(node->operands[0]);
-    if (node->op == OP_RESHAPE)
-        return node_rank(node) == 1 && node_rank(node->operands[0]) == 1 ? 0 : -1;
-    for (int own = 0, seen = 0; node->type.shape && own < node_rank(node); own++)
-        if (node->op == OP_TRANSPOSE
-                ? permuted_axis(node, own) == axis
-                : node->op == OP_BROADCAST && has_axis(node->number, own) && seen++ == axis)
-            return own;
-    return -1;
-}
-
 static Relation relation_at(const Splitter *splitter, const Node *node) {
     return splitter->links[node->id].relation;
 }
 
 static bool is_linear_in(const Splitter *splitter, const Node *node, size_t index) {
-    if (node->op == OP_MUL || node->op == OP_DIV)
-        return (node->op == OP_MUL || index == 0) &&
-               relation_at(splitter, node->operands[1 - index]) == UNRELATED;
-    return node->op == OP_ADD || node->op == OP_SUB || node->op == OP_NEG || node->op == OP_SUM ||
-           op_family(node->op) == FAMILY_SHAPE || op_family(node->op) == FAMILY_ANNOTATION ||
-           (node->op == OP_WHERE && index > 0) || (node->op == OP_TAKE && index == 0);
+    bool has_cofactor = node->op == OP_MUL || node->op == OP_DIV;
+    return op_family(node->op) == FAMILY_ANNOTATION ||
+           (linearity_in(node, index) != LINEAR_NOT &&
+            (!has_cofactor || relation_at(splitter, node->operands[1 - index]) == UNRELATED));
 }
 
 static Link link_through(const Splitter *splitter, const Node *node, size_t index) {
     Link from = splitter->links[node->operands[index]->id];
-    if (from.relation == LOCAL && kept_axis(node, index, from.axis) >= 0)
-        return (Link){LOCAL, kept_axis(node, index, from.axis)};
+    if (from.relation == LOCAL && carried_axis(node, index, from.axis) >= 0)
+        return (Link){LOCAL, carried_axis(node, index, from.axis)};
     if (from.relation == UNRELATED || from.relation == COUPLED)
         return from;
     /* The least and the greatest index are found to check them. */

@@ -25,6 +25,15 @@ Nodes cone_of(Arena *arena, const Node *root, Follow *follow, void *state) {
     return cone;
 }
 
+static bool follow_written(void *state, const Node *user, size_t operand) {
+    (void)state;
+    return user->op != OP_GET && (user->op != OP_EITHER || operand == 0);
+}
+
+Nodes written_cone(Arena *arena, const Node *root) {
+    return cone_of(arena, root, follow_written, NULL);
+}
+
 static bool follow_arithmetic(void *state, const Node *user, size_t operand) {
     (void)state, (void)operand;
     return is_scalar_arithmetic(user);

@@ -18,6 +18,9 @@ typedef bool Follow(void *state, const Node *user, size_t operand);
 /* `root` and what it reaches, operands first. A NULL `follow` goes everywhere. */
 Nodes cone_of(Arena *arena, const Node *root, Follow *follow, void *state);
 
+/* The same along the written sides alone, and not into branches or loops. */
+Nodes written_cone(Arena *arena, const Node *root);
+
 static inline bool is_scalar_arithmetic(const Node *node) {
     return op_family(node->op) == FAMILY_ELEMENTWISE || op_family(node->op) == FAMILY_ANNOTATION;
 }

@@ -200,28 +200,6 @@ static void track_shift(const Analysis *analysis, const Node *node, Form *form) 
     form->shift = build_op(graph, node->op, operands, 2);
 }
 
-bool is_never_finite(const Node *node) {
-    for (;;) {
-        node = written_form(node);
-        if (node->op == OP_BROADCAST)
-            node = node->operands[0];
-        else if (node->op != OP_WHERE)
-            return node->op == OP_CONST && node_is_float(node) && !isfinite(node->scalar.real);
-        else if (node->operands[1]->op == OP_CONST && !isfinite(node->operands[1]->scalar.real))
-            node = node->operands[2];
-        else
-            return false;
-    }
-}
-
-size_t supported_operand(const Node *node) {
-    if (node->op != OP_WHERE || !node_is_float(node))
-        return 0;
-    if (is_never_finite(node->operands[2]))
-        return 1;
-    return is_never_finite(node->operands[1]) ? 2 : 0;
-}
-
 static Form operand_form(const Analysis *analysis, const Node *user, size_t index) {
     const Node *operand = user->operands[index];
     Form form = {.holds = build_bool(analysis->separator->graph, true)};
@@ -429,15 +407,14 @@ static Form statistic_form(const Analysis *analysis, const Node *node) {
 
 /* An even power of abs(x) as the same power of x, or NULL for any other node. */
 static const Node *without_magnitude(Graph *graph, const Node *node) {
-    bool is_square = node->op == OP_MUL && node->operands[0] == node->operands[1];
-    if (!is_square && !(is_whole_power(node) && fmod(node->operands[1]->scalar.real, 2) == 0))
+    double exponent = 0;
+    const Node *base = power_base(node, &exponent);
+    if (!base || fmod(exponent, 2) != 0 || written_form(base)->op != OP_ABS)
         return NULL;
-    const Node *base = written_form(node->operands[0]);
-    if (base->op != OP_ABS)
-        return NULL;
+    base = written_form(base);
     while (base->op == OP_ABS)
         base = written_form(base->operands[0]);
-    return BUILD(graph, node->op, base, is_square ? base : node->operands[1]);
+    return BUILD(graph, node->op, base, node->op == OP_MUL ? base : node->operands[1]);
 }
 
 static Form find_form(Analysis *analysis, const Node *node) {

@@ -31,10 +31,8 @@ void linear_add_leaves(Separator *separator, const Node *form, Leaves *leaves) {
     }
 }
 
-/* Whether a step adds this operand in, rather than scaling, choosing or indexing by it. */
 static bool is_summand(const Node *step, size_t operand) {
-    return step->op == OP_ADD || step->op == OP_CONCATENATE ||
-           (step->op == OP_WHERE && operand > 0);
+    return linearity_in(step, operand) == LINEAR_SUMMAND;
 }
 
 /* The weight's unknown, times a function of keys and parameters. */

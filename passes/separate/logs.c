@@ -16,16 +16,8 @@ typedef struct {
 /* The node as a constant power of the innermost base that it can have. */
 static Power peel_powers(const Node *node) {
     for (Power power = {written_form(node), 1, false};;) {
-        const Node *outer = power.base, *const *x = outer->operands, *base = NULL;
         double exponent = 0;
-        if (outer->op == OP_SQRT)
-            base = x[0], exponent = 0.5;
-        else if (outer->op == OP_POW && x[1]->op == OP_CONST && node_is_float(outer))
-            base = x[0], exponent = x[1]->scalar.real;
-        else if (outer->op == OP_MUL && x[0] == x[1])
-            base = x[0], exponent = 2;
-        else if (outer->op == OP_DIV && node_is_constant(x[0], 1))
-            base = x[1], exponent = -1;
+        const Node *base = power_base(power.base, &exponent);
         if (!base || !isnormal(power.exponent * exponent))
             return power;
         power = (Power){written_form(base), power.exponent * exponent,

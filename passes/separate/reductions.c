@@ -32,15 +32,12 @@ static bool splits_through(void *state, const Node *node, size_t index) {
     Analysis *analysis = state;
     if (separates(analysis, node))
         return false;
-    if (node->op == OP_ADD || node->op == OP_SUB || node->op == OP_NEG || node->op == OP_SUM ||
-        node->op == OP_BROADCAST || node->op == OP_TRANSPOSE)
-        return true;
-    if (node->op == OP_EITHER || node->op == OP_ASSUME)
-        return index == 0;
     if (node->op == OP_WHERE)
         return index > 0 && index == supported_operand(node);
-    if (node->op != OP_MUL && (node->op != OP_DIV || index > 0))
-        return false;
+    if (linearity_in(node, index) != LINEAR_FACTOR)
+        return node->op == OP_ADD || node->op == OP_SUB;
+    if (node->op != OP_MUL && node->op != OP_DIV)
+        return true;
     const Node *other = node->operands[1 - index];
     Role role = role_of(analysis->separator, other);
     return !role.span || role_is_data(role) || form_of(analysis, other)->cell;
@@ -74,7 +71,7 @@ static Split split_operand(const Splitter *splitter, const Node *node, size_t in
         return split;
     const Node *unchecked = split.parts[SEPARATE];
     for (int side = 0; side < 2; side++) {
-        const Node *operands[MAX_ARITY];
+        const Node **operands = NEW_ARRAY(analysis->forms.arena, const Node *, node->operand_count);
         for (size_t i = 0; i < node->operand_count; i++)
             operands[i] = i == index ? split.parts[side] : node->operands[i];
         if (split.parts[side])

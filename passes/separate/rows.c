@@ -105,17 +105,7 @@ static bool keeps_rows(Separator *separator, const Node *node, Role role, size_t
     if (slices_rows(node, role))
         return from.axis == role.axis && from.span->size == role.span->size &&
                slice_start(separator, node, role.span) != INT64_MIN;
-    if (from.span != role.span)
-        return false;
-    if (node->op == OP_RESHAPE)
-        return (role.axis == 0 && from.axis == 0) ||
-               (role.axis == 1 && from.axis == 1 && node_rank(node) == 2 &&
-                node_rank(node->operands[0]) == 2);
-    if (node->op == OP_TAKE)
-        return index > 0 || from.axis >= (int)node->operand_count - 1;
-    if (node->op == OP_PUT || node->op == OP_SCATTER)
-        return node->op == OP_PUT && index <= 1 && role.axis >= (int)node->operand_count - 2;
-    return node->op != OP_CONCATENATE || node->number != role.axis;
+    return from.span == role.span && carried_axis(node, index, from.axis) == role.axis;
 }
 
 static Role role_of_shape(Separator *separator, const Node *node) {

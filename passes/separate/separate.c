@@ -3,6 +3,7 @@
 
 #include "ir/formula.h"
 #include "ir/rewrite.h"
+#include "ir/verify.h"
 #include "passes/canonical.h"
 #include "passes/separate/separator.h"
 
@@ -70,14 +71,33 @@ static void fix_sizes(Job *job) {
     }
 }
 
+static const Binding *binding_of(const Job *job, const Node *input) {
+    return &job->bindings[graph_input_named(job->source, input->text)];
+}
+
+/* The value of a constant or of a fixed size, or NULL for any other node. */
+static const Node *fixed_value(const Job *job, Graph *graph, const Node *old) {
+    const int64_t *extent = old->op == OP_SIZE ? node_map_get(&job->fixed_sizes, old) : NULL;
+    const Binding *binding = old->op == OP_INPUT ? binding_of(job, old) : NULL;
+    if (binding && binding->kind == BOUND_CONSTANT && binding->value)
+        return build_array(graph, binding->value);
+    return extent ? build_i64(graph, *extent) : NULL;
+}
+
+static const Node *fix_node(Rewrite *rewrite, const Node *old) {
+    const Node *value = fixed_value(rewrite->state, rewrite->to, old);
+    return value ? value : rewrite_copy(rewrite, old);
+}
+
+const Graph *separate_fix_constants(Arena *arena, const Graph *graph, const Binding *bindings) {
+    Job job = {.source = graph, .bindings = bindings, .fixed_sizes = {.arena = arena}};
+    fix_sizes(&job);
+    return graph_rewrite(arena, graph, fix_node, &job);
+}
+
 static const Node *bind_input(Job *job, Rewrite *rewrite, const Node *old) {
     Separator *separator = &job->separator;
-    size_t index = 0;
-    while (job->source->inputs.items[index] != old)
-        index++;
-    const Binding *binding = &job->bindings[index];
-    if (binding->kind == BOUND_CONSTANT && binding->value)
-        return build_array(separator->graph, binding->value);
+    const Binding *binding = binding_of(job, old);
     Type type = rewrite_type(rewrite, old->type);
     if (binding->kind != BOUND_ROWS) {
         PUSH(separator->arena, &job->parameters, build_input(separator->graph, old->text, type, 0));
@@ -135,9 +155,9 @@ static const Node *resolve_either(Separator *separator, const Node *either) {
 static const Node *separate_node(Rewrite *rewrite, const Node *old) {
     Job *job = rewrite->state;
     Separator *separator = &job->separator;
-    const int64_t *extent = old->op == OP_SIZE ? node_map_get(&job->fixed_sizes, old) : NULL;
-    if (extent)
-        return build_i64(rewrite->to, *extent);
+    const Node *value = fixed_value(job, rewrite->to, old);
+    if (value)
+        return value;
     if (old->op == OP_INPUT)
         return bind_input(job, rewrite, old);
     const Node *node = rewrite_copy(rewrite, old);

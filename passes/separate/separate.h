@@ -21,6 +21,9 @@ typedef struct {
  * the graph to separate, in which the columns of one table have one size. */
 const Graph *separate_find_rows(Arena *arena, const Graph *graph, Binding *bindings);
 
+/* The graph with the values of its constants in place of their inputs. */
+const Graph *separate_fix_constants(Arena *arena, const Graph *graph, const Binding *bindings);
+
 /* "Rows" below stands for the row inputs of the part's size, in order. */
 typedef enum {
     /* rows -> each key as i64[n], then each row's class, which is 0 for an ordinary row */

@@ -8,6 +8,7 @@
 
 #include "passes/separate/copy.h"
 #include "passes/separate/separate.h"
+#include "passes/separate/structure.h"
 #include "support/text.h"
 
 enum {
@@ -216,9 +217,6 @@ typedef struct {
 
 const Form *form_of(Analysis *analysis, const Node *node);
 static inline bool form_separates(const Form *form) { return form->culprit == NULL; }
-bool is_never_finite(const Node *node);
-/* For a `where` that gives only NaN or infinities on one side, the operand on the other; else 0. */
-size_t supported_operand(const Node *node);
 
 /* logs.c */
 

@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+import suffice
 from models import source_of
 from oracle import interpret
 from scipy import stats
@@ -55,6 +56,13 @@ STANDARD = [
         "stats.invgamma.logpdf(v, 2, scale=s) + stats.norm.logpdf(y, 0, v**0.5).sum()",
     ),
     ("invgamma", "", "if v <= 0:\n    return -inf\nreturn -log(v) - np.sum(log(v) + y**2/v)/2"),
+    ("gamma", "", "stats.gamma.logpdf(v, 2.5, s, 3) + stats.poisson.logpmf(k, (v - s)*x).sum()"),
+    ("gamma", "", "assert v > s\nreturn 2*log(v - s) - v"),
+    ("gamma", "", "s*log(3*v + 1) - 2*v"),
+    ("gamma", "f64[3]", "stats.expon.logpdf(v, m, q).sum() - np.sum(v)"),
+    ("invgamma", "", "stats.invgamma.logpdf(v, 3, loc=-s, scale=2)"),
+    ("beta", "", "stats.beta.logpdf(v, 2, 3, loc=s, scale=5)"),
+    ("beta", "", "p = (s - v)/4\nreturn stats.bernoulli.logpmf(z, p).sum()"),
     ("beta", "", "stats.beta.logpdf(v, 0.5, 2) + stats.bernoulli.logpmf(z, v).sum()"),
     ("beta", "", "stats.bernoulli.logpmf(z, 1 - v).sum()"),
     ("norm", "", "stats.lognorm.logpdf(x, 1, scale=exp(v)).sum()"),
@@ -154,9 +162,16 @@ def test_gamma_prior_with_poisson_counts(conditional):
             "assert 0.99 - v[0, 1]**2/(v[0, 0]*v[1, 1]) > 0\n"
             "return stats.wishart.logpdf(v, 5, np.eye(2))",
         ),
-        ("too far from 1", "", "stats.gamma.logpdf(v/1e-200, 3)"),
+        ("mirror image", "", "log(s - v) + v"),
+        ("function of the rows", "", "stats.gamma.logpdf(v, 2, loc=x.min())"),
+        ("no family", "", "log(v - s) + log(v - 1) - v"),
+        ("no family", "", "assert v > 3\nreturn log(v - s) - v"),
+        ("truncated", "", "stats.halfnorm.logpdf(v, s)"),
+        ("truncated", "", "assert v < s\nreturn log(v) - v"),
+        ("improper", "", "log(v - s) + v"),
         ("improper", "", "-s*v"),
         ("improper", "", "s*log(v)"),
+        ("improper", "", "-s*log(1/v)"),
         ("improper", "", "-2*log(v) - v"),
         ("improper", "", "s*v*v"),
         ("improper", "", "log(v*v) - v"),
@@ -170,3 +185,26 @@ def test_gamma_prior_with_poisson_counts(conditional):
 def test_is_not_passed_off_as_standard(conditional, words, kind, body):
     done, _ = conditional(body, kind, status=1)
     assert words in done.stderr
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e-31, 1e31, 1e200])
+@pytest.mark.parametrize("family", ["gamma", "invgamma"])
+def test_scales_far_from_one(family, scale):
+    source = source_of(f"return stats.{family}.logpdf(v, 3.25, scale=s)", ["v", "s"])
+    found = suffice.jit(source).bind().conditional("v", s=scale)
+    assert found.kwds == pytest.approx({"a": 3.25, "scale": scale}, rel=1e-13, abs=0)
+
+
+def test_a_shift_follows_the_other_parameters():
+    source = source_of("return stats.gamma.logpdf(v, 3.25, s, 0.5)", ["v", "s"])
+    model = suffice.jit(source).bind()
+    for shift in [0.0, -0.1, 1e9]:
+        expected = {"a": 3.25, "loc": shift, "scale": 0.5}
+        assert model.conditional("v", s=shift).kwds == pytest.approx(expected, rel=1e-13)
+
+
+def test_labels_are_shown(cli, tmp_path):
+    (tmp_path / "rows.csv").write_text("g,y\nowl,1\nbat,4\nowl,2\n")
+    line = ["conditional", "-e", "-sum((y - mu[g])**2)", "--of", "mu", "--data", "rows.csv"]
+    assert re.search(r"loc\n +bat +4.0\n +owl +1.5\n", cli(*line).stdout)
+    assert json.loads(cli(*line, "--json").stdout)["labels"]["loc"] == [["bat", "owl"]]
