@@ -60,9 +60,9 @@ class Format:
         self.define(name, fit.numerator)
 
     def rational(
-        self, name: str, function: Function, points: Sequence[mpf], weight: Function | None = None
+        self, name: str, function: Function, points: Sequence[mpf], weight: Function | None = None, tolerance: float = 0.4
     ) -> None:
-        fit = shortest(sample(function, points, weight), 0.4 * self.unit, rational=True)
+        fit = shortest(sample(function, points, weight), tolerance * self.unit, rational=True)
         self.define(f"{name}_top", fit.numerator)
         self.define(f"{name}_bottom", fit.denominator)
 

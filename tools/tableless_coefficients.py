@@ -84,14 +84,22 @@ def trigonometry(f: Format) -> None:
 
 
 def error_functions(f: Format) -> None:
-    limit = f.pick(4, 6)
+    limit, last = f.pick(4, 6), f.pick(10.5, 27.5)
     f.constant("erf_limit", limit)
-    f.constant("erfc_limit", f.pick(10.5, 27.5))
-    f.rational(
+    f.constant("erfc_limit", last)
+    f.polynomial(
         "erfc_root",
         lambda t: mp.erfc(1 + t) ** 0.25,
-        grid(0, limit - 1),
-        lambda t: 4 * mp.erfc(1 + t) ** 0.75,
+        (0, limit - 1),
+        0.4,
+        # The end counts double, so that erf rounds to 1 there.
+        lambda t: 4 * mp.erfc(1 + t) ** 0.75 * (1 + (t / (limit - 1)) ** 16),
+    )
+    f.rational(
+        "tiny_erfcx",
+        lambda x: mp.exp(x * x) * mp.erfc(x) / 2**80,
+        [3 * t / (1 - t) for t in grid(0, last / (last + 3))],
+        tolerance=0.5,
     )
 
 
