@@ -155,6 +155,17 @@ def gamma_functions(f: Format) -> None:
     f.polynomial("digamma_series", digamma_remainder, (0, 1 / 64), 0.2, abs)
 
 
+def gamma_itself(f: Format) -> None:
+    f.constant("log_root_two_pi", *f.words(mp.log(2 * mp.pi) / 2, 2))
+    f.polynomial(
+        "inverse_gamma_series",
+        lambda t: (mp.rgamma(1.5 + t) - 1) / (0.25 - t * t),
+        (-0.5, 0.5),
+        0.2,
+        lambda t: 0.25 - t * t,
+    )
+
+
 def error_functions(f: Format) -> None:
     f.polynomial(
         "erf_series",
@@ -194,6 +205,7 @@ PARTS = [
     trigonometry,
     inverse_trigonometry,
     gamma_functions,
+    gamma_itself,
     error_functions,
     bessel_functions,
 ]

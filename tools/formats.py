@@ -60,7 +60,12 @@ class Format:
         self.define(name, fit.numerator)
 
     def rational(
-        self, name: str, function: Function, points: Sequence[mpf], weight: Function | None = None, tolerance: float = 0.4
+        self,
+        name: str,
+        function: Function,
+        points: Sequence[mpf],
+        weight: Function | None = None,
+        tolerance: float = 0.4,
     ) -> None:
         fit = shortest(sample(function, points, weight), tolerance * self.unit, rational=True)
         self.define(f"{name}_top", fit.numerator)

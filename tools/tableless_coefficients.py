@@ -73,7 +73,8 @@ def roots(f: Format) -> None:
 
 
 def trigonometry(f: Format) -> None:
-    reach = 1.001 * mp.pi / 4
+    reach = f.pick(1.01, 1.001) * mp.pi / 4
+    f.constant("turn_limit", 2 ** f.pick(17, 30))
     f.constant("quarter_turn", *f.words(mp.pi / 2, 3, "d"))
     f.odd_series("sin_curve", mp.sin, reach, 0.2)
     f.polynomial("cos_curve", lambda u: (mp.cos(mp.sqrt(u)) - 1) / u, (0, reach**2), 0.2, abs)

@@ -204,7 +204,7 @@ CASES = {
         special(
             "xlog1py(x, y)", lambda x, y: x * gmpy2.log1p(y), PLANE[1:], 4, domain="abs(x) > 0"
         ),
-        special("gamma(x)", gmpy2.gamma, [between(-20, 20), between(0, 172)], 8),
+        special("gamma(x)", gmpy2.gamma, [between(-20, 20), between(0, 172), *GAMMAS], 8),
         special("gammaln(x)", log_gamma, [*GAMMAS, sizes(-50, -1, around=2)], 8),
         special("gammaln(-x)", lambda x: log_gamma(-x), SHAPES, 8, floor=1),
         special("digamma(x)", gmpy2.digamma, [*GAMMAS, sizes(-20, -1, around=1.46163214)], 8),

@@ -1,6 +1,7 @@
 """The math functions against MPFR, and their special values against NumPy and SciPy."""
 
 import itertools
+import math
 from functools import cache
 
 import numpy as np
@@ -79,10 +80,13 @@ def test_numpy_bits(expression, dtype):
         ("log10(x)", [10**k for k in range(23)], range(23)),
         ("log2(x)", [2.0**k for k in range(-1074, 1024)], range(-1074, 1024)),
         ("exp2(x)", range(-1074, 1024), [2.0**k for k in range(-1074, 1024)]),
+        ("gamma(x)", range(1, 24), [math.factorial(k) for k in range(23)]),
         ("cbrt(x)", [k**3 for k in range(-999, 999)], range(-999, 999)),
     ],
 )
-def test_results_that_fit_a_float_are_exact(expression, x, expected):
+@pytest.mark.parametrize("cpu", CPUS)
+def test_results_that_fit_a_float_are_exact(expression, x, expected, cpu, monkeypatch):
+    monkeypatch.setenv("SUFFICE_CPU", cpu)
     values = suffice.evaluate(expression, {"x": np.array(x, float)})
     np.testing.assert_array_equal(values, np.array(expected, float))
 
