@@ -18,7 +18,8 @@ void stored_place(StoredArray *array, Bytes data, bool is_column_major, const ch
         int64_t extent = layout->shape[axis];
         layout->strides[axis] = stride;
         is_empty |= extent == 0;
-        if (extent < 0 || __builtin_mul_overflow(stride, extent ? extent : 1, &stride))
+        if (extent < 0 || extent > MAX_EXTENT ||
+            __builtin_mul_overflow(stride, extent ? extent : 1, &stride))
             file_fail(path, "it is damaged: an array has an impossible shape");
     }
     size_t size = is_empty ? 0 : (size_t)stride;

@@ -8,7 +8,7 @@
 
 #include "ir/graph.h"
 
-/* Doubles count exactly up to here, and no axis is longer. */
+/* Doubles count exactly up to here. */
 static const double EXACT_LIMIT = 0x1p52;
 
 const char *fact_name(int bit) {
@@ -78,7 +78,7 @@ static Facts of_array(const Node *node) {
 
 static Facts of_extent(const Node *node) {
     (void)node;
-    return (Facts){0, 0, EXACT_LIMIT / 2};
+    return (Facts){0, 0, (double)MAX_EXTENT};
 }
 
 static Facts of_first_operand(const Node *node) { return operand(node, 0); }

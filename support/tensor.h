@@ -9,6 +9,8 @@ typedef suffice_dtype Dtype;
 typedef suffice_tensor Tensor;
 
 enum { MAX_RANK = SUFFICE_MAX_RANK, DTYPE_COUNT = SUFFICE_F64 + 1 };
+/* No axis is longer, so that doubles count them exactly and sums of many do not overflow. */
+#define MAX_EXTENT (INT64_C(1) << 51)
 
 /* One element. Floats are in `real`, an f32 rounded; bools and integers are in `integer`. */
 typedef union {

@@ -17,7 +17,7 @@ static inline const char *layout_complaint(const Tensor *tensor) {
         int64_t extent = tensor->shape[axis];
         if (extent < 0)
             return "has a negative extent";
-        if (extent > 0 && __builtin_mul_overflow(bytes, extent, &bytes))
+        if (extent > MAX_EXTENT || (extent > 0 && __builtin_mul_overflow(bytes, extent, &bytes)))
             return "has more elements than memory can hold";
         is_empty |= extent == 0;
         offsets |= extent > 1 ? (uintptr_t)tensor->strides[axis] : 0;

@@ -109,23 +109,51 @@ static void check_slice(Fuser *fuser, const Node *old) {
     build_check(to, SUFFICE_ERROR_INDEX, SLICE_MESSAGE, NODES(fits, count, start, size));
 }
 
-/* Made-up extents must be sound before a product of them means anything. */
+static void check_extent(Graph *to, const Node *extent) {
+    build_check(to, SUFFICE_ERROR_VALUE, "an array cannot have the negative extent {}",
+                NODES(FORMULA(to, "extent: extent >= 0", extent), extent));
+    const Node *fits =
+        FORMULA(to, "extent, most: extent <= most", extent, build_i64(to, MAX_EXTENT));
+    build_check(to, SUFFICE_ERROR_LIMIT, "an extent of {} is past the limit of 2**51",
+                NODES(fits, extent));
+}
+
+/* Offsets are sums and products of extents, which must not wrap. The facts decide most of this. */
 static void check_extents(Fuser *fuser, const Shape *shape) {
     Graph *to = fuser->to;
-    const Node *room = build_i64(to, INT64_MAX);
-    for (int axis = 0; axis < shape->rank; axis++) {
-        const Node *extent = shape->extents[axis];
-        if (!facts_hold(extent->facts, FACT_NONNEGATIVE))
-            build_check(to, SUFFICE_ERROR_VALUE, "an array cannot have the negative extent {}",
-                        NODES(FORMULA(to, "extent: extent >= 0", extent), extent));
-        room = FORMULA(to, "room, extent: floor_divide(room, maximum(extent, 1))", room, extent);
-    }
-    bool is_made_up = false;
+    const Node *count = build_number(to, SUFFICE_F64, 1);
     for (int axis = 0; axis < shape->rank; axis++)
-        is_made_up |= shape->extents[axis]->op != OP_CONST && shape->extents[axis]->op != OP_SIZE;
-    if (shape->rank > 1 && (is_made_up || shape_static_count(shape) >= 0))
-        build_check(to, SUFFICE_ERROR_LIMIT, "an array's number of elements overflows 63 bits",
-                    NODES(FORMULA(to, "room: room > 0", room)));
+        check_extent(to, shape->extents[axis]);
+    if (shape->rank < 2)
+        return;
+    for (int axis = 0; axis < shape->rank; axis++)
+        count = FORMULA(to, "count, extent: count * f64(maximum(extent, 1))", count,
+                        shape->extents[axis]);
+    build_check(to, SUFFICE_ERROR_LIMIT, "an array's number of elements overflows 62 bits",
+                NODES(FORMULA(to, "count: count < 4611686018427387904.0", count)));
+}
+
+/* So many extents could add up to a sum that wraps all the way round to a valid one. */
+static void check_partial_sums(Fuser *fuser, const Node *old) {
+    const size_t safe = INT64_MAX / MAX_EXTENT;
+    const Node *sum = build_i64(fuser->to, 0);
+    for (size_t i = 0; old->operand_count > safe && i < old->operand_count; i++) {
+        const Node *extent = node_extent(old->operands[i], (int)old->number);
+        sum = BUILD(fuser->to, OP_ADD, sum, fused(fuser, extent));
+        if ((i + 1) % safe == 0)
+            check_extent(fuser->to, sum);
+    }
+}
+
+/* With any other step, a slice that stays inside its array is no longer than it. */
+static bool may_repeat(const Node *slice) {
+    return slice->operands[2]->op != OP_CONST || slice->operands[2]->number == 0;
+}
+
+static bool makes_new_shape(const Node *old) {
+    return (op_has(old->op, TYPED) && op_family(old->op) != FAMILY_LEAF) || old->op == OP_ARANGE ||
+           old->op == OP_CONCATENATE || old->op == OP_TAKE ||
+           (old->op == OP_SLICE && may_repeat(old));
 }
 
 static void check_reshape(Fuser *fuser, const Node *old) {
@@ -137,12 +165,12 @@ static void check_reshape(Fuser *fuser, const Node *old) {
 }
 
 void check_ahead(Fuser *fuser, const Node *old) {
-    if (op_has(old->op, TYPED) && op_family(old->op) != FAMILY_LEAF)
-        check_extents(fuser, fused_type(fuser, old).shape);
-    if (old->op == OP_ARANGE)
-        check_extents(fuser, fused_type(fuser, old).shape);
     if (old->op == OP_SLICE)
         check_slice(fuser, old);
+    if (old->op == OP_CONCATENATE)
+        check_partial_sums(fuser, old);
+    if (makes_new_shape(old))
+        check_extents(fuser, fused_type(fuser, old).shape);
     if (old->op == OP_RESHAPE)
         check_reshape(fuser, old);
     if (op_family(old->op) != FAMILY_INDEXING || old->op == OP_NONZERO)
