@@ -6,7 +6,7 @@
 #include "codegen/emitter.h"
 
 enum {
-    /* A loop of a fixed length up to this is part of the work of whatever holds it. */
+    /* A light loop of a fixed length up to this is part of the work of whatever holds it. */
     MAX_UNPOLLED_TRIPS = 256,
     MAX_LIGHT_COST = 256,
     ONLY_ITS_OWN_MEMORY = 3 << 2, /* memory(inaccessiblemem: readwrite) */
@@ -94,7 +94,7 @@ void spend_patience(Emitter *e, Ref work) {
     set(e->b, e->frame.patience, minus(e->b, get(e->b, e->frame.patience), work));
 }
 
-static void poll_when_due(Emitter *e) {
+void poll_when_due(Emitter *e) {
     Builder *b = e->b;
     Branch due =
         open_branch(b, compare(b, LLVMIntSLT, get(b, e->frame.patience), int64(b, 0)), ODDS_RARE);
@@ -151,7 +151,10 @@ static int find_cursor(const Node *loop) {
 }
 
 static Polling polling_for(const Emitter *e, const Node *loop) {
-    if (loop->op == OP_KERNEL || fixed_trips(loop) <= MAX_UNPOLLED_TRIPS)
+    if (loop->op == OP_KERNEL)
+        return kernel_may_not_end(e->plan, loop) ? POLL_EACH_ITERATION : POLL_NEVER;
+    double trips = fixed_trips(loop);
+    if (trips <= MAX_UNPOLLED_TRIPS && trips * plan_for(e, loop)->cost <= PATIENCE)
         return POLL_NEVER;
     if (e->lanes.kernel || plan_for(e, loop)->cost > MAX_LIGHT_COST || holds_loop(e, loop))
         return POLL_EACH_ITERATION;

@@ -198,6 +198,7 @@ void emit_if(Emitter *e, const Node *node);
 void emit_loop(Emitter *e, const Node *node);
 /* Counts work towards the next poll for an interrupt. */
 void spend_patience(Emitter *e, Ref work);
+void poll_when_due(Emitter *e);
 
 /* effects.c */
 

@@ -237,11 +237,29 @@ static void emit_scalar_iterations(Emitter *e, const Node *kernel, Ref first, Re
     close_feeding(e, &feeding);
 }
 
-void emit_iterations(Emitter *e, const Node *kernel, Ref first, Ref end) {
+static void emit_unpolled(Emitter *e, const Node *kernel, Ref first, Ref end) {
     if (is_kernel_with(kernel, SCHEDULE_VECTOR))
         emit_vector_iterations(e, kernel, first, end);
     else
         emit_scalar_iterations(e, kernel, first, end);
+}
+
+/* A kernel that may never end goes in pieces, with a poll for an interrupt after each. */
+void emit_iterations(Emitter *e, const Node *kernel, Ref first, Ref end) {
+    if (!kernel_may_not_end(e->plan, kernel)) {
+        emit_unpolled(e, kernel, first, end);
+        return;
+    }
+    Builder *b = e->b;
+    Feeding feeding = open_feeding(e);
+    Range pieces = open_filled_range(b, first, end);
+    Ref length = lesser(b, minus(b, end, pieces.index), int64(b, PATIENCE));
+    emit_unpolled(e, kernel, pieces.index, plus(b, pieces.index, length));
+    flush_when_due(e, &feeding);
+    spend_patience(e, length);
+    poll_when_due(e);
+    close_range(b, &pieces, length);
+    close_feeding(e, &feeding);
 }
 
 static bool is_in_scalar_loop(const Node *node) {

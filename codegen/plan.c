@@ -150,10 +150,45 @@ static void require_fused(const Node *node) {
              op_name(node->op));
 }
 
+static bool may_be_huge(const Planner *planner, const Node *node) {
+    if (node->op == OP_SIZE || (node->op == OP_PARAMETER && node->region->owner->op == OP_KERNEL))
+        return false;
+    if (fmax(-node->facts.low, node->facts.high) <= UINT32_MAX)
+        return false;
+    if (op_family(node->op) != FAMILY_ELEMENTWISE)
+        return true;
+    size_t huge = 0;
+    for (size_t i = 0; i < node->operand_count; i++)
+        huge += plan_of(planner, node->operands[i])->may_be_huge;
+    return node->op == OP_MINIMUM ? huge == node->operand_count : huge > 0;
+}
+
+/* Whether the node is the counter of this body, plus something that stays the same. */
+static bool follows_counter(const Region *body, const Node *node) {
+    while (node->op == OP_ADD &&
+           (node->operands[0]->region == body) != (node->operands[1]->region == body))
+        node = node->operands[node->operands[1]->region == body];
+    return node == body->parameters.items[0];
+}
+
+bool kernel_may_not_end(const Plan *plan, const Node *kernel) {
+    if (!plan->nodes[kernel->operands[0]->id].may_be_huge)
+        return false;
+    const Region *body = kernel->regions[0];
+    for (size_t i = 0; i < body->nodes.count; i++) {
+        const Node *node = body->nodes.items[i];
+        bool is_access = node->op == OP_LOAD || node->op == OP_STORE;
+        if ((is_access || node->op == OP_INDEX) && follows_counter(body, node->operands[is_access]))
+            return false;
+    }
+    return true;
+}
+
 static void plan_node(Planner *planner, const Node *node) {
     require_fused(node);
     Plan *plan = &planner->plan;
     plan_of(planner, node)->node = node;
+    plan_of(planner, node)->may_be_huge = may_be_huge(planner, node);
     planner->next_id = node->id + 1;
     if (node->op == OP_LOAD || node->op == OP_STORE || node->op == OP_ACCUMULATE)
         PUSH(planner->arena, &plan_of(planner, node->operands[0])->users, node);

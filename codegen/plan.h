@@ -8,6 +8,8 @@ typedef struct {
     const Node *node;
     /* The nodes in an owner's regions have the ids from this one up to the owner's. */
     uint32_t first_inside;
+    /* As a count, it is not bounded by the sizes of the inputs. */
+    bool may_be_huge;
     /* Inside a vector kernel: the lanes may hold different values or, for an owner, go different
      * ways. */
     bool varies;
@@ -31,6 +33,9 @@ typedef struct {
 
 /* Fails if the graph is not one that `fuse` could have made. */
 Plan plan_code(Arena *arena, const Graph *graph);
+
+/* Whether neither the inputs' sizes nor the end of an array bounds its iterations. */
+bool kernel_may_not_end(const Plan *plan, const Node *kernel);
 
 /* About how many instructions a node takes, without its regions. */
 double node_cost(const Node *node);
