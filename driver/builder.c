@@ -5,6 +5,7 @@
 
 #include "driver/arguments.h"
 #include "driver/function.h"
+#include "frontend/bounds.h"
 #include "frontend/module.h"
 #include "ir/dump.h"
 
@@ -145,6 +146,9 @@ static Syntax *syntax_of(suffice_builder *builder, const Step *step) {
 }
 
 static void append_step(suffice_builder *builder, const Step *step) {
+    if (builder->steps.count == MAX_BUILDER_STEPS)
+        fail(SUFFICE_ERROR_LIMIT, next_position(builder),
+             "the function is past the limit of %d steps", MAX_BUILDER_STEPS);
     Syntax *syntax = syntax_of(builder, step);
     if (step->kind != SYNTAX_ASSERT && step->kind != SYNTAX_RETURN)
         syntax = node(builder, SYNTAX_ASSIGN, NULL,

@@ -249,13 +249,22 @@ Lowered module_lower(Arena *arena, const Module *module, const LowerRequest *req
     return (Lowered){graph, input_arguments, is_baked, job.weak_outputs.items, assignments};
 }
 
+static bool has_taken_too_long(void *polls) {
+    return ++*(int *)polls > MAX_INITIAL_STEPS / STEPS_BETWEEN_POLLS;
+}
+
 bool module_evaluate_global(Arena *arena, const Module *module, const char *name,
                             suffice_argument *value) {
     Guard guard;
     if (GUARD_FAILED(&guard)) {
         if (is_resource_error(guard.error))
             fail_with(guard.error);
+        bool is_endless = guard.error->kind == SUFFICE_ERROR_INTERRUPTED;
         suffice_error_free(guard.error);
+        if (is_endless)
+            fail(SUFFICE_ERROR_LIMIT, (Position){.source = module->unit.source},
+                 "the first value of the state variable '%s' is past the limit of %d operations",
+                 name, MAX_INITIAL_STEPS);
         return false;
     }
     Arena *scratch = guard_arena(&guard);
@@ -263,7 +272,8 @@ bool module_evaluate_global(Arena *arena, const Module *module, const char *name
     Graph *graph = lower_until_settled(scratch, scratch, &job)->graph;
     graph_finish(graph);
     Tensor result;
-    graph_evaluate(scratch, graph, NULL, NULL, &result);
+    suffice_run_options bounded = {.interrupted = has_taken_too_long, .user = &(int){0}};
+    graph_evaluate(scratch, graph, NULL, &bounded, &result);
     *value = (suffice_argument){.name = name,
                                 .kind = job.weak_outputs.items[0] ? SUFFICE_ARGUMENT_NUMBER
                                                                   : SUFFICE_ARGUMENT_TENSOR,

@@ -1,6 +1,7 @@
 #include "frontend/parser.h"
 
 #include "frontend/bounds.h"
+#include "support/stack.h"
 #include "support/text.h"
 
 void parser_expected(const Parser *parser, const char *what) {
@@ -34,6 +35,7 @@ const char *parser_expect_name(Parser *parser) {
 }
 
 void parser_descend(Parser *parser) {
+    stack_require_level(parser_position(parser, parser->token));
     if (++parser->depth > MAX_NESTING)
         fail(SUFFICE_ERROR_LIMIT, parser_position(parser, parser->token),
              "the code is nested more than %d deep", MAX_NESTING);

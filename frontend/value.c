@@ -1,6 +1,7 @@
 #include "frontend/value.h"
 
 #include "frontend/control.h"
+#include "support/stack.h"
 
 const Value NONE = {.kind = VALUE_NONE};
 const Value ELLIPSIS = {.kind = VALUE_ELLIPSIS};
@@ -15,6 +16,7 @@ void spend(Lowering *lw, size_t steps) {
 
 void nest(Lowering *lw) {
     spend(lw, 1);
+    stack_require_level(lw->graph->position);
     if (++lw->place.depth > MAX_LOWERING_DEPTH)
         REFUSE(lw, LIMIT, "code, calls and values are nested more than %d deep",
                MAX_LOWERING_DEPTH);

@@ -7,6 +7,8 @@
 #include "ir/dump_words.h"
 #include "ir/verify.h"
 
+enum { MAX_DUMP_MEBIBYTES = 256 };
+
 typedef struct {
     Scanner scanner;
     Graph *graph;
@@ -333,6 +335,9 @@ static void read_return(Reader *reader) {
 }
 
 Graph *dump_read(Arena *arena, const Source *source) {
+    if (strlen(source->text) > (size_t)MAX_DUMP_MEBIBYTES << 20)
+        fail(SUFFICE_ERROR_LIMIT, (Position){.source = source},
+             "the dump is longer than the limit of %d MiB", MAX_DUMP_MEBIBYTES);
     Arena *scratch = arena_create(arena);
     Reader reader = {scan_start(scratch, source), graph_create(arena), {.arena = scratch}, false};
     read_nodes(&reader);

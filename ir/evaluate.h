@@ -4,6 +4,9 @@
 
 #include "ir/graph.h"
 
+/* A step is about one operation on one element. */
+enum { STEPS_BETWEEN_POLLS = 1 << 18 };
+
 /* `inputs` and `outputs` follow the graph's. Outputs come from tensor_allocate_output. */
 void graph_evaluate(Arena *arena, const Graph *graph, const Tensor *inputs,
                     const suffice_run_options *options, Tensor *outputs);

@@ -6,7 +6,7 @@
 #include "ir/evaluator.h"
 #include "ir/failures.h"
 
-enum { STEPS_BETWEEN_POLLS = 1 << 18 };
+enum { COPIES_IN_A_STEP = 16 };
 
 static void *element_address(const Value *value, int64_t position) {
     const Tensor *tensor = &value->tensor;
@@ -97,6 +97,7 @@ Value *value_prepare(Evaluator *evaluator, Value *value, Type type) {
         void *data = block_reserve(&value->data, tensor_bytes(type.dtype, rank, shape), 1);
         value->tensor = suffice_tensor_view(data, type.dtype, rank, shape);
         value->count = suffice_tensor_count(&value->tensor);
+        evaluator->steps += value->count / COPIES_IN_A_STEP;
     }
     value->is_row_major = true;
     if (evaluator->trace)
@@ -116,8 +117,10 @@ void value_copy(Evaluator *evaluator, Value *to, const Value *from, Type type) {
 }
 
 void evaluator_step(Evaluator *evaluator) {
-    if (++evaluator->steps % STEPS_BETWEEN_POLLS == 0)
-        poll_interrupt(evaluator->options);
+    if (++evaluator->steps < STEPS_BETWEEN_POLLS)
+        return;
+    evaluator->steps = 0;
+    poll_interrupt(evaluator->options);
 }
 
 void cells_start(Value *value, int64_t count, Op reduction, Dtype dtype) {

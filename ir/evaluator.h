@@ -57,7 +57,7 @@ typedef struct {
     uint32_t value_count;
     Trace *trace; /* NULL when there are no shadows */
     int64_t iteration;
-    unsigned steps;
+    int64_t steps; /* since the last poll for an interrupt */
 } Evaluator;
 
 static inline Value *value_of(const Evaluator *evaluator, const Node *node) {

@@ -5,10 +5,12 @@
 
 #include "ir/fold.h"
 #include "ir/types.h"
+#include "support/stack.h"
 
 const Shape SCALAR_SHAPE = {0};
 
 Graph *graph_create(Arena *parent) {
+    stack_require_working_room();
     Arena *arena = arena_create(parent);
     Graph *graph = NEW(arena, Graph);
     graph->arena = graph->shapes.arena = arena;
@@ -237,6 +239,7 @@ void graph_add_output(Graph *graph, OutputKind kind, const char *name, const Nod
 }
 
 Region *graph_open_region(Graph *graph) {
+    stack_require_level(graph->position);
     if (graph->current->depth >= MAX_REGION_DEPTH)
         fail(SUFFICE_ERROR_LIMIT, graph->position,
              "branches and loops nest past the limit of %d levels", MAX_REGION_DEPTH);
