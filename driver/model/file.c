@@ -4,13 +4,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
 #include "driver/arguments.h"
+#include "driver/model/checksum.h"
 #include "driver/model/model.h"
 #include "io/safetensors.h"
 #include "ir/dump.h"
-#include "ir/inputs.h"
 #include "ir/verify.h"
 
 #define FORMAT "suffice.statistics"
@@ -235,29 +234,6 @@ static void summary_entries(File *file, const suffice_model *model) {
                       model->label_storage, &model->labels[i]);
 }
 
-static uint64_t hash_string(const char *string, uint64_t seed) {
-    return XXH3_64bits_withSeed(string, strlen(string), seed);
-}
-
-/* A sum over the entries, so that their order in the file does not matter. */
-static const char *checksum(const File *file) {
-    uint64_t sums[2] = {0, 0};
-    for (size_t i = 0; i < file->archive.metadata.count; i++) {
-        Metadatum entry = file->archive.metadata.items[i];
-        if (strcmp(entry.key, "checksum") != 0)
-            sums[0] += hash_string(entry.value, hash_string(entry.key, 0));
-    }
-    for (size_t i = 0; i < file->archive.tensors.count; i++) {
-        const NamedTensor *entry = &file->archive.tensors.items[i];
-        const Tensor *tensor = &entry->tensor;
-        uint64_t seed =
-            hash_string(tensor_type_name(file->scratch, tensor), hash_string(entry->name, 0));
-        sums[1] += XXH3_64bits_withSeed(
-            tensor->data, tensor_bytes(tensor->dtype, tensor->rank, tensor->shape), seed);
-    }
-    return hash_text(file->scratch, sums[0], sums[1]);
-}
-
 static Archive archive_of(Arena *arena, const suffice_model *model, bool keep_rows) {
     model_require_usable(model);
     if (!keep_rows && !suffice_model_reduced(model))
@@ -272,7 +248,7 @@ static Archive archive_of(Arena *arena, const suffice_model *model, bool keep_ro
     memcpy(&plan, model->plan, offsetof(Plan, sets)); /* what threads do not change */
     plan_entries(&file, &plan);
     summary_entries(&file, model);
-    text_entry(&file, "checksum", &(const char *){checksum(&file)});
+    text_entry(&file, "checksum", &(const char *){statistics_checksum(arena, &file.archive)});
     return file.archive;
 }
 
@@ -287,7 +263,7 @@ static void require_readable(File *file) {
                   ", and this release reads version %d",
                   version, VERSION);
     const char *stored = archive_metadata(&file->archive, "checksum");
-    if (!stored || strcmp(stored, checksum(file)) != 0)
+    if (!stored || strcmp(stored, statistics_checksum(file->scratch, &file->archive)) != 0)
         file_fail(file->path, "the statistics are damaged: their checksum does not match");
 }
 
