@@ -17,6 +17,13 @@ foreach(program IN LISTS programs)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT SUFFICE_CACHE=off TIMEOUT 600)
 endforeach()
 
+# Only our own calls go to the wrappers: those of the shared libraries are not linked here.
+foreach(function malloc calloc realloc aligned_alloc strdup free)
+  target_link_options(test_allocations PRIVATE LINKER:--wrap=${function})
+endforeach()
+
+add_subdirectory(fuzz)
+
 find_package(Python COMPONENTS Interpreter Development.Embed)
 if(Python_FOUND)
   add_executable(sanitized_python sanitized_python.c)

@@ -17,12 +17,17 @@ void assert_succeeds(suffice_error *error) {
 static void free_function(void *function) { suffice_function_free(function); }
 static void free_results(void *results) { suffice_results_free(results); }
 
-suffice_function *function_of(Arena *arena, const char *text) {
+suffice_source source_of(const char *text) {
     suffice_source source = {.kind = SUFFICE_SOURCE_EXPRESSION, .text = text, .path = "test"};
     if (text[0] == '%')
         source.kind = SUFFICE_SOURCE_DUMP;
     else if (strstr(text, "def "))
         source.kind = SUFFICE_SOURCE_MODULE;
+    return source;
+}
+
+suffice_function *function_of(Arena *arena, const char *text) {
+    suffice_source source = source_of(text);
     suffice_function *function;
     assert_succeeds(suffice_function_parse(&source, &function));
     arena_defer(arena, free_function, function);

@@ -9,6 +9,7 @@
 void assert_succeeds(suffice_error *error);
 
 /* A dump if the text starts with %, a module if it holds "def ", and otherwise an expression. */
+suffice_source source_of(const char *text);
 suffice_function *function_of(Arena *arena, const char *text);
 /* A request with these arguments, written as in the text cases. */
 suffice_request request_of(Arena *arena, const char *arguments);
