@@ -106,7 +106,7 @@ void poll_when_due(Emitter *e) {
     close_branch(b, &due);
 }
 
-static int64_t iteration_cost(const Emitter *e, const Node *loop) {
+int64_t iteration_cost(const Emitter *e, const Node *loop) {
     return 1 + (int64_t)fmin(plan_for(e, loop)->cost, PATIENCE);
 }
 

@@ -199,6 +199,8 @@ void emit_loop(Emitter *e, const Node *node);
 /* Counts work towards the next poll for an interrupt. */
 void spend_patience(Emitter *e, Ref work);
 void poll_when_due(Emitter *e);
+/* From 1 to about PATIENCE. */
+int64_t iteration_cost(const Emitter *e, const Node *loop);
 
 /* effects.c */
 

@@ -251,12 +251,15 @@ void emit_iterations(Emitter *e, const Node *kernel, Ref first, Ref end) {
         return;
     }
     Builder *b = e->b;
+    int64_t cost = iteration_cost(e, kernel);
+    int64_t multiple = is_kernel_with(kernel, SCHEDULE_VECTOR) ? MAX_COPIES * MAX_WIDTH : 1;
+    int64_t longest = (PATIENCE / cost / multiple + 1) * multiple;
     Feeding feeding = open_feeding(e);
     Range pieces = open_filled_range(b, first, end);
-    Ref length = lesser(b, minus(b, end, pieces.index), int64(b, PATIENCE));
+    Ref length = lesser(b, minus(b, end, pieces.index), int64(b, longest));
     emit_unpolled(e, kernel, pieces.index, plus(b, pieces.index, length));
     flush_when_due(e, &feeding);
-    spend_patience(e, length);
+    spend_patience(e, times(b, length, int64(b, cost)));
     poll_when_due(e);
     close_range(b, &pieces, length);
     close_feeding(e, &feeding);

@@ -57,7 +57,7 @@ size_t LLVMFuzzerCustomMutator(char *bytes, size_t length, size_t most, unsigned
     }
 
     size_t before = (size_t)(old.start - bytes), after = length - before - old.length;
-    size_t size = strlen(word);
+    size_t size = strnlen(word, LONGEST_WORD);
     if (before + size + after > most)
         return length;
     memmove(bytes + before + size, old.start + old.length, after);

@@ -102,7 +102,7 @@ TEST(every_kind_of_endless_work_can_be_interrupted) {
         "def f(x, n):\n while n: x = x[::-1] * 1\n return x",
         "def f(x, n):\n for i in range(len(x)):\n  while x[i]: x[i] += 1",
     };
-    alarm(300);
+    alarm(120);
     for (size_t i = 0; i < COUNT_OF(programs); i++) {
         suffice_request request = request_of(arena, "x=[1.0,2.0,3.0] n=1000000000000000");
         request.options =
