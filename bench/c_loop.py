@@ -6,6 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 from workload import Arguments
 
+PRELUDE = """#include <stdlib.h>
+#include <tgmath.h>
+static void release(double **memory) { free(*memory); }
+#define FREED __attribute__((cleanup(release)))
+"""
 C_TYPES = {
     "float64": "double",
     "float32": "float",
@@ -39,9 +44,7 @@ class Translation:
         function = ast.parse(source).body[0]
         assert isinstance(function, ast.FunctionDef)
         body = self.block(function.body, set(arguments))
-        self.text = (
-            f"#include <string.h>\n#include <tgmath.h>\nvoid f({', '.join(parameters)}) {body}"
-        )
+        self.text = f"{PRELUDE}int f({', '.join(parameters)}) {{ {body} return 0; }}"
 
     def declare(self, name: str, x: np.ndarray) -> Iterator[str]:
         yield f"{C_TYPES[x.dtype.name]} {'*restrict ' if x.ndim else ''}{name}"
@@ -87,7 +90,7 @@ class Translation:
             case ast.Assign([ast.Name(name)], ast.Call(ast.Name("zeros"), [ast.Tuple(extents)])):
                 self.strides[name] = [*map(c, extents[1:]), "1"]
                 size = " * ".join(map(c, extents))
-                return f"double {name}[{size}]; memset({name}, 0, sizeof {name});"
+                return f"double *restrict {name} = calloc({size}, 8), *own_{name} FREED = {name};"
             case ast.Assign([ast.Name(name)], value) if name not in known:
                 known.add(name)
                 return f"__auto_type {name} = {c(value)};"

@@ -1,20 +1,13 @@
 """Suffice and its peers. Each turns a workload and its arguments into a call to be timed.
 
-A contender is also given the expected results, as a pattern for output buffers. Those that can
-write into a buffer do, so that page faults are not what gets timed. None means that it has no
-reasonable way to do the job.
+A peer is also given a flat buffer for the results. Those that can write into a buffer do, so that
+page faults are not what gets timed. None means that it has no reasonable way to do the job.
 """
 
 import ast
-import ctypes
 import math
-import os
-import re
-import subprocess
-import tempfile
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -23,13 +16,11 @@ import numexpr
 import numpy as np
 import scipy.special
 import suffice
-from c_loop import Translation
+from native import with_gcc
+from timing import Call, filling, from_python
 from workload import Arguments, Workload
 
-Call = Callable[[], Any]
 Contender = Callable[[Workload, Arguments, Any], Call | None]
-
-GCC = ["gcc", "-O3", "-ffast-math", "-fopenmp", "-fPIC"]
 
 jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
 
@@ -45,25 +36,24 @@ def define(source: str, *namespaces: Any) -> Any:
     return names["f"]
 
 
-def with_suffice(workload: Workload, arguments: Arguments, expected: Any) -> Call:
-    f = suffice.jit(re.sub(r"\bsum\(", "np.sum(", workload.source(workload.array)))
-    if workload.parameters:
-        data = {name: x for name, x in arguments.items() if name not in workload.parameters}
-        shapes = {name: np.shape(arguments[name]) for name in workload.parameters}
-        model = f.bind(**data, **{name: suffice.f64[s] for name, s in shapes.items() if s})
-        if workload.by_hand:
-            return lambda: (model.update(**data), model)[1]  # the same pass, already compiled
-        evaluate = model.value_and_grad
-        point = [arguments[name] for name in workload.parameters]
-        return lambda: evaluate(*point)
-    values = list(arguments.values())
-    first = f(*values)
-    if isinstance(first, np.ndarray) and first.ndim > 0:
-        return lambda: f(*values, out=first)
-    return lambda: f(*values)
+def with_suffice(workload: Workload, arguments: Arguments) -> tuple[Call, Any, bool]:
+    """The call, a flat buffer that holds its results, and whether it is spared the rows."""
+    f = suffice.jit(workload.for_suffice)
+    if not workload.parameters:
+        first = f(*arguments.values())
+        keywords = {"out": first} if isinstance(first, np.ndarray) else {}
+        return from_python(f, *arguments.values(), **keywords), flatten(first), False
+    data = {name: x for name, x in arguments.items() if name not in workload.parameters}
+    shapes = {name: np.shape(arguments[name]) for name in workload.parameters}
+    model = f.bind(**data, **{name: suffice.f64[s] for name, s in shapes.items() if s})
+    if workload.by_hand:
+        assert model.reduced
+        return filling(np.zeros(1), from_python(model.update, **data)), np.zeros(1), False
+    call = from_python(model.value_and_grad, *(arguments[name] for name in workload.parameters))
+    return call, flatten(call.results()), model.reduced or workload.has_repeats
 
 
-def with_numpy(workload: Workload, arguments: Arguments, expected: Any) -> Call | None:
+def with_numpy(workload: Workload, arguments: Arguments, out: Any) -> Call | None:
     if workload.scalar_code or (workload.parameters and not workload.by_hand):
         return None
     f = define(
@@ -71,16 +61,16 @@ def with_numpy(workload: Workload, arguments: Arguments, expected: Any) -> Call 
         vars(scipy.special),
         vars(np),
     )
-    values = list(arguments.values())
-    return lambda: f(*values)
+    return from_python(f, *arguments.values())
 
 
-def with_numexpr(workload: Workload, arguments: Arguments, expected: Any) -> Call | None:
+def with_numexpr(workload: Workload, arguments: Arguments, out: Any) -> Call | None:
     nodes = [node for term in workload.terms for node in ast.walk(ast.parse(term))]
     called = {ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)}
     if not workload.terms or not called <= set(numexpr.expressions.functions):
         return None
-    out = np.empty_like(next(x for x in arguments.values() if np.ndim(x)))
+    if workload.terms[-1].startswith("sum("):
+        out = np.empty(next(x for x in arguments.values() if np.ndim(x)).shape, out.dtype)
 
     def call() -> Any:
         names, results = dict(arguments), []
@@ -94,10 +84,10 @@ def with_numexpr(workload: Workload, arguments: Arguments, expected: Any) -> Cal
                 results.append(out.sum() if term.startswith("sum(") else out)
         return results
 
-    return call
+    return from_python(call)
 
 
-def with_jax(workload: Workload, arguments: Arguments, expected: Any) -> Call | None:
+def with_jax(workload: Workload, arguments: Arguments, out: Any) -> Call | None:
     if workload.scalar_code or workload.by_hand:
         return None
     source = workload.source(workload.jax_form or workload.array)
@@ -106,22 +96,29 @@ def with_jax(workload: Workload, arguments: Arguments, expected: Any) -> Call | 
         f = jax.value_and_grad(f, tuple(map(list(arguments).index, workload.parameters)))
     compiled = jax.jit(f)
     values = [jax.device_put(x) for x in arguments.values()]
-    return lambda: jax.block_until_ready(compiled(*values))  # type: ignore[no-untyped-call]
+    return from_python(lambda: jax.block_until_ready(compiled(*values)))  # type: ignore[no-untyped-call]
 
 
-def with_pytensor(workload: Workload, arguments: Arguments, expected: Any) -> Call | None:
-    if not workload.parameters or workload.by_hand:
-        return None
+@cache
+def pytensor_function(source: str, types: tuple[Any, ...], wrt: tuple[int, ...]) -> Any:
     import pytensor  # slow to load, and only the models need it
     import pytensor.tensor as pt
 
-    inputs = [pt.tensor(shape=np.shape(arguments[name])) for name in workload.parameters]
-    data = {name: pytensor.shared(x, borrow=True) for name, x in arguments.items()}
-    f = define(workload.source(workload.array), vars(pt))
-    value = f(**data | dict(zip(workload.parameters, inputs)))
-    compiled = pytensor.function(inputs, [value, *pytensor.grad(value, inputs)], trust_input=True)
-    point = [np.asarray(arguments[name]) for name in workload.parameters]
-    return lambda: compiled(*point)
+    inputs = [pt.tensor(dtype=dtype, shape=shape) for dtype, shape in types]
+    value = define(source, vars(pt))(*inputs)
+    gradients = pytensor.grad(value, [inputs[k] for k in wrt])
+    return pytensor.function(inputs, [value, *gradients], trust_input=True)
+
+
+def with_pytensor(workload: Workload, arguments: Arguments, out: Any) -> Call | None:
+    if not workload.parameters or workload.by_hand:
+        return None
+    values = [np.asarray(x) for x in arguments.values()]
+    wrt = tuple(map(list(arguments).index, workload.parameters))
+    types = tuple(
+        (x.dtype.name, x.shape if k in wrt else (None, *x.shape[1:])) for k, x in enumerate(values)
+    )
+    return from_python(pytensor_function(workload.source(workload.array), types, wrt), *values)
 
 
 class _SinglePrecision(ast.NodeTransformer):
@@ -138,63 +135,13 @@ def numba_function(source: str) -> Any:
     return numba.njit(f, fastmath=True, parallel="prange" in source, error_model="numpy")
 
 
-def with_numba(workload: Workload, arguments: Arguments, expected: Any) -> Call | None:
+def with_numba(workload: Workload, arguments: Arguments, out: Any) -> Call | None:
     if not workload.loop:
         return None
-    out = np.empty_like(expected)
     source = workload.source(workload.loop, "out")
     if out.dtype == np.float32:
         source = ast.unparse(_SinglePrecision().visit(ast.parse(source)))
-    compiled = numba_function(source)
-    values = [*arguments.values(), out]
-    return lambda: (compiled(*values), out)[1]
-
-
-@cache
-def load_c(source: str) -> ctypes.CDLL:
-    held = os.environ.get("SUFFICE_CPU") == "avx2"
-    flags = ["-march=x86-64-v3"] if held else ["-march=native", "-mprefer-vector-width=512"]
-    with tempfile.TemporaryDirectory() as folder:
-        code, library = f"{folder}/loop.o", f"{folder}/loop.so"
-        subprocess.run(
-            [*GCC, *flags, "-xc", "-c", "-", "-o", code],
-            input=source.encode(),
-            check=True,
-        )
-        # Linked without -ffast-math, which would make the whole process flush subnormals.
-        subprocess.run(["gcc", "-shared", "-fopenmp", code, "-o", library, "-lm"], check=True)
-        return ctypes.CDLL(library)
-
-
-def c_arguments(x: Any) -> list[Any]:
-    if not np.ndim(x):
-        return [np.ctypeslib.as_ctypes_type(np.asarray(x).dtype)(x)]
-    sizes = [*x.shape, *(stride // x.itemsize for stride in x.strides)]
-    return [x.ctypes.data_as(ctypes.c_void_p), *map(ctypes.c_long, sizes)]
-
-
-def with_gcc(workload: Workload, arguments: Arguments, expected: Any) -> Call | None:
-    if not workload.loop:
-        return None
-    out = np.empty_like(expected)
-    everything = arguments | {"out": out}
-    f = load_c(Translation(workload.source(workload.loop, "out"), everything).text).f
-    values = [value for x in everything.values() for value in c_arguments(x)]
-    return lambda: (f(*values), out)[1]
-
-
-def at_the_limit(workload: Workload, arguments: Arguments, expected: Any) -> Call:
-    move = load_c(Path(__file__).with_name("limit.c").read_text()).move
-    spans = [np.lib.array_utils.byte_bounds(x) for x in arguments.values() if np.ndim(x)]
-    out = np.empty_like(expected)
-    values = [
-        ctypes.c_long(len(spans)),
-        (ctypes.c_void_p * len(spans))(*(start for start, _ in spans)),
-        (ctypes.c_long * len(spans))(*(end - start for start, end in spans)),
-        out.ctypes.data_as(ctypes.c_void_p),
-        ctypes.c_long(out.nbytes),
-    ]
-    return lambda: move(*values)
+    return filling(out, from_python(numba_function(source), *arguments.values(), out))
 
 
 PEERS: dict[str, Contender] = {

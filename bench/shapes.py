@@ -68,7 +68,7 @@ def points(rng: np.random.Generator, n: int) -> Any:
 
 
 SHAPES = [
-    *map(row_sums, [3, 8, 1000]),
+    *map(row_sums, [2, 3, 8, 1000]),
     *map(column_sums, [4, 1000]),
     Workload(
         "column sums, Fortran order",
@@ -81,6 +81,18 @@ SHAPES = [
             out[j] = total
         """,
         {"X": matrix(50, "F")},
+    ),
+    Workload(
+        "row sums, Fortran order",
+        "return sum(X, axis=1)",
+        """
+        for i in prange(X.shape[0]):
+            total = 0.0
+            for j in range(X.shape[1]):
+                total += X[i, j]
+            out[i] = total
+        """,
+        {"X": matrix(8, "F")},
     ),
     Workload(
         "pairwise distances",
@@ -151,6 +163,13 @@ SHAPES = [
         jax_form="return bincount(g, weights=x, length=100)",
     ),
 ]
+
+
+def square(rng: np.random.Generator, n: int) -> Any:
+    return rng.random((int(n**0.5),) * 2)
+
+
+PRODUCTS = [Workload("square matrices", "return A @ B", "", {"A": square, "B": square})]
 
 
 def scalar_loop(name: str, loop: str, **inputs: Any) -> Workload:

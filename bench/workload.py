@@ -1,9 +1,10 @@
 """What a workload is, and how one that works row by row is made from a single expression."""
 
 import ast
+import re
 import textwrap
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,19 @@ class Workload:
     scalar_code: bool = False  # Suffice gets a Python loop, which NumPy and JAX cannot speed up
     jax_form: str = ""  # if JAX cannot take `array`
     by_hand: str = ""  # NumPy code for the statistics: the job is then only to bind the data
+    has_repeats: bool = False  # a model then visits only its distinct rows
+    groups: int = 0  # it is not run on fewer rows
+    width: int = 1  # the inputs are made for this fraction of the size
+
+    @property
+    def for_suffice(self) -> str:
+        return re.sub(r"\bsum\(", "np.sum(", self.source(self.array))
+
+    def without_threads(self) -> "Workload":
+        return replace(self, loop=self.loop.replace("prange", "range"))
 
     def arguments(self, size: int) -> Arguments:
-        rng = np.random.default_rng(0)
+        rng, size = np.random.default_rng(0), max(size // self.width, 2)
         return {name: x(rng, size) if callable(x) else x for name, x in self.inputs.items()}
 
     def source(self, body: str, *more: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from models import MODELS, PASSES
-from shapes import LOOPS, SHAPES
+from shapes import LOOPS, PRODUCTS, SHAPES
 from workload import Workload, integers, rowwise, uniform
 
 CORE = [
@@ -81,15 +81,16 @@ FUNCTIONS = [
     for text in ("digamma(x)", "log_ndtr(4 - x)", "i0e(x)", "betaln(x, 2.5)")
 ]
 
-WIDE_RANGE = (100, 10_000, 1_000_000, 30_000_000)
+SIZES = (100, 10_000, 1_000_000, 30_000_000)
 
 # Each family's workloads and sizes.
 FAMILIES: dict[str, tuple[list[Workload], tuple[int, ...]]] = {
-    "core": (CORE, (100_000, 20_000_000)),
-    "models": (MODELS, (1_000_000,)),
-    "passes": (PASSES, (1_000_000,)),
-    "formulas": (FORMULAS, WIDE_RANGE),
-    "shapes": (SHAPES, WIDE_RANGE),
-    "loops": (LOOPS, (10_000, 1_000_000)),
-    "functions": (FUNCTIONS, (100_000,)),
+    "core": (CORE, tuple(sorted([*SIZES, 100_000, 20_000_000]))),
+    "models": (MODELS, SIZES),
+    "passes": (PASSES, (1_000_000, 30_000_000)),
+    "formulas": (FORMULAS, SIZES),
+    "shapes": (SHAPES, SIZES),
+    "products": (PRODUCTS, (1_000_000,)),
+    "loops": (LOOPS, SIZES),
+    "functions": (FUNCTIONS, SIZES),
 }
