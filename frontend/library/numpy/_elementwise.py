@@ -58,8 +58,9 @@ class ufunc:
         indices = indices if isinstance(indices, tuple) else (indices,)
         indices = _core.broadcast_arrays(*[_core.index(index) for index in indices])
         count, rest = indices[0].size, a.shape[len(indices) :]
-        b = np.reshape(np.broadcast_to(b, indices[0].shape + rest), (count, *rest))
-        indices = [np.ravel(index) for index in indices]
+        # Copies, since either may share memory with `a`.
+        b = np.reshape(np.broadcast_to(b, indices[0].shape + rest).copy(), (count, *rest))
+        indices = [index.flatten() for index in indices]
         for i in _core.loop(count):
             place = tuple([index[i] for index in indices])
             a[place] = self.function(a[place], b[i])
