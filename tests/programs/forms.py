@@ -82,7 +82,9 @@ REDUCTIONS = [
     np.dot({V}, {like}) ; np.einsum('...i,...i->...', {A}, {like})
     np.einsum('ij,ik->kj', {M}, {like}) ; np.vecdot({A}, {like})
     np.tensordot({A}, {like}, {0}.ndim)
-    np.trace({M})
+    np.trace({M}) ; np.median({F}, axis={axis}) ; np.quantile({F}, 0.25, axis={axis})
+    np.matvec({M}, {row}) ; np.add.reduce({A}, {axis}) ; np.linalg.norm({F}, 1, axis={axis})
+    np.sum({A}, {axis}, np.float64) ; np.std({F}, axis={axis}, ddof=1) ; np.inner({A}, {row})
     """),
 ]
 
@@ -108,6 +110,9 @@ SHAPES = [
     np.nonzero({A})[-1] ; np.argwhere({A}) ; np.delete({V}, {bit}) ; np.insert({V}, {bit}, 1)
     np.array_split({A}, 2)[{bit}] ; np.r_[{V}, {V}] ; np.kron({V}, np.array([1, 2]))
     np.repeat({V}, abs({like}) > 1) ; np.linspace(0, 1, len({A})) ; ({A}[1:] - {0}[:-1])
+    np.sort({A}, {axis}) ; np.argsort({A}, {axis}, kind='stable') ; np.unique({V})
+    np.pad({A}, {k}) ; np.digitize({x}, np.array([-1, 0.5, 2])) ; np.atleast_2d({x})
+    np.squeeze({A}[:1], 0) ; np.meshgrid({V}, {V})[{bit}] ; np.diff({A}, 2, {axis})
     np.interp({d}, np.array([-1.0, 0.5, 2.0]), np.array([2.0, 0.0, 1.0]))
     """),
 ]

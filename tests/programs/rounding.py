@@ -20,7 +20,7 @@ ELEMENTARY = set(
 # Of several steps, so that the arguments count as rounded too. `log` may absorb the step before it.
 COMPOSITE = set(
     """log expit log_expit logit softplus erf erfc erfcx ndtr log_ndtr entr exprel cosm1 i0 i0e i1e
-    gamma xlogy xlog1py var std norm softmax cdf sf linspace cholesky inv det solve""".split()
+    gamma xlogy xlog1py var std norm softmax cdf sf linspace quantile cholesky inv det solve""".split()
 )
 # Composites that cross zero by cancellation, and so err by a share of 1.
 CANCELLING = set(
@@ -29,11 +29,11 @@ CANCELLING = set(
 )
 SUMS = set(
     """sum mean nansum nanmean matmul dot einsum vecdot tensordot trace trapezoid bincount
-    average""".split()
+    average matvec inner reduce""".split()
 )
 PRODUCTS = {"prod", "nanprod"}
 PICKS_A_ZERO = set(
-    "maximum minimum fmax fmin clip max min nanmax nanmin ptp sort median accumulate".split()
+    "maximum minimum fmax fmin clip max min nanmax nanmin ptp sort unique median accumulate".split()
 )
 ROOTS = set("sqrt cbrt pow power float_power hypot arctan2 norm std entr xlogy rel_entr".split())
 READS_A_SIGN = {"copysign", "signbit"}
@@ -192,6 +192,9 @@ class Rounding:
         return total
 
     def call(self, name: str, function: Any, /, *operands: Any, **options: Any) -> Any:
+        if "out" in options:
+            out, where = options["out"], options.get("where", True)
+            return np.copyto(out, self.call(name, function, *operands), where=where)
         if isinstance(owner := getattr(function, "__self__", None), np.ndarray | np.generic):
             function, operands = getattr(np, name), (owner, *operands)
         if name in READS_A_SIGN:
@@ -210,6 +213,10 @@ class Rounding:
             return self.flip(result, np.equal(result, 0))
         is_plain_power = name == "pow" and isinstance(operands[0], np.ndarray)
         is_plain_power = is_plain_power and type(operands[1]) in (int, float)
+        # NumPy multiplies in the order of memory, and Suffice by rows.
+        is_in_order = name in PRODUCTS and (operands[0].ndim == 1 or operands[0].flags.c_contiguous)
+        if is_in_order and not have_moved:
+            return result
         if name in ARITHMETIC or (is_plain_power and operands[1] in (2, 0.5, -1)):
             return self.err_by_ulp(result, 1) if have_moved else result
         self.is_inexact = True

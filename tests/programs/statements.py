@@ -86,6 +86,13 @@ class Statements(Expressions):
             raise IllTyped
         return self.run(f"{part.text} {operator} {value.text}")
 
+    def into_out(self) -> list[str]:
+        array = self.target()
+        function = self.pick(["add", "multiply", "maximum", "subtract"])
+        where = self.pick(["", ", where={mask}"])
+        operands = self.fill("{like}, {x}, out={0}" + where, 1, (array,))
+        return self.run(f"np.{function}({operands})") if self.shares_memory else []
+
     def copy(self) -> list[str]:
         form = self.pick(["{A}.copy()", "np.zeros({A}.shape)", "({A} * 2)", "np.float64(0)"])
         lines = self.define(self.fill(form, 0))
@@ -118,6 +125,14 @@ class Statements(Expressions):
         self.loops -= 1
         self.has_loops = True
         return [*head, *body, *(["else:", *self.block(0)] if self.chance(0.08) else [])]
+
+    def closure(self) -> list[str]:
+        """A function that changes the variables around it, and may leave early."""
+        name, shared = self.fresh("h"), ", ".join(self.variables)
+        leaving = [f"if {self.test(0)}:", "    return"]
+        body = [*self.block(0), *indent(leaving), *self.block(1)]
+        calls = self.pick([[f"{name}()"], [f"if {self.test(0)}:", f"    {name}()"]])
+        return [f"def {name}():", f"    nonlocal {shared}", *body, *calls]
 
     def collect(self) -> list[str]:
         """A list whose length is known only at run time."""
@@ -163,7 +178,8 @@ class Statements(Expressions):
         if not has_effects:
             return [line for _ in range(self.pick([1, 1, 2])) for line in self.define()]
         lines = self.statement([self.copy, self.copy, self.define])
-        writers = [self.define, self.assign_into] * 3 + self.control(2) * 2 + [self.collect]
+        writers = [self.define, self.assign_into] * 3 + self.control(2) * 2
+        writers.append(self.pick([self.collect, self.closure, self.into_out]))
         for _ in range(self.pick([1, 1, 2, 3])):
             lines += self.statement(writers)
         return lines

@@ -25,7 +25,7 @@ FORMS = [
 ]
 TOTALS = lines("""
     np.sum({}) ; np.sum({}) ; np.sum({}) ; np.sum({}) ; np.mean({}) ; np.sum({}[1:]*y[:-1])
-    np.sum({}[y > 0]) ; np.dot({}, y)
+    np.sum({}[y > 0]) ; np.dot({}, y) ; np.log(np.prod(abs({}))) ; np.var({}) ; np.max({})
 """)
 
 

@@ -61,3 +61,17 @@ def test_zeros_of_special_functions_have_scipys_signs():
 def test_a_ufunc_adds_at_places_in_a_matrix(place):
     source = f"def f(A, g):\n    add.at(A, {place}, 1.5)\n    return A"
     agree(source, np.arange(9.0).reshape(3, 3), np.array([0, 2, 0, -1]))
+
+
+def test_a_ufunc_reads_its_operands_before_it_adds():
+    agree("def f(g):\n    add.at(g, g, g)\n    return g", np.array([1, 2, 0]))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_product_keeps_its_order(dtype, rng):
+    """In any other, the parts overflow or vanish."""
+    big = np.finfo(dtype).max ** 0.6
+    x = (np.resize([big, 1 / big], 6000) * rng.uniform(0.99, 1.01, 6000)).astype(dtype)
+    expressions = ["x.prod()", "np.arange(len(x), dtype=x.dtype).prod()", "A.prod()", "A.prod(1)"]
+    expressions += ["A.T.copy().prod(0)", "B.prod((0, 2))", "B[:0].prod(0)"]
+    all_agree(expressions, x=x, A=x.reshape(-1, 12), B=x.reshape(100, 3, 20))
