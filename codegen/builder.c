@@ -115,7 +115,10 @@ Ref greater(Builder *b, Ref x, Ref y) {
     return choose(b, above, x, y);
 }
 
-Ref magnitude(Builder *b, Ref real) { return INTRINSIC(b, "llvm.fabs", real); }
+/* Not llvm.fabs, though it gives the same instruction: LLVM 19 takes fabs(x) > 0 to mean x > 0. */
+Ref magnitude(Builder *b, Ref real) {
+    return INTRINSIC(b, "llvm.copysign", real, real_like(real, 0));
+}
 
 Ref bits_of(Builder *b, Ref real) {
     return bits_as(b, real, widened(element_bits(real) == 32 ? b->i32 : b->i64, width_of(real)));
