@@ -188,7 +188,8 @@ const Value *elementwise(Lowering *lw, Op op, const Value *const *given, bool as
         promoted = promote(promoted, promoted_of(lw, operands[i]));
     promoted.weak &= as_python;
 
-    if (promoted.dtype == SUFFICE_BOOL && promoted.weak && (signature != BITS || count == 1))
+    bool keeps_bools = signature == SELECTION || (signature == BITS && count == 2);
+    if (promoted.dtype == SUFFICE_BOOL && promoted.weak && !keeps_bools)
         promoted.dtype = SUFFICE_I64;
     if (promoted.dtype == SUFFICE_BOOL)
         op = op_on_bools(lw, op);

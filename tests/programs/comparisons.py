@@ -14,10 +14,11 @@ from program import Program
 from reference import Failure, Reference, Verdict, are_identical
 from worker import Worker
 
-# The limits that the manual states, and one case in which NumPy wraps an integer without a word.
+# The limits that the manual states, and two mistakes that NumPy passes over in silence.
 REFUSALS = re.compile(
     "which on some paths is also|depends on its layout in memory|has a length that is worked out"
     "|the statistics cannot give|is a constant of the model|the Python integer .* is out of bounds"
+    "|the mask's length, 0,"
 )
 EVALUATOR = {"SUFFICE_EVALUATE": "1"}
 

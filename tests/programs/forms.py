@@ -47,7 +47,7 @@ MATH = [
     *each("special.$({f})", "expit log_expit logit softplus erf erfc erfcx ndtr log_ndtr"),
     *each("special.$({f})", "entr exprel cosm1 i0e i1e"),
     *each("special.$({positive})", "gammaln digamma gamma i0"),
-    *each("special.$({f}, {f})", "xlogy xlog1py rel_entr"),
+    *each("special.$({f}, {x})", "xlogy xlog1py rel_entr"),
     *lines("""
     np.log({positive}) ; np.log({positive} * {positive}) ; np.log({f} / {f}) ; np.log(1 + {f})
     np.log(1 + np.exp({f})) ; (np.exp({f}) - 1) ; np.log(np.exp({f})) ; np.log({f} ** 2)
@@ -139,6 +139,8 @@ IDENTITIES = [
     ({f} * {0}) ; special.expit({f}) ; (1 / (1 + np.exp(-{f}))) ; np.where({b}, {f}, {literal})
     np.maximum({f}, {literal}) ; np.minimum({f}, {literal}) ; ({f} > 0) ; ({f} >= 0) ; ({f} < 1)
     special.xlogy({s}, {F}) ; special.xlog1py({s}, {F}) ; np.logaddexp({f}, {f}) ; np.float32({x})
+    np.where(abs({f}) > {literal}, {0}, {literal}) ; np.where({f} != {literal}, {0}, {f})
+    np.where({f} <= {literal}, {literal}, {0}) ; ({f} < 0) ; np.signbit({f} + 0) ; np.isnan({f})
     np.float64({x}) ; np.sum({F}) ; np.sum({F}) ; np.sum({s} * np.log({F}) - {f}) ; np.prod({F})
     """),
 ]

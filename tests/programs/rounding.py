@@ -81,7 +81,7 @@ class Instrument(ast.NodeTransformer):
         return node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
-        old = ast.parse(ast.unparse(node.target)).body[0].value
+        old = self.visit(ast.parse(ast.unparse(node.target)).body[0].value)
         name = OPERATORS[type(node.op).__name__]
         in_loop = ast.Constant(self.loops > 0)
         return ast.Assign(

@@ -75,3 +75,29 @@ def test_a_product_keeps_its_order(dtype, rng):
     expressions = ["x.prod()", "np.arange(len(x), dtype=x.dtype).prod()", "A.prod()", "A.prod(1)"]
     expressions += ["A.T.copy().prod(0)", "B.prod((0, 2))", "B[:0].prod(0)"]
     all_agree(expressions, x=x, A=x.reshape(-1, 12), B=x.reshape(100, 3, 20))
+
+
+@pytest.mark.parametrize("cpu", ["sse2", "avx512"])
+def test_a_test_of_a_magnitude_says_nothing_of_the_sign(cpu, monkeypatch):
+    monkeypatch.setenv("SUFFICE_CPU", cpu)
+    x = np.array([-2.0, 0, 3, -0.5, np.nan])
+    kept = [f"np.where(abs(x) {test} 0, x, 1)" for test in (">", ">=", "<", "<=", "==", "!=")]
+    kept += ["np.where(abs(x) <= 0, 1, x)", "np.where(0 < abs(x), x, 0)"]
+    all_agree([f"abs({e}), {e} < 0" for e in kept] + ["np.hypot(x, 0)"], x=x)
+    loop = "def f(x):\n    s = 1.0\n    for v in x:\n        t = v if abs(v) > 0 else 1.0\n"
+    agree(loop + "        s = 2 * s + abs(t) + (t < 0)\n    return s", x)
+
+
+def test_the_greater_of_two_python_bools_is_a_bool():
+    all_agree(["max(a > 0, b > 0)", "min(True, bool(a))", "max(a > 0, 2)"], a=1.0, b=-1.0)
+
+
+def test_special_functions_that_keep_f32_beside_a_number():
+    expressions = ["special.rel_entr(x, 1)", "special.boxcox(x, 0.5)", "special.binom(4, x)"]
+    expressions += ["special.rel_entr([1, 2], x)", "special.xlogy(x, 2)"]
+    all_agree(expressions, rtol=1e-6, x=np.float32([0.5, 2]))
+
+
+def test_arrays_of_run_time_lengths_can_be_compared():
+    expressions = [f"np.array_equal(x[x > {low}], x[1:])" for low in (0, 1, 2)]
+    all_agree([*expressions, "np.array_equal(x[:2], np.ones(3))"], x=np.array([1.0, 2, 3]))

@@ -50,7 +50,7 @@ def array_equal(a1: ArrayLike, a2: ArrayLike) -> bool:
     if a1.ndim != a2.ndim:
         return False
     for one, other in zip(a1.shape, a2.shape):
-        if not _core.constant(one == other):
+        if one != other:
             return False
     return _core.weak(_core.all(a1 == a2))
 

@@ -13,6 +13,12 @@ def _reals(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
     return np.asarray(x, dtype), np.asarray(y, dtype)
 
 
+def _narrow_reals(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
+    """For the functions that promote as NumPy's do, so that `f32` and a number give `f32`."""
+    dtype = np.result_type(np.result_type(x, y), _core.f32)
+    return np.asarray(x, dtype), np.asarray(y, dtype)
+
+
 def _of_one(function: Function) -> Function:
     return lambda x: function(_real(x))
 
@@ -111,7 +117,8 @@ def _binom(n: ArrayLike, k: ArrayLike) -> Array:
     return _core.where((n < 0) & (_core.floor(n) == n), np.nan, ways)
 
 
-binom = _in_double(_binom)
+def binom(x: ArrayLike, y: ArrayLike) -> Array:
+    return _in_double(_binom)(*_narrow_reals(x, y))
 
 
 def log_expit(x: ArrayLike) -> Array:
@@ -163,11 +170,11 @@ def _rel_entr(x: ArrayLike, y: ArrayLike) -> Array:
 
 
 def rel_entr(x: ArrayLike, y: ArrayLike) -> Array:
-    return _in_double(_rel_entr)(_floating(x), _floating(y))
+    return _in_double(_rel_entr)(*_narrow_reals(x, y))
 
 
 def boxcox(x: ArrayLike, lmbda: ArrayLike) -> Array:
-    x, lmbda = _reals(x, lmbda)
+    x, lmbda = _narrow_reals(x, lmbda)
     logarithm = _core.log(x)
     return _core.where(_core.abs(lmbda) < 1e-19, logarithm, _core.expm1(lmbda * logarithm) / lmbda)
 
