@@ -443,11 +443,15 @@ static Form find_form(Analysis *analysis, const Node *node) {
     if (log_of_choice(analysis, node, &form))
         return form;
     form = mixed_form(analysis, node);
+    if (form_separates(&form)) {
+        const char *reason = form.polynomial.terms.count
+                                 ? polynomial_excess(separator, form.polynomial)
+                                 : reason_against(analysis, node);
+        form = reason ? refusal(node, reason) : form;
+    }
     if (!form_separates(&form))
-        return form;
-    const char *reason = form.polynomial.terms.count ? polynomial_excess(separator, form.polynomial)
-                                                     : reason_against(analysis, node);
-    return reason ? refusal(node, reason) : form;
+        function_of_choice(analysis, node, &form);
+    return form;
 }
 
 static bool needs_form(void *state, const Node *user, size_t index) {

@@ -2,6 +2,7 @@
  * written form over the kept rows. */
 #include <math.h>
 
+#include "ir/formula.h"
 #include "passes/canonical.h"
 #include "passes/separate/separator.h"
 
@@ -21,6 +22,7 @@ enum { SEPARATE, LEFT };
 typedef struct {
     Analysis *analysis;
     Map splits;
+    Nodes weights; /* in `data`: columns that multiply both parts */
 } Splitter;
 
 static bool separates(Analysis *analysis, const Node *node) {
@@ -62,14 +64,46 @@ static Split split_sum(const Splitter *splitter, const Node *node) {
     return a;
 }
 
+static void note_weight(Splitter *splitter, const Node *node, const Node *factor) {
+    Separator *separator = splitter->analysis->separator;
+    if (!role_is_data(role_of(separator, factor)) ||
+        (node->op == OP_MUL && facts_hold(factor->facts, FACTS_FINITE)))
+        return;
+    factor = written_form(factor);
+    const Node *data =
+        leaf_of(separator, factor->op == OP_BROADCAST ? factor->operands[0] : factor)->data;
+    PUSH(separator->arena, &splitter->weights,
+         node->op == OP_DIV ? FORMULA(separator->data, "x: 1 / x", data) : data);
+}
+
+/* An infinite weight makes the parts infinite, and their sum may then be NaN where the row is not.
+ */
+static void require_finite_weights(const Splitter *splitter, const Node *total) {
+    Separator *separator = splitter->analysis->separator;
+    Graph *graph = separator->graph;
+    for (size_t i = 0; i < splitter->weights.count; i++) {
+        Leaf *leaf = leaf_for(separator, splitter->analysis->span, splitter->weights.items[i]);
+        const Node *infinite =
+            FORMULA(graph, "low, high: low == -inf | high == inf", leaf_at(separator, leaf, AT_LOW),
+                    leaf_at(separator, leaf, AT_HIGH));
+        const Node *is_right =
+            FORMULA(graph, "total, careful, any: ~careful | total == total | ~any", total,
+                    separator->careful, build_reduce_all(graph, OP_ANY, infinite));
+        build_check(graph, SUFFICE_ERROR_VALUE, CANNOT_MESSAGE,
+                    NODES(build_reduce_all(graph, OP_ALL, is_right)));
+    }
+}
+
 /* Both parts keep a check of support, since the sum of two equal infinities or NaNs is the same. If
  * it gives NaN, one part is enough. */
-static Split split_operand(const Splitter *splitter, const Node *node, size_t index) {
+static Split split_operand(Splitter *splitter, const Node *node, size_t index) {
     Analysis *analysis = splitter->analysis;
     Split split = split_of(splitter, node->operands[index]);
     if (op_family(node->op) == FAMILY_ANNOTATION)
         return split;
     const Node *unchecked = split.parts[SEPARATE];
+    if (unchecked && (node->op == OP_MUL || node->op == OP_DIV))
+        note_weight(splitter, node, node->operands[1 - index]);
     for (int side = 0; side < 2; side++) {
         const Node **operands = NEW_ARRAY(analysis->forms.arena, const Node *, node->operand_count);
         for (size_t i = 0; i < node->operand_count; i++)
@@ -85,7 +119,7 @@ static Split split_operand(const Splitter *splitter, const Node *node, size_t in
     return split;
 }
 
-static Split split_node(const Splitter *splitter, const Node *node) {
+static Split split_node(Splitter *splitter, const Node *node) {
     Analysis *analysis = splitter->analysis;
     if (separates(analysis, node))
         return (Split){{node, NULL}};
@@ -127,7 +161,7 @@ static void note_culprits(Analysis *analysis, Nodes cone, const Node *total) {
 
 static const Node *sum_of_reals(Analysis *analysis, const Node *x) {
     Arena *arena = analysis->forms.arena;
-    Splitter splitter = {analysis, {.arena = arena}};
+    Splitter splitter = {analysis, .splits = {.arena = arena}};
     Nodes cone = cone_of(arena, x, splits_through, analysis);
     for (size_t i = 0; i < cone.count; i++) {
         Split split = split_node(&splitter, cone.items[i]);
@@ -140,7 +174,11 @@ static const Node *sum_of_reals(Analysis *analysis, const Node *x) {
         return total;
     const Node *left = over_kept_rows(analysis, OP_SUM, split.parts[LEFT]);
     note_culprits(analysis, cone, left);
-    return total ? BUILD(analysis->separator->graph, OP_ADD, total, left) : left;
+    if (!total)
+        return left;
+    total = BUILD(analysis->separator->graph, OP_ADD, total, left);
+    require_finite_weights(&splitter, total);
+    return total;
 }
 
 /* NULL if it needs the rows. */

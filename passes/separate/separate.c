@@ -1,10 +1,8 @@
 /* Copies the program with its reductions over rows replaced, then cuts out the other programs. */
 #include <string.h>
 
-#include "ir/formula.h"
 #include "ir/rewrite.h"
 #include "ir/verify.h"
-#include "passes/canonical.h"
 #include "passes/separate/separator.h"
 
 const char *part_program_name(PartProgram program) {
@@ -299,32 +297,9 @@ static void copy_program(Job *job) {
     }
 }
 
-/* A product over rows has no statistics, but its log is a sum, which the canonical side spells out.
- * The state is the bindings. */
-static const Node *sum_logs_of_rows(Rewrite *rewrite, const Node *old) {
-    const Node *log = old->op == OP_EITHER && node_is_scalar(old) ? old->operands[0] : old;
-    const Node *product = log != old && log->op == OP_LOG ? written_form(log->operands[0]) : old;
-    const Binding *bindings = rewrite->state;
-    bool is_over_rows = false;
-    for (size_t i = 0; product != old && product->op == OP_PROD && i < rewrite->from->inputs.count;
-         i++)
-        is_over_rows |=
-            bindings[i].kind == BOUND_ROWS &&
-            node_extent(rewrite->from->inputs.items[i], 0) == node_extent(product->operands[0], 0);
-    if (!is_over_rows)
-        return rewrite_copy(rewrite, old);
-    const Node *sum = rewritten_operand(rewrite, old, 1);
-    build_check(
-        rewrite->to, SUFFICE_ERROR_VALUE, CANNOT_MESSAGE,
-        NODES(FORMULA(rewrite->to, "sum, rows, holds: holds | rows == 0 | ~(abs(sum) < inf)", sum,
-                      rewritten(rewrite, node_extent(product->operands[0], 0)),
-                      rewritten_operand(rewrite, old, 2))));
-    return sum;
-}
-
 Separation separate(Arena *arena, const Graph *graph, const Binding *bindings, bool may_presume) {
     Arena *scratch = arena_create(arena);
-    graph = graph_rewrite(scratch, graph, sum_logs_of_rows, (void *)bindings);
+    graph = respell(scratch, graph, bindings);
     Map empty = {.arena = scratch};
     Job job = {{scratch, graph_create(scratch), graph_create(scratch), .roles = empty,
                 .extents = empty, .leaves = empty, .unknowns = empty, .descriptions = empty,

@@ -103,6 +103,11 @@ typedef struct {
     bool scales_logs; /* as xlogy(a, x) does, whose slope at a = 0 is the log, even if infinite */
 } Separator;
 
+/* spellings.c */
+
+/* An equal graph with the same inputs, which is canonical too. */
+const Graph *respell(Arena *arena, const Graph *graph, const Binding *bindings);
+
 /* rows.c: how nodes relate to the rows. */
 
 Role role_of(Separator *separator, const Node *node);
@@ -223,6 +228,10 @@ static inline bool form_separates(const Form *form) { return form->culprit == NU
 /* A more accurate form for a log of coefficient * weight; or no terms, for any other node. */
 Polynomial fine_log_terms(Analysis *analysis, const Node *log);
 
+/* choices.c: columns of zeros and ones. */
+
+/* The form of any function of such a column and the parameters. False for any other node. */
+bool function_of_choice(Analysis *analysis, const Node *node, Form *form);
 /* The form of log(k*a + (1 - k)*b), for a column k of zeros and ones. False for any other node. */
 bool log_of_choice(Analysis *analysis, const Node *log, Form *form);
 

@@ -252,6 +252,35 @@ static const Node *cell_totals(Separator *separator, Polynomial polynomial, Zero
     return totals;
 }
 
+static bool follow_factors(void *state, const Node *user, size_t operand) {
+    (void)state;
+    return user->op == OP_MUL && !node_is_scalar(user->operands[operand]);
+}
+
+/* For each cell, whether a column with both signs multiplies another. Rows may then be infinite in
+ * both directions, though the corners are not. */
+static const Node *mixes_signs(Separator *separator, Polynomial polynomial) {
+    Graph *graph = separator->graph;
+    const Node *mixes = build_bool(graph, false);
+    for (size_t i = 0; i < polynomial.terms.count; i++) {
+        const Term *term = &polynomial.terms.items[i];
+        if (!term->weight || (term->degree == 0 && term->weight->op != OP_MUL) ||
+            facts_hold(term->weight->facts, FACT_NONNEGATIVE))
+            continue;
+        Nodes factors = cone_of(separator->arena, term->weight, follow_factors, NULL);
+        for (size_t k = 0; k < factors.count; k++) {
+            const Node *factor = factors.items[k];
+            if (factor->op == OP_MUL || facts_hold(factor->facts, FACT_NONNEGATIVE))
+                continue;
+            Leaf *leaf = leaf_for(separator, polynomial.span, factor);
+            mixes =
+                FORMULA(graph, "low, high, mixes: mixes | low < 0 & high > 0",
+                        leaf_at(separator, leaf, AT_LOW), leaf_at(separator, leaf, AT_HIGH), mixes);
+        }
+    }
+    return mixes;
+}
+
 /* Where the statistics give no finite number, or their guards fail, the written form decides. It is
  * evaluated at the two corners of each cell's range. That is exact if the cell's rows are all
  * alike. Otherwise it tells only whether the sum is NaN or infinite, since rows that are not
@@ -276,18 +305,21 @@ static const Node *careful_totals(Analysis *analysis, const Node *node, const No
     const Node *results[3];
     build_formulas(
         graph,
-        "plain, lenient, low, high, count, holds, alike, settles, has_xlogy:"
+        "plain, lenient, low, high, count, holds, alike, settles, has_xlogy, mixes:"
         "is_plain = holds & abs(plain) < inf;"
         "corners = (0.5 * low + 0.5 * high) * f64(count);"
         "is_settled = holds | alike | settles;"
-        "is_corners = alike | is_settled & ~(abs(corners) < inf);"
-        "is_lenient = holds & (abs(lenient) < inf | has_xlogy & lenient == lenient);"
+        "is_torn = mixes & holds & ~alike;"
+        "is_corners = alike | is_settled & ~(abs(corners) < inf) & ~(is_torn & corners == corners);"
+        "is_lenient = holds & (abs(lenient) < inf | has_xlogy & ~is_torn & lenient == lenient);"
         "where(is_plain, plain, where(is_corners, corners, where(is_lenient, lenient, 0))),"
-        "is_plain | is_corners | is_lenient, is_settled",
+        "is_plain | is_corners | is_lenient,"
+        "is_settled & (~is_torn | is_plain | is_lenient)",
         NODES(plain, lenient, low, high, spread(graph, analysis->span->count, shape),
               spread(graph, form->holds, shape), spread(graph, alike, shape),
               spread(graph, form->settles ? form->settles : build_bool(graph, true), shape),
-              build_bool(graph, form->ignores_zeros)),
+              build_bool(graph, form->ignores_zeros),
+              spread(graph, mixes_signs(separator, form->polynomial), shape)),
         results);
     *is_known = results[1];
     *is_settled = results[2];
@@ -320,6 +352,9 @@ const Node *total_from_statistics(Analysis *analysis, const Node *node) {
         finite);
     build_check(graph, SUFFICE_ERROR_VALUE, CANNOT_MESSAGE,
                 NODES(build_reduce_all(graph, OP_ALL, is_right)));
+    /* With no rows, an infinite coefficient must add nothing to the gradient either. */
+    total =
+        FORMULA(graph, "total, cells: where(cells > 0, total, 0)", total, analysis->span->cells);
     for (size_t i = 0; i < form->polynomial.terms.count && node_is_scalar(total); i++)
         share_term(separator, analysis->span, total, &form->polynomial.terms.items[i]);
     return total;
