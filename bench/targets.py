@@ -18,7 +18,17 @@ from results import (
 Target = tuple[str, str, bool]  # what is wanted, what was measured, and whether that meets it
 
 CORE_SIZES = 100_000, 20_000_000
-SHOWN_MODEL = ALL_THREADS, "models", "linear, 8 columns", 30_000_000
+SHOWN_MODEL = ALL_THREADS, "models", "linear, 8 columns", 8_000_000
+# The speed-ups that are wanted at 1e6 rows, by family, workload and size.
+WANTED = {
+    ("models", "linear, 8 columns", 8_000_000): 500,
+    ("models", "normal means, 100 groups", 1_000_000): 500,
+    ("models", "negative binomial on counts", 1_000_000): 500,
+    ("models", "logistic, 8 columns", 8_000_000): 3,
+    ("models", "Poisson, 8 columns", 8_000_000): 3,
+    ("passes", "linear, 8 columns", 8_000_000): 2,
+    ("passes", "normal means, 100 groups", 1_000_000): 2,
+}
 MOST_MEGABYTES = 10  # far less than one byte for each of the most rows
 
 
@@ -65,6 +75,14 @@ def special_cases(findings: Findings) -> Iterator[Target]:
         yield "Held to AVX2, ahead in the mean", f"{figure(mean)}x over {len(held)}", mean > 1
 
 
+def models(findings: Findings) -> Iterator[Target]:
+    for r in findings.speeds:
+        if r.setting == ALL_THREADS and (wanted := WANTED.get((r.family, r.workload, r.size))):
+            work = "binding" if r.family == "passes" else "value and gradient"
+            target = f"At 1e6 rows, {wanted}x for {work}: {r.workload}"
+            yield target, f"{ratio(r.speedup)}x", r.speedup >= wanted
+
+
 def compiling(findings: Findings) -> Iterator[Target]:
     if speedups := list(map(compile_speedup, findings.compiles.values())):
         mean = geometric_mean(speedups)
@@ -108,6 +126,7 @@ def summary(findings: Findings) -> str:
         *speed(findings.row_by_row(ALL_THREADS), ALL_THREADS),
         *speed(findings.row_by_row(ONE_THREAD), ONE_THREAD),
         *special_cases(findings),
+        *models(findings),
         *compiling(findings),
         *memory(findings),
     ]
@@ -133,8 +152,8 @@ def headline(findings: Findings) -> str:
     ]
     for r in findings.speeds:
         if (r.setting, r.family, r.workload, r.size) == SHOWN_MODEL:
-            work = f"value and gradient of a linear regression on {size_name(r.size)} values"
-            rows.append([f"{work}, from statistics", f"{duration(r.ours)}: {r.speedup:,.0f}x"])
+            work = "value and gradient of a linear regression from statistics, 1e6 rows by 8"
+            rows.append([work, f"{duration(r.ours)}: {r.speedup:,.0f}x"])
     return (
         "Against the fastest of NumPy, numexpr, Numba, JAX and C under `gcc -O3 -ffast-math"
         f" -fopenmp`, on\n{findings.machine.partition(', with ')[0]}:\n\n"

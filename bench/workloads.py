@@ -86,8 +86,8 @@ SIZES = (100, 10_000, 1_000_000, 30_000_000)
 # Each family's workloads and sizes.
 FAMILIES: dict[str, tuple[list[Workload], tuple[int, ...]]] = {
     "core": (CORE, tuple(sorted([*SIZES, 100_000, 20_000_000]))),
-    "models": (MODELS, SIZES),
-    "passes": (PASSES, (1_000_000, 30_000_000)),
+    "models": (MODELS, tuple(sorted([*SIZES, 8_000_000]))),  # 1e6 rows of 8 columns
+    "passes": (PASSES, (1_000_000, 8_000_000, 30_000_000)),
     "formulas": (FORMULAS, SIZES),
     "shapes": (SHAPES, SIZES),
     "products": (PRODUCTS, (1_000_000,)),

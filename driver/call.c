@@ -5,14 +5,18 @@
 #include "driver/specialisation.h"
 #include "driver/state.h"
 
+typedef struct {
+    Arena *home;    /* if an output is a state variable, the arena that holds it */
+    void *supplied; /* memory of the caller's that it must be copied to */
+} Detour;
+
 /* A call whose outputs need sorting out. */
 typedef struct {
     Arena *arena;
     const Specialisation *code;
     const suffice_request *request;
     Tensor *outputs;
-    Arena **homes;   /* for each output that is a state variable, the arena that holds it */
-    void **supplied; /* for each output, memory of the caller's that it must be copied to */
+    Detour *detours; /* for each output */
 } Routing;
 
 /* The first argument, other than `except`, that may share memory with the tensor; or -1. */
@@ -30,13 +34,13 @@ static void *allocate_output(void *user, size_t index, const Tensor *output) {
     const Destination *destination = &routing->code->destinations[index];
     Arena *arena = routing->arena;
     if (destination->kind == OUTPUT_STATE) {
-        arena = routing->homes[index] = arena_create(arena);
+        arena = routing->detours[index].home = arena_create(arena);
     } else if (options->allocate && destination_is_result(destination)) {
         Tensor placed = destination->is_transposed ? tensor_transposed(output) : *output;
         placed.data = options->allocate(options->user, (size_t)destination->target, &placed);
         if (!placed.data || overlapping_argument(routing->request, &placed, -1) < 0)
             return placed.data;
-        routing->supplied[index] = placed.data;
+        routing->detours[index].supplied = placed.data;
     }
     return tensor_allocate(arena, output->dtype, output->rank, output->shape).data;
 }
@@ -89,8 +93,8 @@ static void fill_result(const Routing *routing, size_t index, suffice_results *r
         routing->outputs[index] = tensor_transposed(&routing->outputs[index]);
     Tensor *tensor = &results->tensors[destination->target];
     *tensor = routing->outputs[index];
-    if (routing->supplied[index])
-        tensor->data = routing->supplied[index];
+    if (routing->detours[index].supplied)
+        tensor->data = routing->detours[index].supplied;
     for (int axis = 0; axis < tensor->rank; axis++) {
         if (!destination->labelled[axis])
             continue;
@@ -108,11 +112,11 @@ static void commit(const Routing *routing, State *state, const suffice_results *
         if (assigned_argument(routing, i))
             tensor_assign(&assigned_argument(routing, i)->tensor, &routing->outputs[i]);
         else if (destination->kind == OUTPUT_STATE && destination->target >= 0)
-            state_replace(state, (size_t)destination->target, routing->homes[i],
+            state_replace(state, (size_t)destination->target, routing->detours[i].home,
                           &routing->outputs[i], destination->is_weak);
     }
     for (size_t i = 0; i < count; i++)
-        if (routing->supplied[i])
+        if (routing->detours[i].supplied)
             tensor_assign(&results->tensors[routing->code->destinations[i].target],
                           &routing->outputs[i]);
 }
@@ -121,12 +125,8 @@ static void run_and_route(const Specialisation *code, State *state, const suffic
                           const Tensor *inputs, suffice_results *results) {
     Arena *arena = results->arena;
     size_t count = code->graph->outputs.count;
-    Routing routing = {arena,
-                       code,
-                       request,
-                       NEW_ARRAY(arena, Tensor, count),
-                       NEW_ARRAY(arena, Arena *, count),
-                       NEW_ARRAY(arena, void *, count)};
+    Routing routing = {arena, code, request, .outputs = NEW_ARRAY(arena, Tensor, count),
+                       .detours = NEW_ARRAY(arena, Detour, count)};
     suffice_run_options options = {
         .threads = request->options.threads,
         .allocate = allocate_output,

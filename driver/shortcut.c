@@ -174,10 +174,14 @@ bool suffice_shortcut_fits(const suffice_shortcut *shortcut, const suffice_tenso
     return all_fit(shortcut, arguments);
 }
 
-/* Copies only what compiled code reads. */
+/* Copies only what compiled code reads. The first axis is apart, to spare most tensors a loop. */
 static inline void copy_view(Tensor *to, const Tensor *from) {
     to->data = from->data;
-    for (int axis = 0; axis < from->rank; axis++) {
+    if (from->rank == 0)
+        return;
+    to->shape[0] = from->shape[0];
+    to->strides[0] = from->strides[0];
+    for (int axis = 1; axis < from->rank; axis++) {
         to->shape[axis] = from->shape[axis];
         to->strides[axis] = from->strides[axis];
     }

@@ -13,6 +13,7 @@
 #define NO_IMPORT_ARRAY
 #endif
 #include <numpy/arrayobject.h>
+#include <numpy/arrayscalars.h>
 
 #include <pthread.h>
 #include <suffice.h>
@@ -85,6 +86,14 @@ bool library_is_idle(void);
 bool can_hold(PyArrayObject *array, const suffice_tensor *tensor);
 /* Offers an array for the first result, which is then made in that array's order. */
 void call_set_out(Call *call, PyObject *out);
+
+static inline PyObject *new_float64(double value) {
+    PyDoubleScalarObject *scalar = PyObject_New(PyDoubleScalarObject, &PyDoubleArrType_Type);
+    if (scalar)
+        scalar->obval = value;
+    return (PyObject *)scalar;
+}
+
 PyObject *new_scalar(const void *value, suffice_dtype dtype);
 /* Takes both references. The second may be NULL, after an error. */
 PyObject *pair_of(PyObject *first, PyObject *second);

@@ -1,7 +1,6 @@
 /* What surrounds a use of the library: scratch memory, the GIL, callbacks and results. */
 #include "binding.h"
 
-#include <numpy/arrayscalars.h>
 #include <time.h>
 
 /* Taking the GIL back can wait for another thread's whole turn, so signals are checked seldom. */
@@ -161,12 +160,8 @@ void call_end(Call *call) {
 }
 
 PyObject *new_scalar(const void *value, suffice_dtype dtype) {
-    if (dtype == SUFFICE_F64) {
-        PyDoubleScalarObject *scalar = PyObject_New(PyDoubleScalarObject, &PyDoubleArrType_Type);
-        if (scalar)
-            scalar->obval = *(const double *)value;
-        return (PyObject *)scalar;
-    }
+    if (dtype == SUFFICE_F64)
+        return new_float64(*(const double *)value);
     PyArray_Descr *descriptor = PyArray_DescrFromType(numpy_type(dtype));
     PyObject *scalar = PyArray_Scalar((void *)value, descriptor, NULL);
     Py_DECREF(descriptor);

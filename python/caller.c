@@ -48,7 +48,7 @@ static bool guard_holds(PyObject *guard) {
         return fields[GUARD_EXPECTED] ==
                (PyFunction_Check(fields[GUARD_OWNER])
                     ? PyFunction_GET_CODE(fields[GUARD_OWNER])
-                    : PyDict_GetItem(fields[GUARD_OWNER], fields[GUARD_KEY]));
+                    : PyDict_GetItemWithError(fields[GUARD_OWNER], fields[GUARD_KEY]));
     PyObject *found = PyObject_Vectorcall(fields[GUARD_READ], &fields[GUARD_OWNER], 2, NULL);
     bool holds = found == fields[GUARD_EXPECTED];
     if (found)

@@ -3,8 +3,6 @@
  */
 #include "binding.h"
 
-#include <numpy/arrayscalars.h>
-
 enum {
     MOST = SUFFICE_SHORTCUT_MOST,
     /* Learning costs a few calls, so one that displaces another waits for this many misses. */
@@ -24,6 +22,7 @@ struct Shortcut {
     Py_ssize_t count;       /* of the values given */
     Py_ssize_t out;         /* the position of `out` among them, or -1 */
     Packing packing;
+    bool is_on_numbers; /* until suffice_shortcut_run has refused it */
     size_t argument_count;
     PyObject *hidden[MOST]; /* the target's, which come after the arguments given */
     PyTypeObject *types[MOST];
@@ -166,6 +165,7 @@ static void describe_arguments(Shortcut *made, const Call *call, Vector given, P
         PyObject *value = argument_at(made, given, (Py_ssize_t)i);
         const suffice_tensor *tensor = &call->arguments[i].tensor;
         made->types[i] = Py_TYPE(value);
+        made->is_on_numbers &= tensor->rank == 0;
         made->type_numbers[i] = tensor->rank ? PyArray_TYPE((PyArrayObject *)value) : NPY_NOTYPE;
         made->arguments[i] = (suffice_tensor){
             .data = &made->scalars[i], .dtype = tensor->dtype, .rank = tensor->rank};
@@ -191,6 +191,7 @@ void shortcuts_learn(Shortcuts *shortcuts, const Handle *handle, const Call *cal
         .out = call->out ? call->out_position : -1,
         .packing = {PyTuple_Check(outputs) ? (int)PyTuple_GET_SIZE(outputs) : -1,
                     gradients ? (int)call->request.gradient_count : -1},
+        .is_on_numbers = !call->out,
         .argument_count = count,
     };
     describe_arguments(made, call, given, hidden);
@@ -204,8 +205,9 @@ void shortcuts_learn(Shortcuts *shortcuts, const Handle *handle, const Call *cal
 
 typedef struct {
     PyObject *out;
-    bool was_long;
-    uint32_t arrays; /* a bit for each result that is one */
+    bool was_long, gives_reals;
+    double reals[MOST]; /* the results, if it does */
+    uint32_t arrays;    /* a bit for each result that is one */
     union {
         PyObject *array;
         suffice_scalar scalar;
@@ -238,6 +240,8 @@ static void *supply_result(void *user, size_t index, const suffice_tensor *tenso
 static bool give_up(void *attempt) { return ((Attempt *)attempt)->was_long = true; }
 
 static inline PyObject *take_result(Attempt *attempt, int index) {
+    if (attempt->gives_reals)
+        return new_float64(attempt->reals[index]);
     uint32_t bit = UINT32_C(1) << index;
     if (!(attempt->arrays & bit))
         return new_scalar(&attempt->results[index].scalar, attempt->dtypes[index]);
@@ -266,15 +270,25 @@ static inline PyObject *pack(Attempt *attempt, Packing packing) {
     return pair_of(value, take_tuple(attempt, is_one ? 1 : packing.outputs, packing.gradients));
 }
 
+static inline bool run(Shortcut *shortcut, Attempt *attempt) {
+    suffice_run_options options = {
+        .allocate = supply_result, .interrupted = give_up, .user = attempt};
+    if (shortcut->is_on_numbers) {
+        attempt->gives_reals = shortcut->is_on_numbers =
+            suffice_shortcut_run(shortcut->code, shortcut->scalars, attempt->reals, &options);
+        if (attempt->gives_reals || attempt->was_long)
+            return attempt->gives_reals;
+    }
+    return suffice_shortcut_call(shortcut->code, shortcut->arguments, &options);
+}
+
 static inline PyObject *attempt_call(Shortcut *shortcut, Vector given) {
     Attempt attempt; /* clearing all of it would slow a call on scalars */
     attempt.out = shortcut->out < 0 ? NULL : given.values[shortcut->out];
-    attempt.was_long = false;
+    attempt.was_long = attempt.gives_reals = false;
     attempt.arrays = 0;
-    suffice_run_options options = {
-        .allocate = supply_result, .interrupted = give_up, .user = &attempt};
     PyObject *result = NULL;
-    if (suffice_shortcut_call(shortcut->code, shortcut->arguments, &options)) {
+    if (run(shortcut, &attempt)) {
         result = pack(&attempt, shortcut->packing);
     } else if (attempt.was_long) {
         suffice_shortcut_free(shortcut->code);

@@ -92,7 +92,12 @@ Scalar scalar_cast(Scalar value, Dtype from, Dtype to) {
 
 suffice_tensor suffice_tensor_view(const void *data, suffice_dtype dtype, int rank,
                                    const int64_t *shape) {
-    Tensor tensor = {.data = (void *)data, .dtype = dtype, .rank = rank};
+    Tensor tensor; /* cleared whole, it would take a string instruction, which is slow to start */
+    tensor.data = (void *)data;
+    tensor.dtype = dtype;
+    tensor.rank = rank;
+    memset(tensor.shape, 0, sizeof tensor.shape);
+    memset(tensor.strides, 0, sizeof tensor.strides);
     uint64_t stride = suffice_dtype_size(dtype);
     for (int axis = (rank <= MAX_RANK && shape ? rank : 0) - 1; axis >= 0; axis--) {
         tensor.shape[axis] = shape[axis];

@@ -180,6 +180,8 @@ class Translation:
         value = getattr(owner, name)
         if isinstance(value, MethodType):
             self._read(_method_of, owner, name)
+        elif type(owner) is ModuleType and vars(owner).get(name, UNBOUND) is value:
+            self._read(operator.getitem, vars(owner), name)  # quicker to check on every call
         else:
             self.guards[getattr, id(owner), name] = (getattr, owner, name, value)
         return value
