@@ -266,7 +266,7 @@ static suffice_error *read_file(const Given *given) {
     suffice_batch batch;
     suffice_error *error = suffice_reader_open(given->path, selections, 2, NULL, &reader);
     THEN(suffice_reader_next(reader, 2, &batch));
-    THEN(suffice_reader_extend(reader, &batch));
+    THEN(suffice_reader_extend(reader, SUFFICE_ALL_ROWS, &batch));
     suffice_reader_free(reader);
     return error;
 }
