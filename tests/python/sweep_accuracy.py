@@ -20,6 +20,7 @@ ROOT = Path(__file__).parents[2]
 BATCH = 1 << 16
 KEPT = 4  # of each batch
 CONFIRMED = 100  # of all those
+CLOSER = 16  # batches around the worst point of an elementary function
 CHECKED = 200  # points at which the wider float is itself measured
 
 # In C, for the functions that NumPy and SciPy lack in long double.
@@ -133,11 +134,21 @@ def require_good_estimate(case, dtype):
         raise ArithmeticError(f"the estimate of {case.expression} is too rough to rank by")
 
 
+def closer_look(case, f, dtype, worst):
+    """The worse of this error and the worst among more points around it."""
+    rng, point = np.random.default_rng(0), np.array(worst[1])[:, None]
+    around = (point * rng.uniform(0.99, 1.01, (len(point), BATCH)) for _ in range(CLOSER))
+    return max(worst, *worst_errors(case, [f], (batch.astype(dtype) for batch in around)))
+
+
 def measure(case, dtype, points, stride):
     """The worst error on each processor."""
     require_good_estimate(case, dtype)
     contenders = [for_cpu(case, cpu, dtype) for cpu in CPUS]
-    return list(worst_errors(case, contenders, batches(case, dtype, points, stride)))
+    found = list(worst_errors(case, contenders, batches(case, dtype, points, stride)))
+    if case.special:
+        return found
+    return [closer_look(case, f, dtype, worst) for f, worst in zip(contenders, found)]
 
 
 def main():

@@ -50,6 +50,22 @@ def test_function(name, dtype, cpu, monkeypatch):
     assert_same_edges(case, edges, at_edges)
 
 
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize(
+    ("name", "point"),
+    [
+        ("log10(x)", [1.327257417873288]),
+        ("tan(x)", [245289913.66268152]),
+        ("betaln(x, y)", [15520163.883355951, 152556144.79385465]),
+    ],
+)
+def test_hard_point(name, point, cpu, monkeypatch):
+    monkeypatch.setenv("SUFFICE_CPU", cpu)
+    case, arguments = CASES[name], np.repeat([point], 100, axis=0).T.copy()
+    found = errors(case, compiled(case, arguments), exact_values(case, arguments))
+    assert found.max() <= min(case.bound, 4)
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_function_of_scalars(name):
     case = CASES[name]
