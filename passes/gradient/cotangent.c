@@ -142,13 +142,15 @@ Cotangent cotangent_spread(Graph *graph, Cotangent cotangent, Type type) {
 }
 
 Cotangent cotangent_sum(Graph *graph, Cotangent cotangent, Type type, unsigned axes) {
-    if (!cotangent.mask && (!cotangent.values || node_is_scalar(cotangent.values))) {
-        const Node *count = build_i64(graph, 1);
-        for (int axis = 0; axis < type.shape->rank; axis++)
-            if (has_axis(axes, axis))
-                count = BUILD(graph, OP_MUL, count, type.shape->extents[axis]);
+    const Node *count = build_i64(graph, 1);
+    for (int axis = 0; axis < type.shape->rank; axis++)
+        if (has_axis(axes, axis))
+            count = BUILD(graph, OP_MUL, count, type.shape->extents[axis]);
+    /* A sum of no terms is nothing, even times an infinite factor. */
+    if (!facts_hold(count->facts, FACT_POSITIVE))
+        cotangent = cotangent_where(graph, cotangent, FORMULA(graph, "n: n > 0", count));
+    if (!cotangent.mask && (!cotangent.values || node_is_scalar(cotangent.values)))
         return cotangent_times(graph, cotangent, build_astype(graph, count, type.dtype));
-    }
     cotangent = cotangent_spread(graph, cotangent, type);
     const Node *sum = build_reduce(graph, OP_SUM, cotangent.values, axes);
     cotangent.values = cotangent.has_holes ? sum : NULL;
