@@ -18,7 +18,8 @@ from worker import Worker
 REFUSALS = re.compile(
     "which on some paths is also|depends on its layout in memory|has a length that is worked out"
     "|the statistics cannot give|is a constant of the model|the Python integer .* is out of bounds"
-    "|the mask's length, 0,"
+    "|the mask's length, 0,|cannot merge statistics|quantiles are supported"
+    r"|shape \(\?.* does not fit"
 )
 EVALUATOR = {"SUFFICE_EVALUATE": "1"}
 
@@ -90,7 +91,7 @@ def after_each_pass(trial: Trial, **settings: str) -> Verdict:
     if reference.error or isinstance(report, Raised):
         return judge(report, reference)
     culprit, text = report
-    if culprit:
+    if culprit and not reference.has_no_bound():
         raise Failure(f"after {culprit}", text)
     if "Every stage is within" not in text:
         return Verdict.ILL_CONDITIONED

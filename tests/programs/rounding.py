@@ -20,7 +20,8 @@ ELEMENTARY = set(
 # Of several steps, so that the arguments count as rounded too. `log` may absorb the step before it.
 COMPOSITE = set(
     """log expit log_expit logit softplus erf erfc erfcx ndtr log_ndtr entr exprel cosm1 i0 i0e i1e
-    gamma xlogy xlog1py var std norm softmax cdf sf linspace quantile cholesky inv det solve""".split()
+    gamma xlogy xlog1py var std norm softmax cdf sf linspace quantile
+    cholesky inv det solve""".split()
 )
 # Composites that cross zero by cancellation, and so err by a share of 1.
 CANCELLING = set(
@@ -246,6 +247,8 @@ class Rounding:
             # To a listed form such as log(x**a), -0.0 is zero and -inf is outside the domain.
             base = np.float64(operands[0])
             self.has_odd_power |= bool(np.any(np.signbit(base) & np.isin(base, [0, -np.inf])))
+            # NumPy itself takes a power of one half for a square root only in some layouts.
+            self.may_be_rescued |= self.has_odd_power and bool(np.any(operands[-1] == 0.5))
         self.may_be_rescued |= name == "log" and self.has_odd_power
         # A factor may leave a sum, and an infinite one then spares it a NaN.
         scalars = [operand for operand in operands if np.ndim(operand) == 0]

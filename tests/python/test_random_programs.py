@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import suffice
 from oracle import agree, all_agree
 
 PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
@@ -101,3 +102,16 @@ def test_special_functions_that_keep_f32_beside_a_number():
 def test_arrays_of_run_time_lengths_can_be_compared():
     expressions = [f"np.array_equal(x[x > {low}], x[1:])" for low in (0, 1, 2)]
     all_agree([*expressions, "np.array_equal(x[:2], np.ones(3))"], x=np.array([1.0, 2, 3]))
+
+
+def test_sorting_beside_an_empty_axis():
+    expressions = ["np.sort(x, 0)", "np.quantile(x, 0.25, 0)", "np.argsort(x[:0], 2)"]
+    all_agree(expressions, x=np.zeros((2, 0, 3)))
+
+
+@pytest.mark.parametrize(
+    "term", ["x / s - log(s)", "x * sqrt(s)", "x[:, None] * sqrt(s * ones(2))"]
+)
+def test_a_sum_of_no_terms_adds_nothing_to_a_gradient(term):
+    function = suffice.jit(f"sum({term}) + 3 * s")
+    assert function.value_and_grad(x=np.zeros(0), s=0.0, wrt="s") == (0, (3,))

@@ -100,7 +100,11 @@ def argsort(
 ) -> Array:
     a = np.ravel(a) if axis is None else _core.with_rank(a, 1)
     if a.ndim != 1:
-        return np.apply_along_axis(argsort, -1 if axis is None else axis, a)
+        lines = np.moveaxis(a, axis, -1)
+        orders = np.zeros(lines.shape, _core.i64)
+        for i in _core.loop(len(lines)):
+            orders[i] = argsort(lines[i])
+        return np.moveaxis(orders, -1, axis)
     order = _core.arange(a.shape[0])
     width = 1
     while width < a.shape[0]:
