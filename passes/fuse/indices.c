@@ -77,7 +77,10 @@ const Node *regular_index(Fuser *fuser, const Node *old, const Point *point) {
 }
 
 const Node *sliced_index(Fuser *fuser, const Node *old, const Node *index) {
-    const Node *along = BUILD(fuser->to, OP_MUL, index, fused(fuser, old->operands[2]));
+    const Node *step = fused(fuser, old->operands[2]);
+    /* A product with zero would fold, and take the load out of a loop that may be empty. */
+    const Node *along =
+        BUILD(fuser->to, node_is_constant(step, 0) ? OP_MINIMUM : OP_MUL, index, step);
     return BUILD(fuser->to, OP_ADD, along, fused(fuser, old->operands[1]));
 }
 
