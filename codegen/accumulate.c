@@ -310,8 +310,23 @@ static Words extended(Emitter *e, const Node *site, const Reducer *reducer, Word
     return longer;
 }
 
+static void fold_into_first_chain(Emitter *e, const Node *site, const Partial *partial) {
+    Ref terms[MAX_COPIES] = {NULL};
+    for (int copy = 0; copy < e->lanes.copies; copy++)
+        terms[copy] = vector_of(e, value_of(e, site->operands[2]), copy);
+    write_words(
+        e, partial->chains[0],
+        reducer_fold(e->b, &partial->reducer, read_chain(e, partial, 0), terms, e->lanes.copies),
+        partial->reducer.chain_words);
+}
+
 static void add_to_partial(Emitter *e, const Node *site, Partial *partial) {
     bool needs_mask = e->lanes.mask[0] != partial->own_mask;
+    if (partial->width && !partial->per_lane && !needs_mask && e->lanes.copies % 2 == 0 &&
+        reducer_folds(e->b, &partial->reducer)) {
+        fold_into_first_chain(e, site, partial);
+        return;
+    }
     for (int copy = 0; copy < (partial->width ? e->lanes.copies : 1); copy++) {
         Words chain = extended(e, site, &partial->reducer, read_chain(e, partial, copy), copy,
                                needs_mask ? e->lanes.mask[copy] : NULL);

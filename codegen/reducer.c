@@ -149,6 +149,46 @@ Words reducer_join(Builder *b, const Reducer *reducer, Words chain, Words other)
     return (Words){{emit_arithmetic(b, STEPS[reducer->op], reducer->word, operands)}};
 }
 
+static bool is_float_extreme(const Reducer *reducer) {
+    return (reducer->op == OP_MIN || reducer->op == OP_MAX) && dtype_is_float(reducer->dtype);
+}
+
+bool reducer_folds(const Builder *b, const Reducer *reducer) {
+    if (reducer->op == OP_SUM)
+        return reducer->word != reducer->dtype;
+    bool lacks_masks =
+        b->target.architecture == ARCHITECTURE_X86_64 && !target_has_avx512(&b->target);
+    return lacks_masks &&
+           (reducer->op == OP_ANY || reducer->op == OP_ALL || is_float_extreme(reducer));
+}
+
+/* One comparison looks for NaN in two vectors, and its bits of one are a NaN themselves. */
+static Ref fold_extremes(Builder *b, Op op, Ref chain, const Ref *terms, int count) {
+    Ref (*pick)(Builder *, Ref, Ref) = op == OP_MIN ? lesser : greater;
+    Ref best = NULL, has_nan = NULL;
+    for (int i = 0; i < count; i += 2) {
+        Ref pair = pick(b, terms[i], terms[i + 1]);
+        Ref is_unordered = compare_real(b, LLVMRealUNO, terms[i], terms[i + 1]);
+        best = best ? pick(b, pair, best) : pair;
+        has_nan = has_nan ? either(b, has_nan, is_unordered) : is_unordered;
+    }
+    Ref bits = bits_of(b, pick(b, best, chain));
+    return bits_as(b, either(b, bits, LLVMBuildSExt(b->at, has_nan, LLVMTypeOf(bits), "")),
+                   LLVMTypeOf(chain));
+}
+
+/* Terms meet in their own type first, in pairs, which spares most of the conversions. */
+Words reducer_fold(Builder *b, const Reducer *reducer, Words chain, Ref *terms, int count) {
+    if (is_float_extreme(reducer))
+        return (Words){{fold_extremes(b, reducer->op, chain.word[0], terms, count)}};
+    Reducer narrow = {reducer->op, reducer->dtype, reducer->dtype, 1, 1, false};
+    for (int step = 1; step < count; step *= 2)
+        for (int i = 0; i + step < count; i += 2 * step)
+            terms[i] =
+                reducer_join(b, &narrow, (Words){{terms[i]}}, (Words){{terms[i + step]}}).word[0];
+    return reducer_join(b, reducer, chain, reducer_lift(b, reducer, terms));
+}
+
 Words reducer_join_lanes(Builder *b, const Reducer *reducer, Words chain) {
     for (int half = width_of(chain.word[0]) / 2; half > 0; half /= 2) {
         Words upper = {{NULL}};

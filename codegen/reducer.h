@@ -40,6 +40,10 @@ Words reducer_join(Builder *b, const Reducer *reducer, Words chain, Words other)
 /* Adds x * y, exactly, to a chain of sum_wide, on a target with FMA. `one` is a 1.0 that LLVM
  * cannot see, by which some additions go to the multipliers. */
 Words reducer_add_wide_product(Builder *b, Words chain, Ref x, Ref y, Ref one);
+/* Whether several vectors of terms are best added to one chain together, by the next function. */
+bool reducer_folds(const Builder *b, const Reducer *reducer);
+/* `count` is even. It overwrites `terms`. */
+Words reducer_fold(Builder *b, const Reducer *reducer, Words chain, Ref *terms, int count);
 /* The scalar chain of all a vector's lanes. */
 Words reducer_join_lanes(Builder *b, const Reducer *reducer, Words chain);
 Words reducer_flush(Builder *b, const Reducer *reducer, Words total, Words chain);

@@ -159,6 +159,24 @@ def test_sums_that_are_not_finite(level):
             check(x)
 
 
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_an_extreme_sees_every_lane(level, dtype):
+    check = checker("x", "np.max(x), np.min(x), np.any(x > 1), np.all(x < 1)")
+    for place in range(70):
+        for odd in [np.nan, 2, -np.inf]:
+            x = np.zeros(70, dtype)
+            x[place] = odd
+            check(x)
+
+
+def test_one_element_of_each_row_is_computed_alone(rng):
+    body = "(X / X.sum(1, keepdims=True))[np.arange(len(X)), g]"
+    X, g = whole_numbers(rng, (1000, 20), "f8") + 1, rng.integers(-20, 20, 1000)
+    checker("X, g", body)(X, g)
+    dump = suffice.jit(f"{IMPORTS}\ndef f(X, g): return {body}").dump(X, g, after="fuse")
+    assert "alloc(f64[n" not in dump
+
+
 BITS = """
 import numpy as np, suffice
 rng = np.random.default_rng(0)
