@@ -101,13 +101,15 @@ static unsigned looped_axes(const Plan *plan, const Shape *shape, Access access)
     return all_axes(shape->rank) & ~unrolled;
 }
 
-/* The rows win a tie when they are packed, since they are the surest to fill a vector. */
+/* The rows are the surest to fill a vector. They win a tie, unless an unrolled axis is to share
+ * what the other one loads. */
 static int vector_axis(const Nest *nest, int rank, const uint8_t *penalty) {
     int best = -1;
     for (int axis = 0; axis < rank; axis++)
         if (has_axis(nest->looped, axis) && (best < 0 || penalty[axis] <= penalty[best]))
             best = axis;
-    return penalty[nest->rows] == 0 ? nest->rows : best;
+    bool is_tie = penalty[nest->rows] == penalty[best] && nest->looped == all_axes(rank);
+    return penalty[nest->rows] == 0 || is_tie ? nest->rows : best;
 }
 
 Nest plan_nest(const Plan *plan, const Shape *shape, Access access, bool stores) {
@@ -185,7 +187,7 @@ static Access take_access(const Plan *plan, const Node *node) {
         access.penalty[axis] = source.penalty[axis - picks + indices];
     for (int axis = 0; picks < node_rank(node) && axis < picks; axis++)
         access.penalty[axis] = (uint8_t)larger(access.penalty[axis], node_rank(node->operands[0]));
-    if (picks == 0)
+    if (picks == 0 || is_progression(node->operands[1])) /* each row is computed where it is read */
         merge_work(&access, source);
     access.is_flat = access.is_flat_by_columns = false;
     access.weight += picks > 0;

@@ -23,6 +23,10 @@ bool is_progression(const Node *old) {
     for (int ops = 0; old->op != OP_ARANGE; ops++) {
         if (ops == MOST_PROGRESSION_OPS)
             return false;
+        if (node_keeps_axes(old)) {
+            old = old->operands[0];
+            continue;
+        }
         if (old->op != OP_ADD && old->op != OP_SUB && old->op != OP_MUL)
             return false;
         bool scalar_first = node_is_scalar(old->operands[0]);
@@ -63,6 +67,8 @@ static const Node *progression_at(Fuser *fuser, const Node *old, const Node *ind
     if (old->op == OP_ARANGE)
         return index;
     const Node *first = progression_at(fuser, old->operands[0], index);
+    if (old->op == OP_RESHAPE)
+        return first;
     return BUILD(fuser->to, old->op, first, progression_at(fuser, old->operands[1], index));
 }
 

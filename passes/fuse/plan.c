@@ -15,6 +15,7 @@ enum {
     MOST_REPEATS = 6,
     SMALL_TENSOR = 4096,
     SMALLEST_GEMM = 32 * 32 * 32,
+    WIDEST_FUSED_PRODUCT = 60,
 };
 
 /* What the choice between lazy and stored rests on. */
@@ -122,6 +123,27 @@ static bool is_large_matrix_product(const Plan *plan, const Node *sum) {
     return (covered[0] & covered[1]) == sum->number && (count < 0 || count >= SMALLEST_GEMM);
 }
 
+/* Whether BLAS would need a temporary that grows with the rows, for a product too narrow to repay
+ * it. A kernel takes it a tile at a time. */
+static bool is_better_fused(const Plan *plan, const Node *sum) {
+    const Node *product = sum->operands[0];
+    int rows = plan_of(plan, sum)->nest.rows;
+    for (int axis = 0; axis < node_rank(product); axis++) {
+        const Node *extent = node_extent(product, axis);
+        if (axis == rows ? extent->op == OP_CONST
+                         : extent->op != OP_CONST || extent->number > WIDEST_FUSED_PRODUCT)
+            return false;
+    }
+    for (size_t i = 0; i < 2; i++) {
+        Factor factor;
+        find_factor(product->operands[i], &factor);
+        if ((factor.axes[0] == rows || factor.axes[1] == rows) &&
+            !plan_of(plan, factor.matrix)->is_stored)
+            return true;
+    }
+    return !reduces_rows(plan, sum) && !plan_of(plan, sum)->is_result;
+}
+
 /* Whether there is no way to compute one of its elements alone, at a fair price. */
 static bool needs_memory(Plan *plan, const Node *node) {
     NodePlan *planned = plan_of(plan, node);
@@ -129,7 +151,7 @@ static bool needs_memory(Plan *plan, const Node *node) {
     case FAMILY_LEAF:
         return node->op != OP_ARANGE;
     case FAMILY_REDUCTION:
-        planned->is_gemm = is_large_matrix_product(plan, node);
+        planned->is_gemm = is_large_matrix_product(plan, node) && !is_better_fused(plan, node);
         return planned->is_gemm || node->op == OP_SUM_WIDE || reduces_rows(plan, node);
     case FAMILY_INDEXING:
         return node->op != OP_TAKE && !scatter_is_selection(node);

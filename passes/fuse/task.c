@@ -156,13 +156,11 @@ bool has_joint_reductions(const Task *task) {
            unrolled_kept_axes(task);
 }
 
-/* The unrolled elements of a reduction share their loops, and so what they load in common. */
-static void reduce_jointly(Fuser *fuser, const Task *task, Point point, int tiled_axis) {
+typedef LIST(Point) Points;
+
+/* These elements of a reduction share their loops, and so what they load in common. */
+static void reduce_jointly(Fuser *fuser, const Task *task, Points points, int tiled_axis) {
     enum { MOST_TOGETHER = 12 }; /* their sums stay in registers */
-    LIST(Point) points = {0};
-    for (int64_t step = 0;
-         next_unrolled(fuser, task->space, unrolled_kept_axes(task), &step, &point);)
-        PUSH(fuser->arena, &points, point);
     size_t runs = (points.count + MOST_TOGETHER - 1) / MOST_TOGETHER;
     for (size_t run = 0; run < runs; run++) {
         size_t first = points.count * run / runs, count = points.count * (run + 1) / runs - first;
@@ -176,23 +174,74 @@ static void reduce_jointly(Fuser *fuser, const Task *task, Point point, int tile
     }
 }
 
-void run_task(Fuser *fuser, const Task *task, Point point, int tiled_axis) {
+/* Some neighbours along an axis, which one iteration of its loop takes together. */
+typedef struct {
+    int axis, count;
+} Band;
+
+bool sums_to_matrix(const Task *task) {
+    return task->kind == TASK_ACCUMULATE && task->old->op != OP_SUM_WIDE && task->nest.count == 3 &&
+           task->space->rank == 3 && task->reduced == 1U << task->nest.axes[0] &&
+           task->nest.rows == task->nest.axes[0];
+}
+
+/* A matrix of sums over the rows would otherwise load each vector for one addition. */
+static Band band_of(const Task *task) {
+    static const int COUNTS[] = {3, 5, 4, 2}; /* by how well they fill the registers */
     const Nest *nest = &task->nest;
-    const Node *outer_filling = fuser->filling;
-    fuser->filling = task->old;
-    fuser->to->position = task->old->position;
+    const Node *extent = sums_to_matrix(task) ? task->space->extents[nest->axes[1]] : NULL;
+    for (size_t i = 0; extent && extent->op == OP_CONST && i < COUNT_OF(COUNTS); i++)
+        if (extent->number % COUNTS[i] == 0)
+            return (Band){nest->axes[1], COUNTS[i]};
+    return (Band){0};
+}
+
+static void run_in_bands(Fuser *fuser, const Task *task, Band band, int tiled_axis) {
+    Graph *to = fuser->to;
+    Loops outer = {0};
+    const Node *bands = build_i64(to, task->space->extents[band.axis]->number / band.count);
+    const Node *first =
+        BUILD(to, OP_MUL, open_loop(fuser, &outer, bands, 0), build_i64(to, band.count));
+    Point point = {0};
+    Loops inner = open_loops(fuser, task->space, &task->nest, ~task->reduced & ~(1U << band.axis),
+                             LOOPS_VECTOR, tiled_axis, &point);
+    Points points = {0};
+    for (int i = 0; i < band.count; i++) {
+        point.at[band.axis] = BUILD(to, OP_ADD, first, build_i64(to, i));
+        PUSH(fuser->arena, &points, point);
+    }
+    reduce_jointly(fuser, task, points, tiled_axis);
+    close_loops(fuser, &inner);
+    close_loops(fuser, &outer);
+}
+
+static void run_in_loops(Fuser *fuser, const Task *task, Point point, int tiled_axis) {
+    const Nest *nest = &task->nest;
     unsigned axes = nest->rows >= 0 && point.at[nest->rows] ? 0 : ~task->reduced;
     bool has_vectors = nest->count && !has_axis(task->reduced, nest->axes[nest->count - 1]);
     LoopKind kind = has_vectors ? LOOPS_VECTOR : LOOPS_SCALAR;
     Loops loops = open_loops(fuser, task->space, nest, axes,
                              task->is_ordered ? LOOPS_IN_ORDER : kind, tiled_axis, &point);
-    if (has_joint_reductions(task))
-        reduce_jointly(fuser, task, point, tiled_axis);
-    else
-        for (int64_t step = 0;
-             next_unrolled(fuser, task->space, unrolled_kept_axes(task), &step, &point);)
+    Points joint = {0};
+    for (int64_t step = 0;
+         next_unrolled(fuser, task->space, unrolled_kept_axes(task), &step, &point);) {
+        if (has_joint_reductions(task))
+            PUSH(fuser->arena, &joint, point);
+        else
             do_point(fuser, task, &point, (size_t)step - 1, tiled_axis);
+    }
+    reduce_jointly(fuser, task, joint, tiled_axis);
     close_loops(fuser, &loops);
+}
+
+void run_task(Fuser *fuser, const Task *task, Point point, int tiled_axis) {
+    const Node *outer_filling = fuser->filling;
+    fuser->filling = task->old;
+    fuser->to->position = task->old->position;
+    if (band_of(task).count)
+        run_in_bands(fuser, task, band_of(task), tiled_axis);
+    else
+        run_in_loops(fuser, task, point, tiled_axis);
     fuser->filling = outer_filling;
 }
 

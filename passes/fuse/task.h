@@ -33,6 +33,8 @@ Task fill_task(const Fuser *fuser, const Node *old, bool is_row_major);
 unsigned unrolled_kept_axes(const Task *task);
 /* Whether it has unrolled elements, which are then reduced in one set of loops. */
 bool has_joint_reductions(const Task *task);
+/* Whether it reduces the rows to a matrix with two long axes, as X.T @ Y does. */
+bool sums_to_matrix(const Task *task);
 
 /* Whether its one loop is along the rows, where other tasks can join it. */
 static inline bool shares_loop(const Task *task) {

@@ -23,6 +23,10 @@ static const Node *row_width(Fuser *fuser, const Task *task) {
     for (int axis = 0; axis < task->space->rank; axis++)
         if (axis != task->nest.rows && !has_axis(shared, axis))
             width = BUILD(fuser->to, OP_MUL, width, fused(fuser, task->space->extents[axis]));
+    /* Each pair of a row's elements is a visit, but only the elements take up the cache. */
+    if (sums_to_matrix(task) && width->op == OP_CONST && width->number <= LARGEST_UNTILED)
+        width = BUILD(fuser->to, OP_ADD, fused(fuser, task->space->extents[task->nest.axes[1]]),
+                      fused(fuser, task->space->extents[task->nest.axes[2]]));
     if (inner && task->nest.count == 1)
         width = BUILD(fuser->to, OP_MUL, width, fused(fuser, inner));
     const Node *rows = fused(fuser, task->space->extents[task->nest.rows]);

@@ -27,6 +27,16 @@ def test_products_with_a_short_axis(columns, outputs, rng):
         np.testing.assert_array_equal(backward, X.T @ (X @ W))
 
 
+@pytest.mark.parametrize("columns", [20, 21, 23, 25, 34])
+def test_tall_products_need_no_temporary(columns, rng):
+    f = suffice.jit("def f(X, V, u): return ((X @ V) * X).sum(axis=1), X.T @ (X * u[:, None])")
+    X, V, u = (rng.integers(-3, 4, s) * 1.0 for s in [(1003, columns), (columns, columns), 1003])
+    assert "gemm" not in f.dump(X, V, u, after="fuse")
+    forms, gram = f(X, V, u)
+    np.testing.assert_array_equal(forms, ((X @ V) * X).sum(axis=1))
+    np.testing.assert_array_equal(gram, X.T @ (X * u[:, None]))
+
+
 def test_large_factorisations(rng):
     f = suffice.jit("""
 import numpy as np
