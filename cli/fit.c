@@ -12,7 +12,8 @@ static const Option OUTPUT = OUTPUT_OPTION("also write the estimates and their e
 static const char *const STATUS_NAMES[] = {[SUFFICE_FIT_CONVERGED] = "converged",
                                            [SUFFICE_FIT_NOT_CONVERGED] = "not converged",
                                            [SUFFICE_FIT_SINGULAR] = "singular",
-                                           [SUFFICE_FIT_BOUNDARY] = "boundary"};
+                                           [SUFFICE_FIT_BOUNDARY] = "boundary",
+                                           [SUFFICE_FIT_KINK] = "kink"};
 
 static suffice_fit_request read_start(const CommandLine *line) {
     Words words = option_values(line, &START);

@@ -94,6 +94,12 @@ static void add_verdict(OwnedFit *owned, Verdict verdict, bool minimize) {
         fit->message = arena_printf(
             arena, "the Hessian is not definite: the search stopped, but at no smooth %s", goal);
         break;
+    case FOUND_KINK:
+        fit->status = SUFFICE_FIT_KINK;
+        fit->message = arena_printf(
+            arena, "the %s is at a kink in %s, where the Hessian gives no standard errors", goal,
+            culprit);
+        break;
     case FOUND_BOUNDARY:
         fit->status = SUFFICE_FIT_BOUNDARY;
         fit->message = arena_printf(

@@ -6,8 +6,15 @@
 #include <string.h>
 
 #include "driver/fit/descent.h"
+#include "driver/fit/kink.h"
 
-enum { MAX_ROUNDS = 100, MAX_SAMPLE_ROUNDS = 10, MAX_POLISH_STEPS = 12, MAX_HALVINGS = 60 };
+enum {
+    MAX_ROUNDS = 100,
+    MAX_SAMPLE_ROUNDS = 10,
+    MAX_SWEEPS = 50,
+    MAX_POLISH_STEPS = 12,
+    MAX_HALVINGS = 60
+};
 
 /* Past this, an edge is only that of the floats. */
 static const double LARGEST_VALUE = 1e250;
@@ -264,17 +271,43 @@ static void approach_by_sample(Search *search, double *covariance) {
         descend(objective, &search->metric, decrement, 16 * resolution(search), search->point);
 }
 
+/* Where the gradient jumps, Newton's steps stall. So each element is settled by itself, and the
+ * smooth ones are then fitted with the others held at their kinks, until that changes nothing. */
+static Verdict search_kinks(Search *search, double *covariance) {
+    Objective *objective = search->objective;
+    const Verdict nothing = {FOUND_NOTHING, SIZE_MAX};
+    for (int sweep = 0; sweep < MAX_SWEEPS; sweep++) {
+        memset(search->is_held, false, objective->size);
+        metric_update(&search->metric, objective, search->point, search->is_held);
+        double enough = search->point->value - (16 * resolution(search));
+        for (size_t i = 0; i < objective->size; i++) {
+            Bend bend = settle_element(objective, &search->metric, search->point, i);
+            if (bend == BEND_OTHER)
+                return nothing;
+            search->is_held[i] = bend == BEND_KINK;
+        }
+        size_t kink = first_held(search);
+        if (sweep > 0 && search->point->value >= enough)
+            return kink == SIZE_MAX ? nothing : (Verdict){FOUND_KINK, kink};
+        Verdict verdict = run_rounds(search, MAX_ROUNDS, covariance);
+        if (verdict.finding != FOUND_BOUNDARY && verdict.finding != FOUND_NOTHING)
+            return verdict;
+    }
+    return nothing;
+}
+
 static Verdict search_from(Objective *objective, Point *point, double *covariance) {
     Search search = search_start(objective, point);
     approach_by_sample(&search, covariance);
-    return run_rounds(&search, MAX_ROUNDS, covariance);
+    Verdict verdict = run_rounds(&search, MAX_ROUNDS, covariance);
+    return verdict.finding == FOUND_NOTHING ? search_kinks(&search, covariance) : verdict;
 }
 
 Verdict search_minimum(Objective *objective, Point *point, double *covariance) {
     Point start = point_create(objective);
     point_copy(objective, &start, point);
     Verdict verdict = search_from(objective, point, covariance);
-    if (verdict.finding == FOUND_MINIMUM || !objective->was_hasty)
+    if (verdict.finding == FOUND_MINIMUM || verdict.finding == FOUND_KINK || !objective->was_hasty)
         return verdict;
     /* A minimum is one however it was reached, but anything else may come of the haste. */
     objective->is_careful = true;

@@ -12,6 +12,7 @@ typedef enum {
     FOUND_SINGULAR,
     FOUND_SADDLE,
     FOUND_BOUNDARY,
+    FOUND_KINK, /* a minimum, but the gradient jumps there in the culprit */
 } Finding;
 
 typedef struct {

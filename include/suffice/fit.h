@@ -20,6 +20,7 @@ typedef enum {
     SUFFICE_FIT_NOT_CONVERGED, /* the search ran out, or the value improves without end */
     SUFFICE_FIT_SINGULAR,      /* the gradient vanishes, but the Hessian is not definite */
     SUFFICE_FIT_BOUNDARY,      /* the best point lies at the edge of the valid parameters */
+    SUFFICE_FIT_KINK,          /* the best point is an optimum, but the gradient jumps there */
 } suffice_fit_status;
 
 typedef struct {

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from . import _core, _errors
 
 Format: TypeAlias = Literal["dot", "svg", "html"]
-Status: TypeAlias = Literal["converged", "not converged", "singular", "boundary"]
+Status: TypeAlias = Literal["converged", "not converged", "singular", "boundary", "kink"]
 
 
 @dataclass(frozen=True, repr=False)

@@ -233,3 +233,33 @@ def test_a_bound_that_a_sample_does_not_see(rng):
     fit = suffice.jit(source).bind(x=x).fit(mu=10.0)
     assert fit.status == "boundary"
     assert fit.estimates["mu"] == pytest.approx(5, rel=1e-9)
+
+
+@pytest.mark.parametrize("rows", [5, 1001])
+def test_laplace_has_its_maximum_at_a_kink(rows, rng):
+    x = rng.laplace(2, 3, rows)
+    fit = suffice.jit("sum(-abs(x - mu) / s - log(s))").bind(x=x).fit(mu=30.0, s=0.1)
+    assert (fit.status, fit.converged) == ("kink", False)
+    assert "kink in mu" in fit.message
+    expected = [np.median(x), abs(x - np.median(x)).mean()]
+    np.testing.assert_allclose(flat(fit.estimates), expected, rtol=1e-10)
+    assert np.isnan(flat(fit.standard_errors)).all()
+
+
+def test_the_lasso_meets_its_conditions(rng):
+    X = rng.normal(size=(100, 5)) + 0.5 * rng.normal(size=(100, 1))
+    y = X @ [2, 0, -1, 0, 0] + rng.normal(size=100)
+    model = suffice.jit("0.5 * sum((y - X @ w) ** 2) + 40 * sum(abs(w))").bind(X=X, y=y)
+    fit = model.fit(w=np.ones(5), minimize=True)
+    w = fit.estimates["w"]
+    pull = X.T @ (y - X @ w)
+    assert fit.status == "kink"
+    assert list(w != 0) == [True, False, True, False, False]
+    np.testing.assert_allclose(pull[w != 0], 40 * np.sign(w[w != 0]), rtol=1e-9)
+    assert all(abs(pull[w == 0]) < 40)
+
+
+def test_a_kink_across_parameters_is_not_called_a_minimum(rng):
+    X = np.column_stack([np.ones(51), rng.normal(size=51)])
+    model = suffice.jit("sum(abs(y - X @ w))").bind(X=X, y=rng.laplace(size=51))
+    assert model.fit(w=np.ones(2), minimize=True).status == "not converged"
