@@ -5,7 +5,7 @@
 #include "support/map.h"
 
 /* A function costs as much to compile as some twenty instructions, and a call a few nanoseconds. */
-enum { FEWEST_INSTRUCTIONS = 64, MOST_INSTRUCTIONS = 4000 };
+enum { FEWEST_INSTRUCTIONS = 64, MOST_OPTIMISED = 600, MOST_INSTRUCTIONS = 4000 };
 
 typedef LLVMBasicBlockRef Block;
 
@@ -180,6 +180,8 @@ static void set_apart(Builder *b, const Branch *branch) {
         if (is_made_inside(&cut, taken_value(&cut, phi)))
             PUSH(b->arena, &cut.joins, phi);
     Ref function = declare(&cut);
+    if (cut.size > MOST_OPTIMISED)
+        mark_as_run_once(b, function);
     move_blocks(&cut, function);
     call_instead(&cut, branch, function);
 }

@@ -231,6 +231,11 @@ Ref open_function(Builder *b, const char *name, LLVMTypeRef result, LLVMTypeRef 
     return function;
 }
 
+void mark_as_run_once(Builder *b, Ref function) {
+    add_attribute(b, function, LLVMAttributeFunctionIndex, "optnone", 0);
+    add_attribute(b, function, LLVMAttributeFunctionIndex, "noinline", 0);
+}
+
 Ref current_function(Builder *b) { return LLVMGetBasicBlockParent(LLVMGetInsertBlock(b->at)); }
 
 LLVMBuilderRef in_prologue(Builder *b) {

@@ -111,6 +111,8 @@ Ref open_function(Builder *b, const char *name, LLVMTypeRef result, LLVMTypeRef 
                   unsigned count);
 /* The same, for a function that has been declared. */
 void begin_function(Builder *b, Ref function);
+/* It is then compiled quickly, and not well. */
+void mark_as_run_once(Builder *b, Ref function);
 Ref current_function(Builder *b);
 /* A builder for code that runs once, as the current function begins. */
 LLVMBuilderRef in_prologue(Builder *b);

@@ -9,16 +9,15 @@
 
 bool code_avoids_tables(void) { return target_host().avoids_tables; }
 
-/* LLVM has a quick way with such code. The pieces of a long function are the ones that it calls. */
-static void mark_as_run_once(Builder *b, Ref function) {
-    add_attribute(b, function, LLVMAttributeFunctionIndex, "optnone", 0);
-    add_attribute(b, function, LLVMAttributeFunctionIndex, "noinline", 0);
+/* The pieces of a long function are the ones that it calls. */
+static void mark_with_pieces(Builder *b, Ref function) {
+    mark_as_run_once(b, function);
     for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
          block = LLVMGetNextBasicBlock(block))
         for (Ref each = LLVMGetFirstInstruction(block); each; each = LLVMGetNextInstruction(each))
             if (LLVMIsACallInst(each) && LLVMIsAFunction(LLVMGetCalledValue(each)) &&
                 !LLVMIsDeclaration(LLVMGetCalledValue(each)))
-                mark_as_run_once(b, LLVMGetCalledValue(each));
+                mark_with_pieces(b, LLVMGetCalledValue(each));
 }
 
 static Builder *build_module(Arena *arena, const Graph *graph, const char *name, bool is_profiled) {
@@ -31,7 +30,7 @@ static Builder *build_module(Arena *arena, const Graph *graph, const char *name,
     set_branches_apart(b);
     b->last_passes = emit_last_passes(plan.has_scalar_loop);
     if (program.only_launches)
-        mark_as_run_once(b, program.function);
+        mark_with_pieces(b, program.function);
     return b;
 }
 

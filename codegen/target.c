@@ -201,7 +201,8 @@ LLVMTargetMachineRef target_machine(Arena *arena, const Target *target) {
         machine = atomic_exchange(&spare_machines[i], NULL);
     if (!machine || strcmp(machine->description, description) != 0) {
         destroy_machine(machine);
-        LLVMTargetMachineRef made = create_machine(arena, target, LLVMCodeGenLevelDefault);
+        /* The next level mostly schedules again, which an out-of-order core does not need. */
+        LLVMTargetMachineRef made = create_machine(arena, target, LLVMCodeGenLevelLess);
         machine = malloc(sizeof(Machine) + strlen(description) + 1);
         if (!machine) {
             LLVMDisposeTargetMachine(made);
