@@ -1,6 +1,7 @@
 """Calls, and how long they take."""
 
 import math
+import os
 import threading
 import time
 import timeit
@@ -11,6 +12,10 @@ from pathlib import Path
 from typing import Any
 
 TURN = 0.003  # seconds for which one contender runs, unless a call takes longer
+THREADED_TURN = (
+    0.012  # longer, for calls that threads may share: they take time to find their cores
+)
+LEAST_THREADED = 5e-6  # seconds
 BATCH = 1e-4  # seconds, enough to hide the cost of the clock
 LONGEST_SPIN = 0.05  # seconds
 
@@ -49,8 +54,11 @@ def take_turn(call: Call) -> float:
     while another_thread_runs() and time.perf_counter() < patience:
         time.sleep(0.001)
     best, count = math.inf, 1
-    end = time.perf_counter() + TURN
-    while time.perf_counter() < end or best == math.inf:
+    long_turn = THREADED_TURN if len(os.sched_getaffinity(0)) > 1 else TURN
+    start = time.perf_counter()
+    while best == math.inf or time.perf_counter() - start < (
+        TURN if best < LEAST_THREADED else long_turn
+    ):
         best = min(best, call.seconds(count) / count)
         count = 1 + int(BATCH / best)
     return best
