@@ -160,6 +160,12 @@ static const Node *small_power(Chooser *chooser, const Node *node) {
 
 /* The exact identities */
 
+/* x**0.5 is sqrt(x), as in NumPy for arrays. The two differ at -0.0 and -inf. */
+static const Node *square_root(Chooser *chooser, const Node *node) {
+    bool applies = !node_is_scalar(node->operands[0]) && node_is_constant(node->operands[1], 0.5);
+    return applies ? apply(chooser, "x: sqrt(x)", node->operands[0]) : NULL;
+}
+
 /* The other operand, if one equals `value`. Only the second may, unless the op commutes. */
 static const Node *beside(const Node *node, double value) {
     if (!node_is_float(node))
@@ -255,6 +261,7 @@ static const struct {
     CHOICE(OP_SUB, exp_minus_one),
     CHOICE(OP_SUB, one_minus_exp),
     CHOICE(OP_POW, small_power),
+    CHOICE(OP_POW, square_root),
     CHOICE(OP_MUL, times_one),
     CHOICE(OP_DIV, times_one),
     CHOICE(OP_ADD, plus_zero),

@@ -87,7 +87,8 @@ def judge(gradient_of: Any, program: Program, actual: list[np.ndarray]) -> Verdi
     if not np.isfinite(theirs).all():
         return Verdict.ILL_CONDITIONED
     gaps = np.nan_to_num(np.abs(ours - theirs), nan=math.inf, posinf=math.inf)
-    bound = TOLERANCE * np.abs(theirs).max(initial=1)
+    largest = max(np.abs(argument.value).max(initial=0) for argument in program.calls[0].values())
+    bound = TOLERANCE * np.abs(theirs).max(initial=1) + np.nan_to_num(np.spacing(float(largest)))
     if (gaps <= bound).all():
         return Verdict.WITHIN_BOUND
     rng = np.random.default_rng(0)

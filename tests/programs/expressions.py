@@ -230,6 +230,8 @@ class Expressions:
         extent = f"{array.text}.shape[{axis}]" if array.text.isalnum() else array.shape[axis]
         whole = self.convert(source, "i")
         text = whole.text if whole.dtype == np.int64 else f"{whole.text}.astype(np.int64)"
+        # Of several values for one place, NumPy keeps the last in the index's memory.
+        text += ".copy()" * (len(whole.shape) > 1)
         return f"{text} % {extent}" + self.pick(["", "", " - 1"])
 
     def subscript(self, depth: int, array: Term) -> str:

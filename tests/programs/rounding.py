@@ -131,6 +131,7 @@ class Rounding:
 
     def __init__(self, seed: int, exact: "Rounding | None", from_statistics: bool):
         self.rng = np.random.default_rng(seed)
+        self.bias = {5: 1, 6: -1}.get(seed)  # in two runs, all errors fall one way
         self.exact = exact
         self.from_statistics = from_statistics
         self.operands: list[int] = []
@@ -150,7 +151,8 @@ class Rounding:
     def err(self, value: Any, bound: Any) -> Any:
         if self.exact is None:
             return value
-        share = SHARES[self.rng.integers(len(SHARES), size=np.shape(value), dtype=np.uint8)]
+        picks = self.rng.integers(len(SHARES), size=np.shape(value), dtype=np.uint8)
+        share = self.bias or SHARES[picks]
         return like(value, np.where(np.isfinite(bound) & (bound > 0), value + share * bound, value))
 
     def err_by_ulp(self, value: Any, ulp: float, least: float = 0) -> Any:

@@ -115,3 +115,8 @@ def test_sorting_beside_an_empty_axis():
 def test_a_sum_of_no_terms_adds_nothing_to_a_gradient(term):
     function = suffice.jit(f"sum({term}) + 3 * s")
     assert function.value_and_grad(x=np.zeros(0), s=0.0, wrt="s") == (0, (3,))
+
+
+def test_the_evaluator_takes_a_power_of_one_half_for_a_square_root(monkeypatch):
+    monkeypatch.setenv("SUFFICE_EVALUATE", "1")
+    all_agree(["x**0.5", "1 / x**0.5"], x=np.array([-np.inf, -0.0, 2.0]))
