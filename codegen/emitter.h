@@ -176,6 +176,8 @@ void emit_gemm(Emitter *e, const Node *node);
 /* These take and give values of the memory type. */
 Value gather(Emitter *e, const Node *access);
 void scatter(Emitter *e, const Node *access, Value stored);
+/* Whether the lanes step along the last axis of a strided matrix, for which gather has a test. */
+bool runs_along_strided_row(const Emitter *e, const Node *offset);
 /* A bool, often constant. Where it is false, every lane is on and scalar_offset may be used, which
  * reads indices from memory again: that is quicker than taking them out of a vector. */
 Ref needs_vector_offsets(Emitter *e, const Node *offset);

@@ -159,7 +159,8 @@ Value emit_load(Emitter *e, const Node *node) {
     Value value;
     if (direction(offset))
         value = load_neighbours(e, node, offset);
-    else if (is_masked(e) || !load_from_rows(e, node, &value))
+    else if (is_masked(e) || runs_along_strided_row(e, node->operands[1]) ||
+             !load_from_rows(e, node, &value))
         value = gather(e, node);
     for (int copy = 0; copy < e->lanes.copies; copy++)
         value.copies[copy] = from_memory(b, value.copies[copy], dtype);

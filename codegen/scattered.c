@@ -145,9 +145,14 @@ static Value load_by_vector_offsets(Emitter *e, const Node *access) {
     return value;
 }
 
-/* An index into neighbours, perhaps from the start of a row. Unless it is irregular, it is linear.
- */
-static const Node *index_of_neighbours(const Emitter *e, const Node *offset, Value *linear) {
+/* An offset whose lanes are neighbours, unless a bool says otherwise at run time. */
+typedef struct {
+    Value linear;
+    Ref is_unusual; /* NULL if the offset is not of this kind */
+} Neighbours;
+
+/* An index that steps by one, perhaps from the start of a row, may count from the end. */
+static Neighbours by_index(const Emitter *e, const Node *offset) {
     const Node *index = offset, *start = NULL;
     if (offset->op == OP_ADD) {
         bool is_second = offset->operands[1]->op == OP_INDEX;
@@ -155,25 +160,43 @@ static const Node *index_of_neighbours(const Emitter *e, const Node *offset, Val
         start = offset->operands[!is_second];
     }
     if (index->op != OP_INDEX || !state_of(e, index)->is_irregular ||
+        !direction(value_of(e, index->operands[0])) ||
         (start && value_of(e, start).form != FORM_UNIFORM))
-        return NULL;
-    *linear = value_of(e, index->operands[0]);
-    if (!direction(*linear))
-        return NULL;
+        return (Neighbours){.is_unusual = NULL};
+    Value linear = value_of(e, index->operands[0]);
     if (start)
-        linear->scalar = plus(e->b, linear->scalar, scalar_of(e, start));
-    return index;
+        linear.scalar = plus(e->b, linear.scalar, scalar_of(e, start));
+    return (Neighbours){linear, state_of(e, index)->is_irregular};
+}
+
+bool runs_along_strided_row(const Emitter *e, const Node *offset) {
+    while (offset->op == OP_ADD && value_of(e, offset).form == FORM_LINEAR)
+        offset = offset->operands[value_of(e, offset->operands[0]).form == FORM_UNIFORM];
+    for (size_t i = 0; offset->op == OP_MUL && i < 2; i++) {
+        const Node *stride = offset->operands[i];
+        if (stride->op == OP_STRIDE && stride->number > 0 &&
+            stride->number == node_rank(stride->operands[0]) - 1)
+            return plan_for(e, offset->operands[!i])->is_consecutive;
+    }
+    return false;
+}
+
+/* A view of some of a matrix's rows or columns is usually packed along its last axis. */
+static Neighbours by_stride(const Emitter *e, const Node *offset) {
+    Value linear = value_of(e, offset);
+    Ref one = int64(e->b, 1), is_unusual = compare(e->b, LLVMIntNE, linear.stride, one);
+    linear.stride = one;
+    return (Neighbours){linear, is_unusual};
 }
 
 Value gather(Emitter *e, const Node *access) {
     Builder *b = e->b;
-    Value linear;
-    const Node *index = index_of_neighbours(e, access->operands[1], &linear);
-    if (!index && target_has_avx512(&b->target))
+    const Node *offset = access->operands[1];
+    Neighbours usual = (runs_along_strided_row(e, offset) ? by_stride : by_index)(e, offset);
+    if (!usual.is_unusual && target_has_avx512(&b->target))
         return load_by_vector_offsets(e, access);
-    Ref is_unusual =
-        index ? state_of(e, index)->is_irregular : needs_vector_offsets(e, access->operands[1]);
-    if (!index && LLVMIsConstant(is_unusual))
+    Ref is_unusual = usual.is_unusual ? usual.is_unusual : needs_vector_offsets(e, offset);
+    if (!usual.is_unusual && LLVMIsConstant(is_unusual))
         return load_each(e, access, LLVMIsNull(is_unusual));
 
     Dtype dtype = access->type.dtype == SUFFICE_BOOL ? SUFFICE_U8 : access->type.dtype;
@@ -182,7 +205,8 @@ Value gather(Emitter *e, const Node *access) {
     write_variable(e, &loaded, load_by_vector_offsets(e, access));
     open_other_arm(b, &unusual);
     write_variable(e, &loaded,
-                   index ? load_neighbours(e, access, linear) : load_each(e, access, true));
+                   usual.is_unusual ? load_neighbours(e, access, usual.linear)
+                                    : load_each(e, access, true));
     close_branch(b, &unusual);
     return read_variable(e, &loaded);
 }

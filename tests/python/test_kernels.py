@@ -169,6 +169,13 @@ def test_an_extreme_sees_every_lane(level, dtype):
             check(x)
 
 
+def test_views_of_a_matrix(level, rng):
+    check = checker("X", "X * 2, X.sum(axis=1), X[:, 1:] - X[:, :-1], X.max(axis=0)")
+    X = fenced(whole_numbers(rng, (60, 82), "f8"))
+    for view in [X[:, 41:], X[::2, 41:], X[:, 1::2], X[::-1, :40:-1]]:
+        check(view)
+
+
 def test_one_element_of_each_row_is_computed_alone(rng):
     body = "(X / X.sum(1, keepdims=True))[np.arange(len(X)), g]"
     X, g = whole_numbers(rng, (1000, 20), "f8") + 1, rng.integers(-20, 20, 1000)
