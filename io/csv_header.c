@@ -8,7 +8,7 @@
 #include "support/map.h"
 #include "support/text.h"
 
-enum { HEADER_SEARCH_ROWS = 100, COLUMN_LIMIT = 100000, TYPO_COLUMNS = 100 };
+enum { HEADER_SEARCH_ROWS = 100, COLUMN_LIMIT = 100000, TYPO_COLUMNS = 100, SHORTEST_TYPO = 4 };
 
 typedef struct {
     Arena *arena;
@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
     size_t matches;
+    size_t first_match; /* its position */
     bool fits_next_row;
     size_t width, named_width;
     char separator;
@@ -71,8 +72,11 @@ static Candidate examine_row(const Wanted *wanted, const Scanner *row, bool *has
         const char *folded = name_fold(scratch, row->cells[i].start);
         bool is_near = wanted->allows_typos && i < TYPO_COLUMNS &&
                        text_nearest(row->cells[i].start, wanted->keys.items, wanted->keys.count);
-        if (is_near || contains(&wanted->folded, folded))
-            map_put(&seen, folded, strlen(folded), folded);
+        if (!is_near && !contains(&wanted->folded, folded))
+            continue;
+        if (seen.count == 0)
+            candidate.first_match = i;
+        map_put(&seen, folded, strlen(folded), folded);
     }
     candidate.matches = seen.count;
     arena_destroy(scratch);
@@ -89,6 +93,12 @@ static void keep_better(Candidate *best, const Candidate *other) {
         *best = *other;
 }
 
+static bool has_number_under(const Candidate *header, const Scanner *row) {
+    return header->matches > 0 && header->first_match < row->filled &&
+           header->named_width >= row->filled &&
+           cell_form(row->cells[header->first_match]) != FORM_WORD;
+}
+
 static void search_rows(const Wanted *wanted, Bytes head, char separator, Candidate *best) {
     Scanner *scanner = scanner_create(wanted->arena, head, separator, COLUMN_LIMIT);
     Candidate previous = {0};
@@ -101,6 +111,8 @@ static void search_rows(const Wanted *wanted, Bytes head, char separator, Candid
             break;
         previous.fits_next_row = previous.width > 1 && previous.width == scanner->count;
         keep_better(best, &previous);
+        if (has_number_under(&previous, scanner))
+            return; /* a later header would leave these rows out */
 
         bool has_numbers = false;
         previous = examine_row(wanted, scanner, &has_numbers);
@@ -113,6 +125,24 @@ static void search_rows(const Wanted *wanted, Bytes head, char separator, Candid
     keep_better(best, &previous);
 }
 
+/* Commas also cut `Weight, kg;Height, cm` and `61,5;172,5` into rows of one width. */
+static bool hides_decimal_commas(Arena *arena, const Candidate *row, Bytes head, char separator) {
+    Bytes rest = {row->text.start, (size_t)(head.start + head.length - row->text.start)};
+    Scanner *scanner = scanner_create(arena, rest, separator, COLUMN_LIMIT);
+    if (scanner_next(scanner) != SCAN_ROW || scanner->count == 1)
+        return false;
+    size_t width = scanner->count;
+    if (scanner_next(scanner) != SCAN_ROW || scanner->count != width)
+        return false;
+    for (size_t i = 0; i < width && i < COLUMN_LIMIT; i++) {
+        double value;
+        if (memchr(scanner->cells[i].start, ',', scanner->cells[i].length) &&
+            cell_number(scanner->cells[i], (Notation){',', true}, &value))
+            return true;
+    }
+    return false;
+}
+
 static Candidate choose_row(const Wanted *wanted, Bytes head, const char *path,
                             const suffice_read_options *options) {
     const char given[] = {options->separator, '\0'};
@@ -120,6 +150,11 @@ static Candidate choose_row(const Wanted *wanted, Bytes head, const char *path,
     Candidate best = {0};
     for (const char *separator = *given ? given : usual; *separator; separator++)
         search_rows(wanted, head, *separator, &best);
+    for (const char *other = ";\t"; !*given && best.separator == ',' && *other; other++)
+        if (hides_decimal_commas(wanted->arena, &best, head, *other)) {
+            best = (Candidate){0};
+            search_rows(wanted, head, *other, &best);
+        }
     if (best.width == 0)
         file_fail(path, "it has no header: it is empty, its first quote is never closed, or it "
                         "needs --separator");
@@ -222,6 +257,22 @@ static void declare_labels(CsvLayout *layout, const Wanted *wanted, const Header
     }
 }
 
+/* A name that no column has may be a parameter's, so a likely typo is only pointed out. */
+static const char *find_typo(Arena *arena, const CsvLayout *layout, const Wanted *wanted,
+                             const Header *header) {
+    for (size_t k = 0; k < wanted->keys.count; k++) {
+        const char *key = wanted->keys.items[k], *folded = name_fold(wanted->arena, key);
+        if (strlen(key) < SHORTEST_TYPO || find_column(wanted, header, key) >= 0)
+            continue;
+        const char *nearest = text_nearest(folded, header->folded, header->count);
+        for (size_t i = 0; i < header->count; i++)
+            if (header->folded[i] == nearest && !layout->is_wanted[i])
+                return arena_printf(arena, "it has no column '%s'; did you mean '%.60s'?", key,
+                                    header->names[i]);
+    }
+    return NULL;
+}
+
 CsvLayout csv_find_header(Arena *arena, Bytes head, const char *path,
                           const suffice_selection *selections, size_t count,
                           const suffice_read_options *options) {
@@ -246,6 +297,7 @@ CsvLayout csv_find_header(Arena *arena, Bytes head, const char *path,
     for (size_t i = 0; i < count; i++)
         bind(arena, &layout, &wanted, &header, &selections[i]);
     declare_labels(&layout, &wanted, &header, options);
+    layout.typo = find_typo(arena, &layout, &wanted, &header);
     arena_destroy(scratch);
     return layout;
 }

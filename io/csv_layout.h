@@ -30,10 +30,12 @@ typedef struct {
     char separator;
     size_t width;       /* the cells of the header */
     size_t named_width; /* the same, less any empty ones at its end */
+    size_t most_cells;  /* in a row: more than `width` if every row ends in separators */
     size_t body;        /* the bytes up to the end of the header */
     int64_t body_line;  /* and the lines */
     const char **names; /* `named_width` of them */
     bool *is_wanted;    /* for each cell of a row */
+    const char *typo;   /* a caution about a wanted name that is nearly a column's, or NULL */
     LIST(Column) columns;
     LIST(Binding) bindings;
 } CsvLayout;
@@ -43,7 +45,7 @@ CsvLayout csv_find_header(Arena *arena, Bytes head, const char *path,
                           const suffice_selection *selections, size_t count,
                           const suffice_read_options *options);
 void csv_require_column(Arena *arena, const CsvLayout *layout, const char *key);
-/* Sets the kind and notation of each column from the first rows of `body`. */
+/* Sets `most_cells`, and the kind and notation of each column, from the first rows of `body`. */
 void csv_survey(Arena *arena, CsvLayout *layout, Bytes body, const suffice_read_options *options);
 
 /* The place of the line that has `lines` before it. */

@@ -86,11 +86,12 @@ static double convert_cell(const Converter *converter, size_t index) {
     return convert_label(converter, index, cell);
 }
 
+/* A stray separator in a row whose last cell is empty also leaves an empty cell at the end. */
 static void check_width(const Converter *converter) {
     const CsvLayout *layout = converter->layout;
     size_t count = converter->scanner->count;
-    if (count == layout->width ||
-        (count >= layout->named_width && converter->scanner->filled <= layout->named_width))
+    if (count == layout->width || (count >= layout->named_width && count <= layout->most_cells &&
+                                   converter->scanner->filled <= layout->named_width))
         return;
     const char *hint = "";
     if (count > layout->width && layout->separator == ',')
@@ -143,8 +144,9 @@ static ScanResult convert_rows(const Converter *converter) {
     Position last_total = NOWHERE;
     ScanResult result;
     while ((result = scanner_next(converter->scanner)) == SCAN_ROW) {
+        size_t dropped = converter->piece->dropped;
         convert_row(converter);
-        if (!converter->piece->ends_file)
+        if (!converter->piece->ends_file || converter->piece->dropped > dropped)
             continue;
         bool is_total = is_titled_total(converter->scanner->row_start);
         totals += is_total;

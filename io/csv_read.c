@@ -353,7 +353,7 @@ suffice_batch csv_read(Arena *arena, CsvReader *reader, int64_t skip, int64_t ro
     batch.is_last = reader->rows <= (size_t)rows;
     batch.rows = batch.is_last ? (int64_t)reader->rows : rows;
     batch.dropped = reader->dropped;
-    batch.caution = reader->caution;
+    batch.caution = reader->caution ? reader->caution : layout->typo;
     if (reader->file_bytes > 0)
         batch.progress = (double)reader->bytes_read / (double)reader->file_bytes;
     for (size_t i = 0; i < count; i++) {

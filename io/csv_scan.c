@@ -190,8 +190,10 @@ ScanResult scanner_next(Scanner *scanner) {
 }
 
 size_t whole_lines(Bytes text) {
-    const char *last = memrchr(text.start, '\n', text.length);
-    if (!last && text.length > 0) /* a final CR may be half of a pair */
-        last = memrchr(text.start, '\r', text.length - 1);
-    return last ? (size_t)(last + 1 - text.start) : 0;
+    size_t length = text.length;
+    if (length > 0 && text.start[length - 1] == '\r') /* it may be half of a pair */
+        length--;
+    while (length > 0 && text.start[length - 1] != '\n' && text.start[length - 1] != '\r')
+        length--;
+    return length;
 }

@@ -1,5 +1,7 @@
 /* The first rows decide what a column holds. A later cell that disagrees is an error, so a wrong
  * decision never changes a value silently. */
+#include <sys/param.h>
+
 #include "io/csv_layout.h"
 #include "io/csv_scan.h"
 
@@ -68,12 +70,16 @@ void csv_survey(Arena *arena, CsvLayout *layout, Bytes body, const suffice_read_
     Arena *scratch = arena_create(arena);
     Tally *tallies = NEW_ARRAY(scratch, Tally, layout->width);
     Scanner *scanner = scanner_create(scratch, body, layout->separator, layout->width);
+    size_t fewest_cells = SIZE_MAX;
     while (scanner_next(scanner) == SCAN_ROW) {
+        fewest_cells = MIN(fewest_cells, scanner->count);
         for (size_t i = 0; i < scanner->count && i < layout->width; i++)
             tally_cell(&tallies[i], scanner->cells[i]);
         if (scanner->cursor - body.start > SURVEY_BYTES && every_column_seen(layout, tallies))
             break;
     }
+    layout->most_cells =
+        fewest_cells == SIZE_MAX ? layout->width : MAX(layout->width, fewest_cells);
     char usual_mark = file_mark(layout, tallies);
     for (size_t i = 0; i < layout->columns.count; i++) {
         Column *column = &layout->columns.items[i];

@@ -2,6 +2,7 @@
 
 #include <csv.h>
 #include <string.h>
+#include <strings.h>
 
 #include "io/csv_cell.h"
 #include "suffice/files.h"
@@ -26,12 +27,36 @@ static void end_row(Writer *writer) {
     writer->is_in_row = false;
 }
 
-/* A spreadsheet would run such text as a formula, or read it as a number or a date, unless an
- * apostrophe comes first. */
+static bool is_date_word(const char *word, size_t length) {
+    static const char *const MONTHS[] = {"january",   "february", "march",    "april",
+                                         "may",       "june",     "july",     "august",
+                                         "september", "october",  "november", "december"};
+    for (size_t i = 0; i < COUNT_OF(MONTHS); i++)
+        if (length >= 3 && strncasecmp(word, MONTHS[i], length) == 0)
+            return true;
+    return length == 2 && (strncasecmp(word, "am", 2) == 0 || strncasecmp(word, "pm", 2) == 0);
+}
+
+/* Whether it has digits, and no words but those of dates: (5), 1.2.2020, SEPT2, 5 PM. */
+static bool is_figures(const char *text) {
+    static const char FIGURES[] = "0123456789 .,-/:%()";
+    if (!strpbrk(text, "0123456789"))
+        return false;
+    for (size_t length; *(text += strspn(text, FIGURES)); text += length) {
+        length = strcspn(text, FIGURES);
+        if (!is_date_word(text, length))
+            return false;
+    }
+    return true;
+}
+
+/* A spreadsheet would run such text as a formula, or read it as a number, a date, a truth value or
+ * an error, unless an apostrophe comes first. */
 static bool needs_apostrophe(const char *text) {
     Bytes cell = {text, strlen(text)};
-    return *text && (strchr("=+-@\t\r", *text) || cell_form(cell) != FORM_WORD ||
-                     strspn(text, "0123456789-/:%") == cell.length);
+    return *text &&
+           (strchr("=+-@#\t\r", *text) || cell_form(cell) != FORM_WORD || cell_is_amount(cell) ||
+            is_figures(text) || strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0);
 }
 
 static void write_text(Writer *writer, const char *text) {

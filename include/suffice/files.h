@@ -37,7 +37,7 @@ typedef struct {
     int64_t dropped; /* since the start of the file */
     double progress; /* the share of the file that has been read, or -1 if its size is unknown */
     bool is_last;
-    const char *caution; /* for the user, or NULL: two labels so far that may be meant as one */
+    const char *caution; /* for the user, or NULL: a likely slip in a label or a name */
 } suffice_batch;
 
 #define SUFFICE_ALL_ROWS INT64_MAX

@@ -79,6 +79,11 @@ REFUSED = {
     "two columns": ("Title\nx,x\n1,2\n", "t.csv:2: 'x' is ambiguous: two columns"),
     "short row": ("x,y\n1,2\n3\n", "t.csv:3: the row is ragged: it has 1 cell,"),
     "long row": ("x,y\n1,2\n3,4,5\n", "t.csv:3: the row is ragged: it has 3 cells"),
+    "stray comma before an empty cell": ("x,y\n900,a\n1,234,\n", "t.csv:3: the row is ragged"),
+    "stray comma in the first row": ("g,x,y\nAl,3,4,\nBo,5,\n", "t.csv:2: the row is ragged"),
+    "a wider table below": ("g,x\na,1\n\ng,x,z\nc,3,1\n", "t.csv:4: the row is ragged"),
+    "a second header": ("x,y\n1,2,\n3,4,\nx,y\n5,6\n", "t.csv:2: the row is ragged"),
+    "commas in names and numbers": ("x, kg;y, cm\n61,5;172,5\n", "its columns: x, kg, y, cm"),
     "comma in one column": ("x\n1,5\n2,5\n", "pass --decimal ,"),
     "open quote": ('x,y\n1,a\n2,"b\n3,c\n', "t.csv:3: a quote opens here and is never closed"),
     "quote that would swallow a row": ('x,y\n1,"Big" Joe\n2,"Al"\n', "t.csv:2: a quoted cell goes"),
@@ -97,6 +102,25 @@ REFUSED = {
 @pytest.mark.parametrize(("content", "message"), REFUSED.values(), ids=REFUSED)
 def test_a_bad_file_is_refused_with_its_line_and_cause(run, content, message):
     assert message in run(content, status=1)
+
+
+def test_a_dropped_footnote_does_not_hide_a_total(run):
+    content = "g,x\na,1\nb,2\nTotal,3\nSource: ours,\n"
+    assert "t.csv:4: the last row looks like" in run(content, "--missing", "drop", status=1)
+
+
+@pytest.mark.parametrize("verb", ["run", "stats"])
+def test_a_parameter_that_is_nearly_a_column_gets_a_suggestion(cli, tmp_path, verb):
+    (tmp_path / "t.csv").write_text("Height,y,mg\n1,2,3\n")
+    line = [verb, "-e", "sum(hieght * y * mu)", "--data", "t.csv"]
+    messages = cli(*line, status=int(verb == "run")).stderr
+    assert "no column 'hieght'; did you mean 'Height'?" in messages
+    assert "'mg'" not in messages
+
+
+def test_a_long_file_of_cr_lines_with_one_lf_in_a_cell(run):
+    content = 'x,y\r1,"a\nb"\r' + f"1,{'c' * 97}\r" * 50_000
+    assert run(content, expression="sum(x)") == 50_001
 
 
 def test_options_settle_what_is_ambiguous(run):
@@ -259,11 +283,14 @@ def test_real_files_read_as_in_pandas(cli, data, tmp_path, name):
 
 
 def test_written_labels_stay_text_in_a_spreadsheet(cli, tmp_path):
-    labels = ["+1 555", "007", "=SUM(A1:A9)", "@home", 'a,"b"', "plain"]
+    guarded = ["#REF!", "$5", "(5)", "+1 555", "007", "1.2.2020", "2020-01-01 10:00", "5 PM"]
+    guarded += ["=SUM(A1:A9)", "@home", "SEPT2", "TRUE"]
+    plain = ['a,"b"', "a1", "may", "plain"]
+    labels = guarded + plain
     with open(tmp_path / "t.csv", "w", newline="") as file:
         csv.writer(file).writerows([["g"], *([label] for label in labels)])
     cli("run", "-e", "bincount(g)", "g=t.csv:g", "-o", "counts.csv")
     with open(tmp_path / "counts.csv", newline="") as file:
         header, *rows = csv.reader(file)
     assert header == ["label", "output"]
-    assert [row[0] for row in rows] == ["'" + label for label in labels[:4]] + labels[4:]
+    assert [row[0] for row in rows] == ["'" + label for label in guarded] + plain
