@@ -121,6 +121,18 @@ static void commit(const Routing *routing, State *state, const suffice_results *
                           &routing->outputs[i]);
 }
 
+static void check_labels(const Specialisation *code, const suffice_request *request) {
+    for (size_t i = 0; i < code->label_pairs.count; i++) {
+        LabelPair pair = code->label_pairs.items[i];
+        const suffice_argument *a = &request->arguments[code->input_arguments[pair.first]];
+        const suffice_argument *b = &request->arguments[code->input_arguments[pair.second]];
+        const Node *const *inputs = code->graph->inputs.items;
+        labels_require_agreement(
+            inputs[pair.first]->text, (suffice_labels){a->labels, a->label_count},
+            inputs[pair.second]->text, (suffice_labels){b->labels, b->label_count});
+    }
+}
+
 static void run_and_route(const Specialisation *code, State *state, const suffice_request *request,
                           const Tensor *inputs, suffice_results *results) {
     Arena *arena = results->arena;
@@ -134,6 +146,7 @@ static void run_and_route(const Specialisation *code, State *state, const suffic
         .interrupted = request->options.interrupted ? forward_interrupted : NULL,
         .user = &routing,
     };
+    check_labels(code, request);
     for (size_t i = 0; i < count; i++)
         require_assignable(&routing, i);
     program_run_unchecked(arena, code->program, inputs, &options, routing.outputs);

@@ -2,9 +2,19 @@
  * its members. Equal extents are no evidence: three groups and three columns have the same one. */
 #include "driver/labels.h"
 
+#include <string.h>
+
 #include "ir/types.h"
 
+typedef struct {
+    const Node *node;
+    int axis;
+    size_t input;
+} Mark;
+
 struct LabelMap {
+    Arena *arena;
+    LIST(Mark) marks; /* each axis that labels index */
     /* By node id. */
     int *holds;   /* 1 + the input whose positions the node holds, or 0 */
     bool *varies; /* it depends on an input; constants are shared by unrelated uses */
@@ -26,7 +36,8 @@ int labels_of_axis(const LabelMap *map, const Node *node, int axis) {
 
 static void join(LabelMap *map, const Node *node, int axis, const Node *source, int source_axis) {
     uint32_t a = root_of(map, node, axis), b = root_of(map, source, source_axis);
-    if (a == b || !map->varies[source->id])
+    bool is_repeat = source->op == OP_BROADCAST && !has_axis(source->number, source_axis);
+    if (a == b || !map->varies[source->id] || is_repeat)
         return;
     uint32_t older = a < b ? a : b, newer = a < b ? b : a;
     map->parent[newer] = older + 1;
@@ -46,8 +57,10 @@ static void join_all(LabelMap *map, const Node *node, const Node *source) {
 }
 
 static void mark(LabelMap *map, const Node *node, int axis, const Node *index) {
-    if (map->holds[index->id] && map->varies[node->id])
-        map->follows[root_of(map, node, axis)] = map->holds[index->id];
+    if (!map->holds[index->id] || !map->varies[node->id])
+        return;
+    PUSH(map->arena, &map->marks, (Mark){node, axis, (size_t)map->holds[index->id] - 1});
+    map->follows[root_of(map, node, axis)] = map->holds[index->id];
 }
 
 /* A comparison of positions with 0, 1, 2 ... is a one-hot encoding. */
@@ -150,11 +163,42 @@ static void trace_region(LabelMap *map, const Region *region) {
 const LabelMap *labels_trace(Arena *arena, const Graph *graph, const bool *is_labelled) {
     size_t nodes = graph->node_count;
     LabelMap *map = NEW(arena, LabelMap);
-    *map = (LabelMap){NEW_ARRAY(arena, int, nodes), NEW_ARRAY(arena, bool, nodes),
+    *map = (LabelMap){arena,
+                      {0},
+                      NEW_ARRAY(arena, int, nodes),
+                      NEW_ARRAY(arena, bool, nodes),
                       NEW_ARRAY(arena, uint32_t, nodes *MAX_RANK),
                       NEW_ARRAY(arena, int, nodes *MAX_RANK)};
     for (size_t i = 0; i < graph->inputs.count; i++)
         map->holds[graph->inputs.items[i]->id] = is_labelled[i] ? (int)i + 1 : 0;
     trace_region(map, graph->root);
     return map;
+}
+
+static void add_pair(Arena *arena, LabelPairs *pairs, LabelPair pair) {
+    for (size_t i = 0; i < pairs->count; i++)
+        if (pairs->items[i].first == pair.first && pairs->items[i].second == pair.second)
+            return;
+    PUSH(arena, pairs, pair);
+}
+
+LabelPairs labels_pairs(Arena *arena, const LabelMap *map) {
+    LabelPairs pairs = {0};
+    for (size_t i = 0; i < map->marks.count; i++)
+        for (size_t k = 0; k < map->marks.count; k++) {
+            Mark a = map->marks.items[i], b = map->marks.items[k];
+            if (a.input < b.input && root_of(map, a.node, a.axis) == root_of(map, b.node, b.axis))
+                add_pair(arena, &pairs, (LabelPair){a.input, b.input});
+        }
+    return pairs;
+}
+
+void labels_require_agreement(const char *first_name, suffice_labels first, const char *second_name,
+                              suffice_labels second) {
+    for (int64_t i = 0; i < first.count && i < second.count; i++)
+        if (strcmp(first.items[i], second.items[i]) != 0)
+            fail(SUFFICE_ERROR_VALUE, NOWHERE,
+                 "'%s' and '%s' index one axis, but their labels differ: position %lld is '%.60s' "
+                 "in one and '%.60s' in the other; give positions in place of labels",
+                 first_name, second_name, (long long)i, first.items[i], second.items[i]);
 }

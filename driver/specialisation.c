@@ -208,6 +208,7 @@ static void route_labels(Arena *scratch, Specialisation *made, const suffice_req
         return;
     made->is_direct = false;
     const LabelMap *map = labels_trace(scratch, lowered, is_labelled);
+    made->label_pairs = labels_pairs(made->arena, map);
     for (size_t i = 0; i < made->graph->outputs.count; i++) {
         const Output *output = &made->graph->outputs.items[i];
         const Node *node = output->kind == OUTPUT_GRADIENT

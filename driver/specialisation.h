@@ -4,6 +4,7 @@
 #define DRIVER_SPECIALISATION_H
 
 #include "driver/function.h"
+#include "driver/labels.h"
 #include "driver/program.h"
 
 /* Where one of the graph's outputs goes. */
@@ -31,6 +32,7 @@ struct Specialisation {
     const Graph *graph; /* the program's */
     const int *input_arguments;
     Destination *destinations;
+    LabelPairs label_pairs;
     size_t result_count;
     bool has_baked_values;
     bool is_direct; /* the outputs are just the results' tensors, in order and without labels */

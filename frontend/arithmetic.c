@@ -203,6 +203,8 @@ const Value *elementwise(Lowering *lw, Op op, const Value *const *given, bool as
         nodes[i] = cast_value(lw, operands[i], i < first ? SUFFICE_BOOL : dtype);
         if (signature == NUMBERS || signature == FLOATS)
             refuse_labels(lw, nodes[i]);
+        if (i > 0)
+            refuse_mixed_labels(lw, nodes[i - 1], nodes[i]);
     }
     if (promoted.weak)
         refuse_overflow(lw, op, nodes);

@@ -19,6 +19,15 @@ void refuse_labels(Lowering *lw, const Node *node) {
                input->name);
 }
 
+void refuse_mixed_labels(Lowering *lw, const Node *first, const Node *second) {
+    const Input *a = labelled_input(lw, first), *b = labelled_input(lw, second);
+    if (a && b && a != b)
+        REFUSE(lw, TYPE,
+               "'%s' and '%s' each number their own labels, so they cannot be compared or mixed; "
+               "give positions in place of labels",
+               a->name, b->name);
+}
+
 const Node *cast_unless_labels(Lowering *lw, const Node *node, Dtype dtype) {
     if (dtype_is_float(dtype))
         refuse_labels(lw, node);

@@ -5,6 +5,8 @@
 #include "frontend/lowering.h"
 
 void refuse_labels(Lowering *lw, const Node *node);
+/* Each argument numbers its own labels, so the positions of two cannot be compared or mixed. */
+void refuse_mixed_labels(Lowering *lw, const Node *first, const Node *second);
 /* Labels may become other integers, but not floats. */
 const Node *cast_unless_labels(Lowering *lw, const Node *node, Dtype dtype);
 /* If the node holds labels and `depth` is a constant, there must be that many. */

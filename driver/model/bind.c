@@ -192,6 +192,16 @@ static void note_labelled_axes(Plan *plan, const Binder *binder, const LabelMap 
     }
 }
 
+static void note_label_pairs(Plan *plan, const Graph *graph, LabelPairs pairs) {
+    for (size_t i = 0; i < pairs.count; i++) {
+        const Node *const *inputs = graph->inputs.items;
+        int first = graph_input_named(plan->separation.rows, inputs[pairs.items[i].first]->text);
+        int second = graph_input_named(plan->separation.rows, inputs[pairs.items[i].second]->text);
+        if (first >= 0 && second >= 0)
+            PUSH(plan->arena, &plan->label_pairs, (LabelPair){(size_t)first, (size_t)second});
+    }
+}
+
 static void trace_labels(Plan *plan, const Binder *binder) {
     const Graph *graph = binder->lowered.graph;
     bool *is_labelled = NEW_ARRAY(binder->arena, bool, graph->inputs.count);
@@ -199,6 +209,7 @@ static void trace_labels(Plan *plan, const Binder *binder) {
         is_labelled[i] = binder->bindings[i].value &&
                          binder->arguments[binder->lowered.input_arguments[i]].labels;
     const LabelMap *map = labels_trace(binder->arena, graph, is_labelled);
+    note_label_pairs(plan, graph, labels_pairs(binder->arena, map));
     for (size_t i = 0, parameter = 0; i < graph->inputs.count; i++)
         if (binder->bindings[i].kind == BOUND_NOT)
             note_labelled_axes(plan, binder, map, graph->inputs.items[i],

@@ -186,6 +186,16 @@ static void require_room_for_labels(const suffice_model *model, const suffice_ar
     }
 }
 
+/* Not when binding, since later rows may bring the labels that one of a pair lacks. */
+static void require_agreeing_labels(const suffice_model *model) {
+    const Node *const *inputs = plan_rows(model->plan)->items;
+    for (size_t i = 0; i < model->plan->label_pairs.count; i++) {
+        LabelPair pair = model->plan->label_pairs.items[i];
+        labels_require_agreement(inputs[pair.first]->text, model->labels[pair.first],
+                                 inputs[pair.second]->text, model->labels[pair.second]);
+    }
+}
+
 /* Fills in the variant's inputs, and gives each parameter's argument. */
 static const suffice_argument **bind_inputs(Arena *arena, const suffice_model *model,
                                             const Variant *variant, const suffice_request *request,
@@ -215,6 +225,7 @@ static const suffice_argument **bind_inputs(Arena *arena, const suffice_model *m
                  nodes->items[source]->text);
         inputs[i] = parameter_value(arena, given[next++], nodes->items[source]);
     }
+    require_agreeing_labels(model);
     require_room_for_labels(model, given);
     return given;
 }

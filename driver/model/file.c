@@ -148,6 +148,21 @@ static void labelled_axis_entries(File *file, size_t index, LabelledAxis *axis, 
         }                                                                                          \
     } while (0)
 
+static size_t input_entry(File *file, const char *key, size_t input, const Plan *plan) {
+    return (size_t)number_entry(file, key, (int64_t)input, (int64_t)plan_rows(plan)->count - 1);
+}
+
+/* A file leaves the list out if it is empty. */
+static void label_pair_entries(File *file, Plan *plan) {
+    const char *stored = NULL;
+    optional_text(file, "paired", &stored);
+    if (stored || plan->label_pairs.count > 0)
+        EACH_ITEM(
+            file, "paired", &plan->label_pairs,
+            item.first = input_entry(file, KEY(file, "paired.%zu.first", i), item.first, plan),
+            item.second = input_entry(file, KEY(file, "paired.%zu.second", i), item.second, plan));
+}
+
 static void plan_entries(File *file, Plan *plan) {
     Separation *separation = &plan->separation;
     text_entry(file, "name", &plan->name);
@@ -164,6 +179,7 @@ static void plan_entries(File *file, Plan *plan) {
               text_entry(file, KEY(file, "constant.%zu.hash", i), &item.hash));
     EACH_ITEM(file, "labelled", &plan->labelled_axes,
               labelled_axis_entries(file, i, &item, plan_rows(plan)->count));
+    label_pair_entries(file, plan);
 }
 
 static void table_entries(File *file, const char *name, Table *table) {

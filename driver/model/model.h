@@ -2,6 +2,7 @@
 #ifndef DRIVER_MODEL_MODEL_H
 #define DRIVER_MODEL_MODEL_H
 
+#include "driver/labels.h"
 #include "driver/model/step.h"
 #include "driver/model/table.h"
 #include "ir/failures.h"
@@ -51,7 +52,8 @@ typedef struct Plan {
     Separation separation;
     LIST(Constant) constants;
     LIST(LabelledAxis) labelled_axes;
-    bool holds_data; /* no array is rows, so the data is in the programs */
+    LabelPairs label_pairs; /* of row inputs */
+    bool holds_data;        /* no array is rows, so the data is in the programs */
 
     /* Set by plan_complete. */
     LIST(RowSet) sets;
