@@ -129,16 +129,38 @@ def _plain(name: str, value: object, given: object) -> object:
     return (plain,) if isinstance(given, list | tuple) and isinstance(plain, np.ndarray) else plain
 
 
+def _is_misaligned(names: Any, others: Any) -> bool:
+    """Whether two pandas indexes of one length have a name in common, at different places."""
+    if len(names) != len(others) or names.equals(others):
+        return False
+    places = {name: place for place, name in enumerate(names)}
+    return any(places.get(name, place) != place for place, name in enumerate(others))
+
+
+def _check_lookups(columns: Mapping[str, Column]) -> None:
+    """Refuses a series that labels would index by their sorted order, against its own index."""
+    texts = {name: c for name, c in columns.items() if c.values.dtype.kind in "UT"}
+    for (name, text), (other, table) in itertools.product(texts.items(), columns.items()):
+        if table.index is None or table.index.inferred_type not in ("string", "categorical"):
+            continue
+        is_beside = table.index.equals(text.index) or np.array_equal(table.index, text.values)
+        if is_beside or not table.index.is_unique:
+            continue
+        labels = np.unique(text.values).tolist()
+        if set(labels) <= set(table.index) and labels != list(table.index[: len(labels)]):
+            raise _errors.ValueError(
+                f"the labels in {name} index by their sorted order, which is not that of "
+                f"{other}'s index; pass {other}.loc[sorted(set({name}))]"
+            )
+
+
 def _check_indexes(columns: Mapping[str, Column]) -> None:
     """Refuses columns that pandas would align where arrays would pair them by position."""
     indexed = [(name, column) for name, column in columns.items() if column.index is not None]
     for (one, first), (other, second) in itertools.permutations(indexed, 2):
         pair_up = len(first.index) == len(second.index) or len(second.index) == 1
-        is_reordered = (
-            first.header is not None
-            and len(first.header) == len(second.index)
-            and (set(first.header) == set(second.index) and not first.header.equals(second.index))
-        )
+        across = second.index if second.header is None else second.header
+        is_reordered = first.header is not None and _is_misaligned(first.header, across)
         if is_reordered or (pair_up and not first.index.equals(second.index)):
             raise _errors.ValueError(
                 f"{one} and {other} have different indexes, on which pandas would align them; "
@@ -203,6 +225,7 @@ def prepare(
     columns = {name: value for name, value in read if isinstance(value, Column)}
     _check_indexes(columns)
     dropped = _apply_missing_rule(columns, missing)
+    _check_lookups(columns)
     pairs = tuple(
         (None if position < unnamed else name, _plain(name, value, flat[position][1]))
         for position, (name, value) in enumerate(read)

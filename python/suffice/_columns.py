@@ -100,14 +100,21 @@ def read_column(value: Any) -> Column:
         value = value.resolve_neg()  # DLPack would lose a negation that is still pending.
     if hasattr(value, "__dlpack__"):
         return Column(np.from_dlpack(value))
-    if isinstance(value, list | tuple) and any(item is np.ma.masked for item in value):
-        value = [None if item is np.ma.masked else item for item in value]
+    if isinstance(value, list | tuple):
+        value = _unmasked(value)
     array = np.array(value) if isinstance(value, list | tuple) else np.asarray(value)
     if array.dtype.kind == "U" and isinstance(value, list | tuple):
         array = np.array(value, dtype=object)  # NumPy would spell out numbers among the words.
     if array.dtype == object and array.ndim == 0:
         raise TypeError(f"a {type(value).__name__} is not a number or an array")
     return _read_objects(array) if array.dtype == object else Column(array)
+
+
+def _unmasked(items: list[Any] | tuple[Any, ...]) -> list[Any]:
+    """With None for each masked element, which NumPy would read as NaN."""
+    if items and isinstance(items[0], list | tuple):
+        return [_unmasked(item) for item in items]
+    return [None if item is np.ma.masked else item for item in items]
 
 
 def _spread(present: NDArray[Any], missing: NDArray[np.bool_], index: Any = None) -> Column:
@@ -148,12 +155,48 @@ def _read_pandas(series: Any) -> Column:
     return _spread(present, missing, index) if has_gaps else Column(present, None, index)
 
 
+def _has_inner_nulls(series: Any) -> bool:
+    if not series.dtype.is_nested():
+        return bool(series.null_count())
+    parts = series.struct.unnest() if hasattr(series.dtype, "fields") else [series.explode()]
+    return any(map(_has_inner_nulls, parts))
+
+
 def _read_polars(series: Any) -> Column:
+    if series.dtype.is_nested() and _has_inner_nulls(series):
+        return _read_nested(series.to_arrow())
     present = _unboxed((series.drop_nulls() if series.null_count() else series).to_numpy())
     return _spread(present, series.is_null().to_numpy()) if series.null_count() else Column(present)
 
 
+def _read_nested(array: Any) -> Column:
+    """A column of structs or of equal lists, as a matrix. NumPy would read inner nulls as NaN."""
+    import pyarrow
+
+    array = array.combine_chunks() if isinstance(array, pyarrow.ChunkedArray) else array
+    if pyarrow.types.is_struct(array.type):
+        return join_columns(array.type.names, [_read_arrow(field) for field in array.flatten()])
+    lengths = array.value_lengths().drop_null().unique().to_pylist()
+    if len(lengths) > 1:
+        raise TypeError("its lists differ in length")
+    inner, is_null = _read_arrow(array.flatten()), np.asarray(array.is_null())
+    shape = (len(array) - array.null_count, sum(lengths), *inner.values.shape[1:])
+    values = inner.values.reshape(shape)
+    if inner.missing is None and not array.null_count:
+        return Column(values)
+    gaps = np.zeros(shape, bool) if inner.missing is None else inner.missing.reshape(shape)
+    return Column(_spread(values, is_null).values, ~_spread(~gaps, is_null).values)
+
+
 def _read_arrow(array: Any) -> Column:
+    import pyarrow.compute
+
+    if pyarrow.types.is_run_end_encoded(array.type):
+        array = pyarrow.compute.run_end_decode(array)
+    if pyarrow.types.is_dictionary(array.type):
+        array = array.cast(array.type.value_type)  # Its dictionary may hold a null.
+    if pyarrow.types.is_nested(array.type):
+        return _read_nested(array)
     present = _unboxed(np.asarray(array.drop_null() if array.null_count else array))
     return _spread(present, np.asarray(array.is_null())) if array.null_count else Column(present)
 

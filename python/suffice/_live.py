@@ -13,7 +13,7 @@ import math
 import operator
 import re
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, TypeAlias, cast
 
@@ -90,6 +90,10 @@ def _is_namespace(value: object) -> bool:
 
 def _has_length(items: Collection[object], length: int) -> bool:
     return len(items) == length
+
+
+def _has_keys(items: Iterable[object], keys: tuple[object, ...]) -> bool:
+    return tuple(items) == keys
 
 
 def _member_of(cls: type, name: str) -> object:
@@ -186,6 +190,10 @@ class Translation:
             self.guards[getattr, id(owner), name] = (getattr, owner, name, value)
         return value
 
+    def _items(self, mapping: dict[Any, Any]) -> dict[Any, Any]:
+        self._read(_has_keys, mapping, tuple(mapping))
+        return {key: self._read(operator.getitem, mapping, key) for key in mapping}
+
     def _unused_name(self, wanted: str, nearby: str = "") -> str:
         name, count = wanted, 1
         while (
@@ -274,14 +282,14 @@ class Translation:
             return self._spell_type(value)
         if is_from(value, "scipy") and hasattr(value, "dist"):
             family = getattr(sys.modules["scipy.stats"], value.dist.name, value.dist)
-            given = self._given(value.args, value.kwds, name)
+            given = self._given(self._attribute(value, "args"), self._items(value.kwds), name)
             return f"{self._define(family, f'{name}_family')}({given})"
         if is_from(value, "scipy") and (frozen := type(value).__name__) in FROZEN:
             family = getattr(sys.modules["scipy.stats"], frozen.removesuffix("_frozen"))
-            given = self._given((), {key: getattr(value, key) for key in FROZEN[frozen]}, name)
+            given = self._given((), {k: self._attribute(value, k) for k in FROZEN[frozen]}, name)
             return f"{self._define(family, f'{name}_family')}({given})"
         if isinstance(value, functools.partial):
-            given = self._given((value.func, *value.args), value.keywords, name)
+            given = self._given((value.func, *value.args), self._items(value.keywords), name)
             return f"{self._define(functools.partial, '_partial')}({given})"
         if isinstance(value, logging.Logger):
             return f"{self._define(logging.getLogger, '_get_logger')}()"
@@ -302,15 +310,16 @@ class Translation:
     def _spell_container(self, value: Any, name: str) -> str:
         if not (isinstance(value, list | dict) or type(value) is tuple):
             raise _errors.UnsupportedError(f"a {type(value).__name__} is outside the language")
-        keys = list(value) if isinstance(value, dict) else list(range(len(value)))
         if isinstance(value, tuple):
             items = list(value)
+        elif isinstance(value, dict):
+            items = list(self._items(value).values())
         else:
             self._read(_has_length, value, len(value))
-            items = [self._read(operator.getitem, value, key) for key in keys]
+            items = [self._read(operator.getitem, value, i) for i in range(len(value))]
         texts = [self._expression(item, f"{name}_{i}") for i, item in enumerate(items)]
         if isinstance(value, dict):
-            pairs = (f"{self._spell(k, name)}: {t}" for k, t in zip(keys, texts, strict=True))
+            pairs = (f"{self._spell(k, name)}: {t}" for k, t in zip(value, texts, strict=True))
             return f"{{{', '.join(pairs)}}}"
         inside = "".join(f"{text}, " for text in texts)
         return f"({inside})" if isinstance(value, tuple) else f"[{inside}]"
@@ -328,6 +337,7 @@ class Translation:
         for key, default in fields.items():
             given = "".join(f" = {self._expression(value, key + '_')}" for value in default)
             lines.append((f"{key}: object{given}", None))
+        self._read(_has_keys, vars(cls), tuple(vars(cls)))
         for key, member in list(vars(cls).items()):
             if not (key in fields or (fields and is_generated(key, member))):
                 lines += self._member_lines(key, self._read(_member_of, cls, key))

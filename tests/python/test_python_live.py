@@ -329,3 +329,38 @@ def test_a_live_function_and_its_file_share_statistics(module, tmp_path):
     user.HALF = 1.0
     with pytest.raises(suffice.Error):
         live.load(tmp_path / "stats")
+
+
+def test_changes_inside_dicts_partials_distributions_and_classes_show():
+    class Base:
+        factor = 1.0
+
+        def scale(self, x):
+            return self.factor * x
+
+    class Derived(Base):
+        pass
+
+    def shift(x, by):
+        return x + by
+
+    steps, shifted = {"a": 1.0, "b": 2.0}, functools.partial(shift, by=1.0)
+    prior, joint = stats.norm(0, scale=1), stats.multivariate_normal(np.zeros(2))
+
+    def f(x):
+        for step in steps.values():
+            x = 2 * x + step
+        return shifted(Derived().scale(x)) + prior.logpdf(x) + joint.logpdf(x)
+
+    compiled, x = suffice.jit(f), np.array([1.0, 2.0])
+    for change in [
+        lambda: None,
+        lambda: steps.update(a=steps.pop("a")),
+        lambda: shifted.keywords.update(by=5.0),
+        lambda: setattr(Derived, "factor", 3.0),
+        lambda: setattr(prior, "args", (2,)),
+        lambda: prior.kwds.update(scale=3),
+        lambda: setattr(joint, "mean", np.ones(2)),
+    ]:
+        change()
+        np.testing.assert_allclose(compiled(x), f(x), rtol=1e-13)

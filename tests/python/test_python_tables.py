@@ -78,6 +78,38 @@ def test_columns_that_pandas_would_align_are_refused():
         suffice.evaluate("a - b", {"a": a, "b": a[:1]})
     with pytest.raises(ValueError, match="different indexes"):
         suffice.evaluate("X @ a", {"a": a, "X": pd.DataFrame(np.eye(3, 2), columns=["q", "p"])})
+    frame = pd.DataFrame({"u": [1.0], "v": [5.0]})
+    with pytest.raises(ValueError, match="different indexes"):
+        suffice.evaluate("a - b", {"a": frame, "b": frame[["v", "u"]]})
+
+
+def test_a_series_that_labels_index_must_be_in_their_order():
+    f, g = suffice.jit("mu[g]"), pd.Series(["b", "a", "b"])
+    assert f(mu=g.value_counts().sort_index(), g=g).tolist() == [2, 1, 2]
+    with pytest.raises(ValueError, match=r"pass mu\.loc"):
+        f(mu=g.value_counts(), g=g)
+    with pytest.raises(ValueError, match=r"pass mu\.loc"):
+        f(mu=pd.Series({"a": 1.0, "b": 2.0}), g=np.array(["b"]))
+    y = pd.Series({"b": 1.0, "a": 2.0})
+    assert suffice.evaluate("bincount(g, y)", g=y.index, y=y).tolist() == [2, 1]
+
+
+def test_a_null_inside_a_nested_or_encoded_column_is_missing():
+    pa, pl = pytest.importorskip("pyarrow"), pytest.importorskip("polars")
+    rows = [[1.0, None], [2.0, 3.0]]
+    for given, expected in [
+        ([[1.0, np.ma.masked], [2.0, 3.0]], rows),
+        (pl.Series(rows), rows),
+        (pl.Series(rows, dtype=pl.Array(pl.Float64, 2)), rows),
+        (pl.DataFrame(rows, orient="row").to_struct(), rows),
+        (pa.chunked_array([[None], rows], pa.list_(pa.float64(), 2)), [[None, None], *rows]),
+        (pa.DictionaryArray.from_arrays([0, 1], rows[0]), rows[0]),
+        (pa.RunEndEncodedArray.from_arrays([1, 2], rows[0]), rows[0]),
+    ]:
+        with pytest.raises(ValueError, match="is missing"):
+            suffice.evaluate("x", x=given)
+        found = suffice.jit("x", missing="nan")(given)
+        np.testing.assert_array_equal(found, np.array(expected, float))
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])
