@@ -257,13 +257,19 @@ static bool follow_factors(void *state, const Node *user, size_t operand) {
     return user->op == OP_MUL && !node_is_scalar(user->operands[operand]);
 }
 
-/* For each cell, whether a column with both signs multiplies another. Rows may then be infinite in
- * both directions, though the corners are not. */
+/* For each cell, whether a column with both signs multiplies another, or an infinity multiplies a
+ * sum of several columns. Rows may then be infinite in both directions, though the corners are not.
+ */
 static const Node *mixes_signs(Separator *separator, Polynomial polynomial) {
     Graph *graph = separator->graph;
     const Node *mixes = build_bool(graph, false);
     for (size_t i = 0; i < polynomial.terms.count; i++) {
         const Term *term = &polynomial.terms.items[i];
+        if (term->degree % 2 && block_of_term(separator, term).width > 2)
+            mixes = BUILD(graph, OP_OR, mixes,
+                          reduce_inner(graph, OP_ANY,
+                                       FORMULA(graph, "c, when: when & abs(c) == inf",
+                                               term->coefficient, term->condition)));
         if (!term->weight || (term->degree == 0 && term->weight->op != OP_MUL) ||
             facts_hold(term->weight->facts, FACT_NONNEGATIVE))
             continue;

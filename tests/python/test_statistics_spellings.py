@@ -70,3 +70,10 @@ def test_infinite_rows_under_weights_of_both_signs():
 def test_the_gradient_of_no_rows_is_zero():
     model = Case("stats.norm.logpdf(x, a, s)", {"x": X[:0]}, POINT).model
     assert model.value_and_grad(1.0, 0.0) == (0, (0, 0))
+
+
+def test_an_infinite_multiple_of_a_difference():
+    data = {"x": np.array([1.0, 2, 5]), "y": np.array([0.0, 3, 4])}
+    model = Case("(x + b - y)/a", data, {"a": 1.0, "b": 0.0}).model
+    with pytest.raises(suffice.Error, match="cannot give this sum"):
+        model(0.0, 0.0)
