@@ -156,6 +156,41 @@ static const Node *step_on_basis(const Basis *basis, const Node *step) {
     return graph_add(basis->graph, &node);
 }
 
+/* The slopes of X @ w are w itself, which running it on each unit vector would take the square of
+ * its length to find. NULL for any other step. */
+static const Node *dot_on_basis(const Separator *separator, const Basis *basis, const Node *step) {
+    const Node *product = step->operands[0];
+    if (step->op != OP_SUM || step->number != 2 || product->op != OP_MUL || node_rank(product) != 2)
+        return NULL;
+    size_t side = leaf_behind(separator, product->operands[0]) ? 0 : 1, index = 0;
+    const Leaf *leaf = leaf_behind(separator, product->operands[side]);
+    if (!leaf)
+        return NULL;
+    Graph *graph = basis->graph;
+    const Block *block = basis->block;
+    int64_t before = 0;
+    while (block->leaves.items[index] != leaf)
+        before += leaf_width(block->leaves.items[index++]);
+    const Shape *shape = product->type.shape;
+    const Node *slopes = build_full(graph, product->operands[1 - side], shape);
+    const Node *zero = build_number(graph, SUFFICE_F64, 0), *constant = zero;
+    if (block->pivot) {
+        constant = reduce_inner(
+            graph, OP_SUM,
+            BUILD(graph, OP_MUL, leaf_part(graph, block->pivot, block, index), slopes));
+        slopes = BUILD(graph, OP_MUL, leaf_part(graph, block->unit, block, index), slopes);
+    }
+    const Node *values[] = {constant, zero, slopes, zero}, *parts[COUNT_OF(values)];
+    const int64_t widths[] = {1, before, leaf_width(leaf),
+                              block->width - 1 - before - leaf_width(leaf)};
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        if (widths[i] > 0)
+            parts[count++] =
+                spread(graph, values[i], shape_with(graph, shape, 1, build_i64(graph, widths[i])));
+    return build_with(graph, OP_CONCATENATE, 1, parts, count);
+}
+
 const Node *linear_coefficients(Separator *separator, const Block *block, const Node *form) {
     Graph *graph = separator->graph;
     Basis basis = {graph, block, build_i64(graph, block->width), NULL, {.arena = separator->arena}};
@@ -168,8 +203,12 @@ const Node *linear_coefficients(Separator *separator, const Block *block, const 
         first += leaf_width(leaf);
     }
     Nodes steps = steps_of(separator, form);
-    for (size_t i = 0; i < steps.count; i++)
-        if (!leaf_behind(separator, steps.items[i]))
-            node_map_put(&basis.done, steps.items[i], step_on_basis(&basis, steps.items[i]));
+    for (size_t i = 0; i < steps.count; i++) {
+        const Node *step = steps.items[i];
+        if (leaf_behind(separator, step))
+            continue;
+        const Node *dot = dot_on_basis(separator, &basis, step);
+        node_map_put(&basis.done, step, dot ? dot : step_on_basis(&basis, step));
+    }
     return node_map_get(&basis.done, form);
 }
