@@ -187,8 +187,10 @@ INTRINSIC(concatenate) {
     if (arrays->count == 0)
         REFUSE(lw, VALUE, "there are no arrays to join");
     const Node **parts = NEW_ARRAY(lw->arena, const Node *, arrays->count);
-    for (size_t i = 0; i < arrays->count; i++)
+    for (size_t i = 0; i < arrays->count; i++) {
         parts[i] = elements_of(lw, arrays->items[i]);
+        refuse_mixed_labels(lw, parts[0], parts[i]);
+    }
     const Value *given = arguments[1]->kind == VALUE_NONE ? make_integer(lw, 0) : arguments[1];
     int axis = constant_axis(lw, given, parts[0]);
     match_parts(lw, parts, arrays->count, axis);

@@ -32,9 +32,10 @@ def test_one_hot_has_a_column_for_each_label():
 
 
 HOME, AWAY = np.array(["a", "b", "a", "c"]), np.array(["b", "c", "c", "a"])
+MIXTURES = "g == h; g < h; y[where(y > 1, g, h)]; bincount(concatenate([g, h])); y[stack([g, h])]"
 
 
-@pytest.mark.parametrize("expression", ["g == h", "g < h", "y[where(y > 1, g, h)]"])
+@pytest.mark.parametrize("expression", MIXTURES.split("; "))
 def test_two_columns_of_labels_do_not_mix(expression):
     with pytest.raises(TypeError, match="'g' and 'h' each number their own labels"):
         suffice.evaluate(expression, g=HOME, h=AWAY, y=Y)
