@@ -33,7 +33,7 @@ def test_every_command_has_help_with_an_example_and_is_in_the_manuals(cli):
         text = cli(name, "--help").stdout
         assert f"suffice {name} " in text.split("Example:")[1]
         assert f"suffice {name} " in manual
-        assert f".B {name}\n" in (ROOT / "docs" / "suffice.1").read_text()
+        assert f".SS {name}\n" in (ROOT / "docs" / "suffice.1").read_text()
 
 
 def test_a_cache_that_is_off(cli):
