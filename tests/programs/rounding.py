@@ -83,12 +83,10 @@ class Instrument(ast.NodeTransformer):
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
         old = self.visit(ast.parse(ast.unparse(node.target)).body[0].value)
-        name = OPERATORS[type(node.op).__name__]
-        in_loop = ast.Constant(self.loops > 0)
-        return ast.Assign(
-            [node.target],
-            self.through("update", ast.Constant(name), old, self.visit(node.value), in_loop),
-        )
+        name = ast.Constant(OPERATORS[type(node.op).__name__])
+        in_loop, in_place = map(ast.Constant, (self.loops > 0, isinstance(node.target, ast.Name)))
+        new = self.through("update", name, old, self.visit(node.value), in_loop, in_place)
+        return ast.Assign([node.target], new)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
@@ -178,12 +176,12 @@ class Rounding:
         self.is_inexact = True
         return self.err(new, epsilon(new) * (np.abs(old) + np.abs(new)))
 
-    def update(self, name: str, old: Any, value: Any, in_loop: bool) -> Any:
+    def update(self, name: str, old: Any, value: Any, in_loop: bool, in_place: bool) -> Any:
         new = self.operate(name, old, value)
         new = like(old, new) if isinstance(old, np.ndarray) else new
         if in_loop and name in ("add", "sub"):
             new = self.accumulated(old, new)
-        if not isinstance(old, np.ndarray):
+        if not (in_place and isinstance(old, np.ndarray)):
             return new
         old[...] = new
         return old

@@ -72,6 +72,8 @@ class Statements(Expressions):
         if part.text.endswith("[()]"):
             raise IllTyped
         value = self.broadcasting(1, [part]) if part.shape else self.scalar(1)
+        if len(value.shape) > len(part.shape):
+            raise IllTyped
         value = self.convert(value, "i" if array.dtype.kind in "iu" else "x")
         if array.dtype.kind in "iu" and not np.can_cast(value.dtype, array.dtype):
             value = self.term(f"np.asarray({value.text}).astype(np.{array.dtype})")
