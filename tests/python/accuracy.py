@@ -119,8 +119,14 @@ def bessel(order):
 
 
 def polygamma(order, samplers, bound, floor=0):
-    exact = through_mpmath(lambda x: mpmath.polygamma(order, x))
-    return special(f"polygamma({order}, x)", exact, samplers, bound, floor)
+    def psi(x):
+        if x > -1:
+            return mpmath.polygamma(order, x)
+        # mpmath would step all the way up. What reflection leaves over has a period of 1.
+        fraction = x - mpmath.floor(x)
+        return psi(fraction) + (-1) ** order * (psi(1 - x) - psi(1 - fraction))
+
+    return special(f"polygamma({order}, x)", through_mpmath(psi), samplers, bound, floor)
 
 
 def constant_power(exponent):
