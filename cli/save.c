@@ -48,7 +48,12 @@ void write_long_table(const char *path, const NamedValue *values, size_t count) 
         if (tensor.dtype == SUFFICE_BOOL)
             tensor.dtype = SUFFICE_U8;
         for (int64_t k = 0; k < suffice_tensor_count(&tensor); k++) {
-            reals[names.count] = strtod(element_text(&tensor, k), NULL);
+            const char *text = element_text(&tensor, k);
+            reals[names.count] = strtod(text, NULL);
+            if (tensor.dtype == SUFFICE_I64 && reals[names.count] != strtold(text, NULL))
+                die("%s: '%s' holds %s, which a column of floats would round; use .npz or "
+                    ".safetensors",
+                    path, values[i].name, text);
             words_add(&names, values[i].name);
             words_add(&places,
                       tensor.rank ? format_text("[%s]", element_place(&values[i], k)) : "");

@@ -219,3 +219,13 @@ def test_the_manual_shows_what_the_command_prints(command, tmp_path, page):
             f"exec 2>&1; {line}", shell=True, cwd=tmp_path, env=environment, capture_output=True
         )
         assert words(done.stdout.decode()) == words(shown), line
+
+
+def test_a_long_table_rounds_no_integer(cli, tmp_path):
+    def save(number, **options):
+        return cli("run", "-e", f"x, {number}", "x=[1, 2]", "-o", "out.csv", **options)
+
+    assert "would round" in save(2**53 + 1, status=1).stderr
+    assert not (tmp_path / "out.csv").exists()
+    save(2**53)
+    assert float((tmp_path / "out.csv").read_text().split(",")[-1]) == 2**53
