@@ -102,7 +102,7 @@ def main() -> None:
     parser.add_argument("-k", default="", metavar="TEXT", help="only jobs whose names hold this")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    print(report.header("peer", "its time", "Suffice", "speed-up"))
+    print(report.table(["peer", "its time", "Suffice", "speed-up"]))
     for job in (job for job in jobs(int(options.rows)) if options.k in job.name):
         ours, found = timed(job.ours, options.rounds)
         theirs, expected = timed(job.peer, options.rounds)

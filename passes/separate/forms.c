@@ -296,6 +296,7 @@ static Form either_form(Analysis *analysis, const Node *node) {
         return canonical.culprit == node ? *written : canonical;
     if (is_exp)
         return with_modest_weight(analysis, canonical, written);
+    analysis->separator->splits_logs |= !node_is_constant(node->operands[2], 1);
     Polynomial finer = fine_log_terms(analysis, node->operands[0]);
     canonical.polynomial = finer.terms.count ? finer : canonical.polynomial;
     return canonical;

@@ -100,6 +100,7 @@ typedef struct {
     Map edges[2];
     int64_t edge;
     bool may_presume, presumes;
+    bool splits_logs; /* under a guard, outside which the log is infinite or NaN in every row */
     bool scales_logs; /* as xlogy(a, x) does, whose slope at a = 0 is the log, even if infinite */
 } Separator;
 
@@ -171,6 +172,7 @@ typedef struct {
 /* Whether it is only a coefficient times a weight. */
 bool polynomial_is_monomial(Polynomial a);
 Polynomial polynomial_constant(Separator *separator, Span *span, const Node *value);
+/* Or the constant that the form has turned out to be. */
 Polynomial polynomial_linear(Separator *separator, Span *span, const Node *form);
 Polynomial polynomial_weight(Separator *separator, Span *span, const Node *weight);
 Polynomial polynomial_add(Separator *separator, Polynomial a, Polynomial b);

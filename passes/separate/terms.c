@@ -36,6 +36,8 @@ Polynomial polynomial_constant(Separator *separator, Span *span, const Node *val
 Polynomial polynomial_linear(Separator *separator, Span *span, const Node *form) {
     if (!form)
         return NO_FORM;
+    if (!role_of(separator, form).has_unknown)
+        return polynomial_constant(separator, span, form);
     Term term = unit_term(separator->graph, form->type.shape);
     term.factors[term.degree++] = form;
     return single(separator, span, term);
@@ -102,13 +104,6 @@ const Node *polynomial_as_linear(Separator *separator, Polynomial a, bool insist
     return sum;
 }
 
-/* A linear form, or the constant that it has turned out to be. */
-static Polynomial from_linear(Separator *separator, Span *span, const Node *form) {
-    if (form && !role_of(separator, form).has_unknown)
-        return polynomial_constant(separator, span, form);
-    return polynomial_linear(separator, span, form);
-}
-
 Polynomial polynomial_add(Separator *separator, Polynomial a, Polynomial b) {
     if (!a.terms.count || !b.terms.count || a.terms.count + b.terms.count > MAX_TERMS)
         return NO_FORM;
@@ -116,7 +111,7 @@ Polynomial polynomial_add(Separator *separator, Polynomial a, Polynomial b) {
     for (size_t i = 0; i < b.terms.count; i++)
         PUSH(separator->arena, &sum.terms, b.terms.items[i]);
     const Node *form = polynomial_as_linear(separator, sum, false);
-    return form ? from_linear(separator, a.span, form) : sum;
+    return form ? polynomial_linear(separator, a.span, form) : sum;
 }
 
 Polynomial polynomial_scale(Separator *separator, Polynomial a, Op op, const Node *by) {
@@ -163,7 +158,7 @@ static bool multiply_terms(Separator *separator, int visible, Term a, Term b, Te
 static Polynomial as_one_term(Separator *separator, Polynomial a) {
     if (a.terms.count == 1)
         return a;
-    return from_linear(separator, a.span, polynomial_as_linear(separator, a, true));
+    return polynomial_linear(separator, a.span, polynomial_as_linear(separator, a, true));
 }
 
 Polynomial polynomial_multiply(Separator *separator, Polynomial a, Polynomial b) {
@@ -234,7 +229,7 @@ Polynomial polynomial_sum(Separator *separator, Polynomial a, unsigned axes) {
     Graph *graph = separator->graph;
     const Node *form = polynomial_as_linear(separator, a, false);
     if (form)
-        return from_linear(separator, a.span, build_reduce(graph, OP_SUM, form, axes));
+        return polynomial_linear(separator, a.span, build_reduce(graph, OP_SUM, form, axes));
     if (!a.terms.count)
         return NO_FORM;
     a = duplicate(separator, a);

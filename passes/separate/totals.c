@@ -311,11 +311,11 @@ static const Node *careful_totals(Analysis *analysis, const Node *node, const No
     const Node *results[3];
     build_formulas(
         graph,
-        "plain, lenient, low, high, count, holds, alike, settles, has_xlogy, mixes:"
+        "plain, lenient, low, high, count, holds, alike, settles, has_xlogy, mixes, splits:"
         "is_plain = holds & abs(plain) < inf;"
         "corners = (0.5 * low + 0.5 * high) * f64(count);"
         "is_settled = holds | alike | settles;"
-        "is_torn = mixes & holds & ~alike;"
+        "is_torn = mixes & (holds | splits) & ~alike;"
         "is_corners = alike | is_settled & ~(abs(corners) < inf) & ~(is_torn & corners == corners);"
         "is_lenient = holds & (abs(lenient) < inf | has_xlogy & ~is_torn & lenient == lenient);"
         "where(is_plain, plain, where(is_corners, corners, where(is_lenient, lenient, 0))),"
@@ -325,7 +325,8 @@ static const Node *careful_totals(Analysis *analysis, const Node *node, const No
               spread(graph, form->holds, shape), spread(graph, alike, shape),
               spread(graph, form->settles ? form->settles : build_bool(graph, true), shape),
               build_bool(graph, form->ignores_zeros),
-              spread(graph, mixes_signs(separator, form->polynomial), shape)),
+              spread(graph, mixes_signs(separator, form->polynomial), shape),
+              build_bool(graph, separator->splits_logs)),
         results);
     *is_known = results[1];
     *is_settled = results[2];

@@ -77,3 +77,16 @@ def test_an_infinite_multiple_of_a_difference():
     model = Case("(x + b - y)/a", data, {"a": 1.0, "b": 0.0}).model
     with pytest.raises(suffice.Error, match="cannot give this sum"):
         model(0.0, 0.0)
+
+
+def test_the_log_of_zero_under_weights_of_both_signs():
+    data = {"x": X[:4], "y": np.array([0.26, 1.94, -0.2, -0.24])}
+    model = Case("(log(x*b)*y)[1:]*y[:-1]", data, {"b": 1.0}).model
+    with pytest.raises(suffice.Error, match="cannot give this sum"):
+        model(0.0)
+
+
+def test_a_bounded_constant_as_the_factor_of_a_log():
+    case = Case("xlogy(np.where(x > a, 2.0, -inf), s)", {"x": X}, {"a": 0.1, "s": 2.0})
+    case.check()
+    case.check(a=1.0)
