@@ -359,9 +359,6 @@ const Node *total_from_statistics(Analysis *analysis, const Node *node) {
         finite);
     build_check(graph, SUFFICE_ERROR_VALUE, CANNOT_MESSAGE,
                 NODES(build_reduce_all(graph, OP_ALL, is_right)));
-    /* With no rows, an infinite coefficient must add nothing to the gradient either. */
-    total =
-        FORMULA(graph, "total, cells: where(cells > 0, total, 0)", total, analysis->span->cells);
     for (size_t i = 0; i < form->polynomial.terms.count && node_is_scalar(total); i++)
         share_term(separator, analysis->span, total, &form->polynomial.terms.items[i]);
     return total;
