@@ -146,11 +146,13 @@ def main() -> int:
     np.seterr(all="ignore")
     gc.freeze()  # the collector need not walk NumPy and SciPy again and again
     counts: collections.Counter = collections.Counter()
-    for seed in range(options.first, options.first + options.count):
-        examine(seed, options, counts)
-    for worker in WORKERS:
-        worker.stop()
-    print_counts(counts)
+    try:
+        for seed in range(options.first, options.first + options.count):
+            examine(seed, options, counts)
+    finally:  # an interrupted run reports too
+        for worker in WORKERS:
+            worker.stop()
+        print_counts(counts)
     return 1 if counts["programs", Verdict.FAILED] else 0
 
 

@@ -19,7 +19,7 @@ REFUSALS = re.compile(
     "which on some paths is also|depends on its layout in memory|has a length that is worked out"
     "|the statistics cannot give|is a constant of the model|the Python integer .* is out of bounds"
     "|the mask's length, 0,|cannot merge statistics|quantiles are supported"
-    r"|shape \(\?.* does not fit|the length of this loop must be known"
+    r"|shape \(\?.* does not fit|the length of this loop must be known|has no one type"
 )
 EVALUATOR = {"SUFFICE_EVALUATE": "1"}
 

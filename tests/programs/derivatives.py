@@ -74,6 +74,13 @@ def flat(arrays: list[np.ndarray]) -> np.ndarray:
     return np.concatenate([array.ravel() for array in arrays])
 
 
+def is_singular(program: Program, derivatives: np.ndarray) -> bool:
+    """Whether a derivative that is not finite may come from a step whose own is infinite."""
+    if np.isfinite(derivatives).all():
+        return False
+    return Reference(program.source, program.calls[0]).is_singular()
+
+
 def judge(gradient_of: Any, program: Program, actual: list[np.ndarray]) -> Verdict:
     """Allows more only where nudging the arguments moves the reference itself."""
     expected = gradient_of(program)
@@ -84,7 +91,7 @@ def judge(gradient_of: Any, program: Program, actual: list[np.ndarray]) -> Verdi
     if are_identical(actual, expected):
         return Verdict.IDENTICAL
     ours, theirs = flat(actual), flat(expected)
-    if not np.isfinite(theirs).all():
+    if not np.isfinite(theirs).all() or is_singular(program, ours):
         return Verdict.ILL_CONDITIONED
     gaps = np.nan_to_num(np.abs(ours - theirs), nan=math.inf, posinf=math.inf)
     largest = max(np.abs(argument.value).max(initial=0) for argument in program.calls[0].values())
@@ -116,9 +123,7 @@ def judge_by_differences(program: Program, actual: list[np.ndarray]) -> Verdict:
     size = 1 + np.abs(slopes).max()
     # The spread of the four slopes shows a kink, a curve or the function's own rounding.
     bound = MARGIN * np.ptp(slopes) + 1e-14 * (abs(values[2]) + 100 * size) / STEP
-    if not bound < 1e-3 * size:
-        return Verdict.ILL_CONDITIONED
-    if not np.isfinite(terms).all() and Reference(program.source, call).is_singular():
+    if not bound < 1e-3 * size or is_singular(program, terms):
         return Verdict.ILL_CONDITIONED
     if not abs(terms.sum() - slopes.mean()) <= bound:
         raise Failure("gradient", f"the slope is {terms.sum()!r}, not {slopes.mean()!r}")

@@ -37,6 +37,7 @@ PICKS_A_ZERO = set(
     "maximum minimum fmax fmin clip max min nanmax nanmin ptp sort unique median accumulate".split()
 )
 ROOTS = set("sqrt cbrt pow power float_power hypot arctan2 norm std entr xlogy rel_entr".split())
+UNDERFLOW_EARLY = {"expit", "erfc", "ndtr", "cdf", "sf"}  # in SciPy, and without a flag
 READS_A_SIGN = {"copysign", "signbit"}
 NAMES = ARITHMETIC | ELEMENTARY | COMPOSITE | CANCELLING | SUMS | PRODUCTS | PICKS_A_ZERO
 NAMES |= READS_A_SIGN
@@ -231,9 +232,12 @@ class Rounding:
             operands = tuple(
                 o if is_float(o) else np.asarray(o, np.result_type(result)) for o in operands
             )
-        result = function(*(self.err_by_ulp(operand, 1) for operand in operands), **options)
+        operands = [self.err_by_ulp(operand, 1) for operand in operands]
+        if name in ("var", "std", "norm"):  # NumPy's sums down columns are worse than ours may be
+            operands[0] = np.longdouble(operands[0])
+        result = like(result, function(*operands, **options))
         result = self.flip(result, np.equal(result, 0))
-        self.may_be_rescued |= name in ("expit", "erfc", "ndtr") and bool(np.any(result == 0))
+        self.may_be_rescued |= name in UNDERFLOW_EARLY and bool(np.any(result == 0))
         if name in ("cholesky", "inv", "solve"):
             return self.err_by_ulp(result, COMPOSITE_ULP, np.max(np.abs(result), initial=0))
         return self.err_by_ulp(result, COMPOSITE_ULP, name in CANCELLING)
