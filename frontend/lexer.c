@@ -5,6 +5,7 @@
 #include <utf8proc.h>
 
 #include "frontend/bounds.h"
+#include "support/text.h"
 
 enum { TAB_WIDTH = 8 };
 
@@ -51,7 +52,6 @@ static void emit(Lexer *lexer, TokenKind kind, const char *end) {
     advance_to(lexer, end);
 }
 
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static bool is_quote(char c) { return c == '"' || c == '\''; }
 static bool is_ascii(char c) { return (unsigned char)c < 0x80; }
 static bool is_letter(char c) { return c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }

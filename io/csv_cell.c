@@ -10,8 +10,6 @@
 
 enum { LONGEST_NUMBER = 1100 }; /* room for the exact decimal expansion of any double */
 
-static bool is_digit(char character) { return (unsigned)(character - '0') < 10; }
-
 static bool is_one_of(const char *text, const char *const *words, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (strcasecmp(text, words[i]) == 0)

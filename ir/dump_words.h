@@ -3,6 +3,7 @@
 #define IR_DUMP_WORDS_H
 
 #include "ir/graph.h"
+#include "support/text.h"
 
 /* By bit number. */
 static const char *const INPUT_WORDS[] = {"column_major", "strided", "state", NULL};
@@ -34,8 +35,6 @@ static const char *const ERROR_WORDS[] = {
 
 /* The NaN that is written "nan". Any other is written with its bits. */
 #define PLAIN_NAN_BITS INT64_C(0x7ff8000000000000)
-
-static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /* Names made of these, and not starting with a digit, need no quotes. */
 static inline bool is_name_byte(char c) {

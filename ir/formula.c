@@ -72,8 +72,6 @@ static void expect(Reader *reader, char symbol) {
     (void)found;
 }
 
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 static Name read_name(Reader *reader) {
     peek(reader);
     const char *start = reader->at;

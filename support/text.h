@@ -24,6 +24,7 @@ const char *text_string(const Text *text);
 
 char *arena_printf(Arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 /* strtod in the C locale. */
 double text_read_real(const char *start, char **end);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "ir/inputs.h"
+#include "support/text.h"
 
 /* Keywords of C and C++, and macros and types that common headers and compilers define. */
 static const char RESERVED[] =
@@ -37,7 +38,7 @@ static bool looks_like_a_macro(const char *name) {
 }
 
 static bool starts_like_a_name(const char *name) {
-    return *name && *name != '_' && !(*name >= '0' && *name <= '9');
+    return *name && *name != '_' && !is_digit(*name);
 }
 
 const char *c_name(Map *taken, const char *name) {
