@@ -339,6 +339,7 @@ static const Node *without_offset(const Node *node) {
     return has_constant ? node->operands[0] : node;
 }
 
+/* Not node_is_counter: a body that is still being lowered has no owner. */
 bool is_loop_counter(const Lowering *lw, const Node *node) {
     return node->op == OP_PARAMETER && loop_of(lw, node) &&
            node == node->region->parameters.items[0];

@@ -158,6 +158,10 @@ static inline bool node_is_counter(const Node *node) {
     return owner && (owner->op == OP_FOR || owner->op == OP_KERNEL) &&
            node == node->region->parameters.items[0];
 }
+/* Whether it is made outside the loop's body, and so is the same in every iteration. */
+static inline bool node_is_invariant(const Node *loop, const Node *node) {
+    return !region_contains(loop->regions[0], node->region);
+}
 static inline bool node_is_float(const Node *node) { return dtype_is_float(node->type.dtype); }
 /* Whether it is an array in memory, as fused code needs. */
 static inline bool node_is_buffer(const Node *node) {

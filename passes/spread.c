@@ -38,13 +38,9 @@ static void count_uses(const Region *region, int *uses) {
         uses[region->results.items[i]->id]++;
 }
 
-static bool is_invariant(const Node *loop, const Node *node) {
-    return !region_contains(loop->regions[0], node->region);
-}
-
 static void survey_node(Arena *arena, const Node *loop, const Node *node, Body *body) {
     if (node->op == OP_LOAD || node->op == OP_STORE) {
-        if (is_invariant(loop, node->operands[0]))
+        if (node_is_invariant(loop, node->operands[0]))
             PUSH(arena, &body->shared,
                  (Access){node->operands[0], node->operands[1], node->op == OP_STORE});
         return;
@@ -53,7 +49,7 @@ static void survey_node(Arena *arena, const Node *loop, const Node *node, Body *
         body->schedule &= ~SCHEDULE_VECTOR;
     /* A kernel of one length may be far longer than the loop, and make better use of threads. */
     bool keeps_threads = node->op == OP_KERNEL && (node->number & SCHEDULE_THREADS) &&
-                         is_invariant(loop, node->operands[0]);
+                         node_is_invariant(loop, node->operands[0]);
     if (keeps_threads || node->op == OP_PRINT || node->op == OP_GEMM)
         body->schedule = 0;
 }
@@ -75,10 +71,10 @@ static int64_t offset_step(const Node *loop, const Node *offset) {
         const Node *a = offset->operands[0], *b = offset->operands[1];
         if (offset->op == OP_MUL && (b->op != OP_CONST || step != 1))
             return 0;
-        if (!is_invariant(loop, a) && !is_invariant(loop, b))
+        if (!node_is_invariant(loop, a) && !node_is_invariant(loop, b))
             return 0;
         step = offset->op == OP_MUL ? b->number : step;
-        offset = is_invariant(loop, a) ? b : a;
+        offset = node_is_invariant(loop, a) ? b : a;
     }
     if (offset->op == OP_INDEX && without_constant(offset->operands[0], &ahead) == counter)
         return ahead >= 0 ? step : 0;
@@ -89,12 +85,11 @@ static int64_t offset_step(const Node *loop, const Node *offset) {
 static const Node *row_start(const Node *loop, const Node *offset) {
     for (size_t i = 0; offset->op == OP_ADD && i < 2; i++) {
         const Node *start = offset->operands[i], *j = offset->operands[!i];
-        if (start->op != OP_MUL || j->op != OP_PARAMETER || j->region->owner->op == OP_WHILE ||
-            j != j->region->parameters.items[0])
+        if (start->op != OP_MUL || !node_is_counter(j))
             continue;
         const Node *width = j->region->owner->operands[0];
         bool is_second = start->operands[1] == width;
-        if (start->operands[is_second] == width && is_invariant(loop, width) &&
+        if (start->operands[is_second] == width && node_is_invariant(loop, width) &&
             start->operands[!is_second] == loop->regions[0]->parameters.items[0])
             return start;
     }

@@ -96,11 +96,8 @@ static const char *label_of(const Drawing *drawing, const Node *node) {
         return abbreviate(arena, node->text, 3 * (size_t)LABEL_BYTES);
     if (node->op == OP_CONST && node_is_float(node))
         return arena_printf(arena, "%.4g", node->scalar.real);
-    if (node->op == OP_PARAMETER) {
-        bool counts =
-            node->region->owner->op != OP_WHILE && node == node->region->parameters.items[0];
-        return counts ? "i" : "carried";
-    }
+    if (node->op == OP_PARAMETER)
+        return node_is_counter(node) ? "i" : "carried";
     const char *attribute = attribute_text(drawing, node);
     if (node->op == OP_ARRAY)
         return abbreviate(arena, strchr(attribute, ' ') + 1, LABEL_BYTES);

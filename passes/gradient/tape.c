@@ -34,10 +34,6 @@ static bool is_assigned_into(const Node *loop, size_t index) {
     return node == loop_parameter(loop, index) && !node_is_scalar(node);
 }
 
-static bool is_counter(const Node *loop, const Node *node) {
-    return loop->op == OP_FOR && node == loop->regions[0]->parameters.items[0];
-}
-
 static void keep_puts(Reverse *reverse, Tape *tape, const Node *loop, size_t index) {
     const Region *body = loop->regions[0];
     for (const Node *put = region_result(body, index); is_reversible(put); put = put->operands[0]) {
@@ -46,7 +42,7 @@ static void keep_puts(Reverse *reverse, Tape *tape, const Node *loop, size_t ind
         entry_of(reverse, put)->is_undone = true;
         PUSH(reverse->arena, &tape->kept, put);
         for (size_t k = 2; k < put->operand_count; k++)
-            if (put->operands[k]->region == body && !is_counter(loop, put->operands[k]))
+            if (put->operands[k]->region == body && !node_is_counter(put->operands[k]))
                 PUSH(reverse->arena, &tape->kept, put->operands[k]);
     }
 }

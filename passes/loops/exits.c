@@ -35,20 +35,17 @@ static const Node *side_of(const Node *get, size_t side) {
     return region_result(get->operands[0]->regions[side], (size_t)get->number);
 }
 
-static bool is_outside(const Exit *exit, const Node *node) {
-    return !region_contains(exit->loop->regions[0], node->region);
-}
-
 static bool is_harmless(const Exits *exits, const Exit *exit, const Node *node) {
-    return is_outside(exit, node) || exits->is_harmless[node->id];
+    return node_is_invariant(exit->loop, node) || exits->is_harmless[node->id];
 }
 
 static bool take_is_harmless(const Exits *exits, Exit *exit, const Node *take) {
     /* One that never changes would have failed in the first iteration. */
-    bool is_fixed = take->region == exit->loop->regions[0] && is_outside(exit, take->operands[0]);
+    bool is_fixed =
+        take->region == exit->loop->regions[0] && node_is_invariant(exit->loop, take->operands[0]);
     bool is_in_bounds = true;
     for (size_t i = 1; i < take->operand_count; i++) {
-        is_fixed &= is_outside(exit, take->operands[i]);
+        is_fixed &= node_is_invariant(exit->loop, take->operands[i]);
         is_in_bounds &= index_is_in_bounds(&exits->counters, take->operands[i],
                                            node_extent(take->operands[0], (int)i - 1));
     }
@@ -79,7 +76,8 @@ static Path record_exit(Exit *exit, const Node *const *values) {
     for (size_t k = 1; k < node_result_count(exit->loop); k++) {
         bool matters = exit->is_read[k] || k == exit->status;
         const Node *value = matters ? values[k] : exit->loop->operands[k + 1];
-        if (!is_outside(exit, value) || (exit->on_exit[k] && exit->on_exit[k] != value))
+        if (!node_is_invariant(exit->loop, value) ||
+            (exit->on_exit[k] && exit->on_exit[k] != value))
             return PATH_UNKNOWN;
         exit->on_exit[k] = value;
     }

@@ -520,9 +520,8 @@ static const Node *convert_node(Rewrite *rewrite, const Node *old) {
         return loops->results[old->operands[0]->id][old->number];
     if (old->op != OP_FOR) {
         const Node *node = rewrite_copy(rewrite, old);
-        const Node *owner = old->region->owner;
-        if (owner && owner->op == OP_FOR && old == old->region->parameters.items[0])
-            counter_add(&loops->counters, node, rewritten_operand(rewrite, owner, 0));
+        if (node_is_counter(old))
+            counter_add(&loops->counters, node, rewritten_operand(rewrite, old->region->owner, 0));
         return node;
     }
     const Node **operands = rewrite_all(rewrite, old->operands, old->operand_count);
