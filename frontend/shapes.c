@@ -111,9 +111,7 @@ const char *shape_describe(Lowering *lw, const Shape *shape) {
 const Node *with_extent(Lowering *lw, const Node *x, int axis, const Node *extent) {
     if (node_extent(x, axis) == extent)
         return x;
-    Shape shape = *x->type.shape;
-    shape.extents[axis] = extent;
-    return build_reshape(lw->graph, x, graph_shape(lw->graph, shape.rank, shape.extents));
+    return build_reshape(lw->graph, x, shape_with(lw->graph, x->type.shape, axis, extent));
 }
 
 void require_rank(Lowering *lw, const Node *x, int rank, const char *what) {

@@ -72,6 +72,12 @@ const Shape *graph_shape(Graph *graph, int rank, const Node *const *extents) {
     return shape;
 }
 
+const Shape *shape_with(Graph *graph, const Shape *shape, int axis, const Node *extent) {
+    Shape changed = *shape;
+    changed.extents[axis] = extent;
+    return graph_shape(graph, changed.rank, changed.extents);
+}
+
 int64_t shape_static_count(const Shape *shape) {
     int64_t count = 1;
     for (int axis = 0; axis < shape->rank; axis++) {

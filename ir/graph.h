@@ -123,6 +123,8 @@ Region *graph_close_region(Graph *graph, const Node *const *results, size_t coun
 void graph_finish(Graph *graph);
 
 const Shape *graph_shape(Graph *graph, int rank, const Node *const *extents);
+/* The shape with another extent on one axis. */
+const Shape *shape_with(Graph *graph, const Shape *shape, int axis, const Node *extent);
 
 /* Whether `inner` is `outer` or lies inside it. */
 bool region_contains(const Region *outer, const Region *inner);

@@ -170,13 +170,6 @@ static Type reduction_type(Graph *graph, const Node *node) {
     return reduced_type(graph, node->op, x->type.dtype, rank, extents);
 }
 
-static const Shape *with_extent(Graph *graph, const Shape *shape, int64_t axis,
-                                const Node *extent) {
-    Shape changed = *shape;
-    changed.extents[axis] = extent;
-    return graph_shape(graph, changed.rank, changed.extents);
-}
-
 static const Shape *broadcast_shape(Graph *graph, const Node *node) {
     const Node *x = node->operands[0];
     REQUIRE((uint64_t)node->number <= all_axes(node_rank(node)) &&
@@ -208,12 +201,12 @@ static const Shape *concatenated_shape(Graph *graph, const Node *node) {
     for (size_t i = 1; i < node->operand_count; i++) {
         const Node *part = node->operands[i];
         REQUIRE(part->type.dtype == first->type.dtype && node_rank(part) == node_rank(first) &&
-                    with_extent(graph, part->type.shape, axis, node_extent(first, axis)) ==
+                    shape_with(graph, part->type.shape, axis, node_extent(first, axis)) ==
                         first->type.shape,
                 "types that differ only along its axis");
         total = BUILD(graph, OP_ADD, total, node_extent(part, axis));
     }
-    return with_extent(graph, first->type.shape, axis, total);
+    return shape_with(graph, first->type.shape, axis, total);
 }
 
 static const Shape *rearranged_shape(Graph *graph, const Node *node) {
@@ -228,7 +221,7 @@ static const Shape *rearranged_shape(Graph *graph, const Node *node) {
         return node->type.shape;
     REQUIRE(is_scalar_of(x[1], SUFFICE_I64) && is_scalar_of(x[2], SUFFICE_I64),
             "an i64 start and step");
-    return with_extent(graph, x[0]->type.shape, node->number, x[3]);
+    return shape_with(graph, x[0]->type.shape, (int)node->number, x[3]);
 }
 
 const Shape *indexed_shape(Graph *graph, const Shape *array, size_t index_count,

@@ -81,9 +81,8 @@ static const Node *unselect(Rewrite *rewrite, const Node *old, int axis) {
             is_index ? filled(rewrite, operand, build_i64(to, 0)) : masks->unselected[operand->id];
     }
     Node node = *old;
-    Shape shape = *rewrite_type(rewrite, old->type).shape;
-    shape.extents[axis] = node_extent(mask_of(masks, old), 0);
-    node.type.shape = graph_shape(to, shape.rank, shape.extents);
+    const Shape *shape = rewrite_type(rewrite, old->type).shape;
+    node.type.shape = shape_with(to, shape, axis, node_extent(mask_of(masks, old), 0));
     node.operands = operands;
     return graph_add(to, &node);
 }

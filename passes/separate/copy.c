@@ -111,12 +111,6 @@ Copy copy_start(Arena *arena, Graph *to) {
     return (Copy){to, {.arena = arena}, replace_nothing, .resize = copy_node};
 }
 
-const Shape *shape_with(Graph *graph, const Shape *shape, int axis, const Node *extent) {
-    Shape changed = *shape;
-    changed.extents[axis] = extent;
-    return graph_shape(graph, changed.rank, changed.extents);
-}
-
 const Shape *shape_joined(Graph *graph, const Shape *front, const Shape *back, int back_start) {
     const Node *extents[2 * MAX_RANK];
     int rank = 0;

@@ -47,7 +47,6 @@ const Node *copy_node(Copy *copy, const Node *root);
 const Shape *copy_shape(Copy *copy, const Shape *shape);
 
 /* Small changes of shape. */
-const Shape *shape_with(Graph *graph, const Shape *shape, int axis, const Node *extent);
 const Shape *shape_joined(Graph *graph, const Shape *front, const Shape *back, int back_start);
 const Shape *shape_appended(Graph *graph, const Shape *shape, const Node *extent);
 const Node *move_axis(Graph *graph, const Node *x, int from, int to);
