@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "driver/arguments.h"
+#include "driver/lock.h"
 #include "driver/results.h"
 #include "io/safetensors.h"
 #include "ir/inputs.h"
@@ -69,14 +70,11 @@ int state_find(const State *state, const char *name) {
     return -1;
 }
 
-static void unlock(void *state) { pthread_mutex_unlock(&((State *)state)->lock); }
-
 Arena *state_lock(Arena *parent, State *state) {
-    Arena *holder = arena_create(parent);
-    if (pthread_mutex_lock(&state->lock) != 0)
+    Arena *holder = lock_hold(parent, &state->lock);
+    if (!holder)
         fail(SUFFICE_ERROR_VALUE, NOWHERE,
              "a function with state cannot be used from inside one of its own calls");
-    arena_defer(holder, unlock, state);
     return holder;
 }
 

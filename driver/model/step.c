@@ -14,23 +14,6 @@ enum {
     LEAST_WORK = 32,
 };
 
-static void destroy_lock(void *lock) { pthread_mutex_destroy(lock); }
-static void unlock(void *lock) { pthread_mutex_unlock(lock); }
-
-pthread_mutex_t *lock_create(Arena *arena) {
-    pthread_mutex_t *lock = NEW(arena, pthread_mutex_t);
-    pthread_mutex_init(lock, NULL);
-    arena_defer(arena, destroy_lock, lock);
-    return lock;
-}
-
-Arena *lock_hold(Arena *arena, pthread_mutex_t *lock) {
-    Arena *holder = arena_create(arena);
-    pthread_mutex_lock(lock);
-    arena_defer(holder, unlock, lock);
-    return holder;
-}
-
 Tensor tensor_like(const Node *node) {
     Tensor tensor = {.dtype = node->type.dtype, .rank = node_rank(node)};
     for (int axis = 0; axis < tensor.rank; axis++)

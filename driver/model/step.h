@@ -2,9 +2,9 @@
 #ifndef DRIVER_MODEL_STEP_H
 #define DRIVER_MODEL_STEP_H
 
-#include <pthread.h>
 #include <stdatomic.h>
 
+#include "driver/lock.h"
 #include "driver/program.h"
 
 typedef struct {
@@ -30,11 +30,6 @@ typedef struct {
 
 const Program *compile_with(Arena *arena, const Graph *graph, const char *const *gradients,
                             size_t gradient_count, Schedules schedules);
-
-/* A mutex that lives as long as the arena. */
-pthread_mutex_t *lock_create(Arena *arena);
-/* A child of `arena` that holds the mutex for as long as it lives. */
-Arena *lock_hold(Arena *arena, pthread_mutex_t *lock);
 
 /* The graph with only its outputs before `count`, less those that are inputs if `computed_only`. */
 Graph *graph_with_outputs(Arena *arena, const Graph *graph, size_t count, bool computed_only);
