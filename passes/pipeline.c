@@ -1,9 +1,9 @@
 #include "passes/pipeline.h"
 
 #include <string.h>
-#include <time.h>
 
 #include "ir/verify.h"
+#include "support/clock.h"
 #include "support/text.h"
 
 /* The canonical rules terminate. This only bounds the time that a long cascade of them can take:
@@ -63,12 +63,6 @@ static void verify(Arena *scratch, const Pass *pass, const Graph *before, const 
     if (fault.message)
         fail(SUFFICE_ERROR_INTERNAL, fault.node ? fault.node->position : NOWHERE,
              "the %s pass made a faulty graph: %s", pass->name, fault.message);
-}
-
-double clock_seconds(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
 typedef struct {

@@ -49,7 +49,4 @@ const Graph *pipeline_run(const Pipeline *pipeline, const Graph *graph, Stage fi
 /* Runs each pass of a comma-separated list once. */
 const Graph *pipeline_run_list(const Pipeline *pipeline, const Graph *graph, const char *names);
 
-/* Seconds on a clock that never goes back. */
-double clock_seconds(void);
-
 #endif

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "runtime/clock.h"
 #include "runtime/threads.h"
+#include "support/clock.h"
 
 enum {
     CACHE_LINE = 64,

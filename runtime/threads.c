@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "runtime/clock.h"
+#include "support/clock.h"
 
 enum {
     MAX_THREADS = 256,

@@ -9,6 +9,7 @@
 #include "driver/state.h"
 #include "ir/inputs.h"
 #include "ir/verify.h"
+#include "support/clock.h"
 
 typedef struct {
     Arena *arena;

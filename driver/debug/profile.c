@@ -6,6 +6,7 @@
 #include "codegen/codegen.h"
 #include "driver/debug/report.h"
 #include "ir/dump.h"
+#include "support/clock.h"
 
 enum { FEWEST_RUNS = 2, MOST_RUNS = 50 };
 #define ENOUGH_SECONDS 0.2

@@ -1,6 +1,6 @@
 /* Reading a clock. */
-#ifndef RUNTIME_CLOCK_H
-#define RUNTIME_CLOCK_H
+#ifndef SUPPORT_CLOCK_H
+#define SUPPORT_CLOCK_H
 
 #include <stdint.h>
 #include <time.h>
@@ -9,6 +9,11 @@ static inline int64_t clock_nanoseconds(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
     return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* Seconds on a clock that never goes back. */
+static inline double clock_seconds(void) {
+    return 1e-9 * (double)clock_nanoseconds(CLOCK_MONOTONIC);
 }
 
 #endif
