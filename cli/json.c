@@ -71,7 +71,8 @@ bool has_labels(const NamedValue *value) {
     return false;
 }
 
-void print_json_labels(const NamedValue *value) {
+/* For each axis, its labels or null. */
+static void print_json_labels(const NamedValue *value) {
     putchar('[');
     for (int axis = 0; axis < value->tensor.rank; axis++) {
         const char *const *labels = value->labels[axis];

@@ -34,8 +34,6 @@ void print_json_tensor(const suffice_tensor *tensor);
 void print_json_real(double value);
 /* {"NAME": tensor, ...} */
 void print_json_object(const NamedValue *values, size_t count);
-/* For each axis, its labels or null. */
-void print_json_labels(const NamedValue *value);
 /* `, "labels": {"NAME": ...}` for the values that have labels, or nothing if none do. */
 void print_json_labels_member(const NamedValue *values, size_t count);
 bool has_labels(const NamedValue *value);

@@ -103,8 +103,6 @@ const char *suffice_function_parameter(const suffice_function *function, size_t 
                                                               : NULL;
 }
 
-const Module *function_module(const suffice_function *function) { return function->module; }
-
 void function_fingerprint(Arena *arena, const suffice_function *function, uint64_t fingerprint[2]) {
     if (function->module) {
         module_fingerprint(function->module, fingerprint);

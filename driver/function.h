@@ -10,8 +10,6 @@ suffice_function *function_from_module(Arena *arena, const Module *module);
 /* Keeps the function, and so the sources that its graphs point to, for as long as `arena` lives. */
 void function_retain(Arena *arena, suffice_function *function);
 
-/* NULL unless the function came from Python source. */
-const Module *function_module(const suffice_function *function);
 /* module_fingerprint, or a hash of the graph's dump. */
 void function_fingerprint(Arena *arena, const suffice_function *function, uint64_t fingerprint[2]);
 

@@ -18,7 +18,7 @@ struct LabelMap {
     /* By node id. */
     int *holds;   /* 1 + the input whose positions the node holds, or 0 */
     bool *varies; /* it depends on an input; constants are shared by unrelated uses */
-    /* By axis_key. */
+    /* By key: node id * MAX_RANK + axis. */
     uint32_t *parent; /* 1 + a key of the same class, or 0 for its root */
     int *follows;     /* at a root: 1 + the input, or 0 */
 };

@@ -88,8 +88,6 @@ _Noreturn void refuse_foreign(Lowering *lw, const Value *foreign);
 /* NULL if the library lacks it. */
 const Value *library_find(Lowering *lw, const char *module, const char *name);
 const Value *library_get(Lowering *lw, const char *module, const char *name);
-/* The meaning of a name that the module does not bind, or NULL. */
-const Value *find_unprefixed(Lowering *lw, const Namespace *module, const char *name);
 /* Runs a statement of the library in a frame, as if nothing else were going on. */
 void execute_aside(Lowering *lw, Frame *frame, const Syntax *statement);
 void execute_import(Lowering *lw, const Syntax *import);
@@ -109,7 +107,6 @@ void evaluate_into(Lowering *lw, const Syntax *expression, Values *values);
 /* A bool scalar. */
 const Node *evaluate_condition(Lowering *lw, const Syntax *expression);
 void assign(Lowering *lw, const Syntax *target, const Value *value);
-void assign_name(Lowering *lw, const char *name, const Value *value);
 void execute(Lowering *lw, const Syntax *statement);
 
 /* calls.c */

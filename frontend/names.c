@@ -186,7 +186,8 @@ void execute_import(Lowering *lw, const Syntax *import) {
     cell_set(lw, variable_cell(lw, import->text), value);
 }
 
-const Value *find_unprefixed(Lowering *lw, const Namespace *module, const char *name) {
+/* The meaning of a name that the module does not bind, or NULL. */
+static const Value *find_unprefixed(Lowering *lw, const Namespace *module, const char *name) {
     const Value *found = find_starred(lw, module, name);
     if (!found && strcmp(name, "__name__") == 0)
         return make_string(lw, module->name);

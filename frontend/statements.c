@@ -18,7 +18,7 @@ static void note_write(Lowering *lw, const Syntax *target, const Value *array) {
         note_assignment(lw, target->text, array);
 }
 
-void assign_name(Lowering *lw, const char *name, const Value *value) {
+static void assign_name(Lowering *lw, const char *name, const Value *value) {
     Cell *cell = variable_cell(lw, name);
     if (cell->birth < lw->frozen_before && !cell->is_state && !lw->place.frame->module->is_library)
         REFUSE(lw, UNSUPPORTED,

@@ -25,7 +25,9 @@ static const Node *find_input(Arena *arena, const Graph *graph, const char *name
          known.length ? text_string(&known) : "none");
 }
 
-/* With no seeds, the one output is a scalar and its seed is 1. */
+/* The vector-Jacobian product. Each output from `first` to `first + count` gets a new input of its
+ * type, the seed; with no seeds, the one output is a scalar and its seed is 1. Each of the
+ * context's gradients gets a new output: the derivative of the sum of outputs times seeds. */
 static const Graph *differentiate(const PassContext *context, const Graph *old, size_t first,
                                   size_t count, bool has_seeds) {
     Arena *arena = context->scratch;
@@ -79,15 +81,10 @@ const Graph *pass_gradient(const PassContext *context, const Graph *graph) {
     return differentiate(context, graph, 0, 1, false);
 }
 
-const Graph *graph_pullback(const PassContext *context, const Graph *graph, size_t first,
-                            size_t count) {
-    return differentiate(context, graph, first, count, true);
-}
-
 const Graph *graph_hessian_product(const PassContext *context, const Graph *graph) {
     const Graph *once = pass_gradient(context, graph);
     const Graph *twice =
-        graph_pullback(context, once, graph->outputs.count, context->gradient_count);
+        differentiate(context, once, graph->outputs.count, context->gradient_count, true);
     if (once != graph)
         graph_destroy((Graph *)once);
     return twice;

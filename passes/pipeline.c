@@ -15,10 +15,6 @@ static const Pass PASSES[] = {
 #include "passes/passes.def"
 };
 
-size_t pass_count(void) { return COUNT_OF(PASSES); }
-
-const Pass *pass_at(size_t index) { return &PASSES[index]; }
-
 const Pass *pass_named(Arena *arena, const char *name) {
     Text known = {.arena = arena};
     for (size_t i = 0; i < COUNT_OF(PASSES); i++)

@@ -15,9 +15,6 @@ typedef struct {
     PassFunction *run;
 } Pass;
 
-/* The rows of passes.def. */
-size_t pass_count(void);
-const Pass *pass_at(size_t index);
 /* Fails on an unknown name, with the list of known ones. */
 const Pass *pass_named(Arena *arena, const char *name);
 

@@ -13,7 +13,8 @@ static const Shape *with_iterations(const Batch *batch, const Shape *shape) {
     return graph_shape(batch->graph, shape->rank + 1, extents);
 }
 
-const Shape *batch_item_shape(const Batch *batch, Batched value) {
+/* The shape that a value has in one iteration. */
+static const Shape *batch_item_shape(const Batch *batch, Batched value) {
     const Shape *shape = value.node->type.shape;
     return value.varies ? graph_shape(batch->graph, shape->rank - 1, shape->extents + 1) : shape;
 }

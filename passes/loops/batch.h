@@ -27,8 +27,6 @@ Batched batch_select(const Batch *batch, Batched condition, Batched then, Batche
 bool batch_any_varies(const Batched *values, size_t count);
 /* The value for every iteration, at `shape` in each: its own, or any if it is a scalar. */
 const Node *batch_spread(const Batch *batch, Batched value, const Shape *shape);
-/* The shape that a value has in one iteration. */
-const Shape *batch_item_shape(const Batch *batch, Batched value);
 /* The shape of the first value that is not a scalar. */
 const Shape *batch_joint_shape(const Batch *batch, const Batched *values, size_t count);
 /* Indices for all iterations. Those that are not active get 0, whatever they would compute. */
