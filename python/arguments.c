@@ -205,3 +205,12 @@ bool call_begin_with(Call *call, PyObject *pairs, PyObject *gradients) {
     return call_begin(call, count < 0 ? 0 : (size_t)count) && count >= 0 &&
            add_arguments(call, pairs) && ask_for_gradients(call, gradients);
 }
+
+Handle *call_begin_on(Call *call, PyObject *arguments, int (*as_handle)(PyObject *, void *)) {
+    Handle *handle;
+    PyObject *pairs;
+    if (PyArg_ParseTuple(arguments, "O&O", as_handle, &handle, &pairs))
+        return call_begin_with(call, pairs, Py_None) ? handle : NULL;
+    call_begin(call, 0); /* for call_end */
+    return NULL;
+}

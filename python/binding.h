@@ -117,6 +117,8 @@ Conversion add_plain_argument(Call *call, PyObject *name, PyObject *value);
 bool add_arguments(Call *call, PyObject *pairs);
 /* call_begin with those pairs, and with a tuple of the names to differentiate by, or None. */
 bool call_begin_with(Call *call, PyObject *pairs, PyObject *gradients);
+/* call_begin_with, from the tuple (handle, pairs). Gives the handle, borrowed, or NULL. */
+Handle *call_begin_on(Call *call, PyObject *arguments, int (*as_handle)(PyObject *, void *));
 bool ask_for_gradients(Call *call, PyObject *names);
 /* The texts of a tuple of strings. */
 bool borrow_names(Call *call, PyObject *tuple, const char *const **texts, size_t *count);

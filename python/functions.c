@@ -126,12 +126,9 @@ static PyObject *state_get(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 static PyObject *state_set(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    Handle *handle;
-    PyObject *pairs;
-    if (!PyArg_ParseTuple(arguments, "O&O", as_function, &handle, &pairs))
-        return NULL;
     SCOPED Call call;
-    if (!call_begin_with(&call, pairs, Py_None))
+    Handle *handle = call_begin_on(&call, arguments, as_function);
+    if (!handle)
         return NULL;
     suffice_error *error = NULL;
     call_enter(&call, true);

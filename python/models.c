@@ -3,12 +3,9 @@
 #include "binding.h"
 
 static PyObject *bind(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    Handle *handle;
-    PyObject *pairs;
-    if (!PyArg_ParseTuple(arguments, "O&O", as_function, &handle, &pairs))
-        return NULL;
     SCOPED Call call;
-    if (!call_begin_with(&call, pairs, Py_None))
+    Handle *handle = call_begin_on(&call, arguments, as_function);
+    if (!handle)
         return NULL;
     suffice_model *model = NULL;
     call_enter(&call, false);
@@ -29,12 +26,9 @@ static void end_change(Call *call, Handle *handle) {
 }
 
 static PyObject *update(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    Handle *handle;
-    PyObject *pairs;
-    if (!PyArg_ParseTuple(arguments, "O&O", as_model, &handle, &pairs))
-        return NULL;
     SCOPED Call call;
-    if (!call_begin_with(&call, pairs, Py_None))
+    Handle *handle = call_begin_on(&call, arguments, as_model);
+    if (!handle)
         return NULL;
     begin_change(&call, handle);
     suffice_error *error = suffice_model_update(handle->model, &call.request);
@@ -69,12 +63,9 @@ static PyObject *swap(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 static PyObject *spans_rows(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    Handle *handle;
-    PyObject *pairs;
-    if (!PyArg_ParseTuple(arguments, "O&O", as_function, &handle, &pairs))
-        return NULL;
     SCOPED Call call;
-    if (!call_begin_with(&call, pairs, Py_None))
+    Handle *handle = call_begin_on(&call, arguments, as_function);
+    if (!handle)
         return NULL;
     bool spans = false;
     call_enter(&call, false);
