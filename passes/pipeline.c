@@ -11,7 +11,7 @@
 enum { MAX_ROUNDS = 12 };
 
 static const Pass PASSES[] = {
-#define PASS(name, stage, summary) {#name, stage, summary, pass_##name},
+#define PASS(name, stage) {#name, stage, pass_##name},
 #include "passes/passes.def"
 };
 

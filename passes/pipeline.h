@@ -11,7 +11,6 @@ typedef enum { STAGE_PREPARE, STAGE_CANONICAL, STAGE_LOWER, STAGE_FUSED } Stage;
 typedef struct {
     const char *name;
     Stage stage;
-    const char *summary;
     PassFunction *run;
 } Pass;
 
