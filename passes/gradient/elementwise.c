@@ -1,4 +1,6 @@
 /* Pulls cotangents back through elementwise ops, by the formulas in the op table. */
+#include <math.h>
+
 #include "ir/formula.h"
 #include "passes/gradient/reverse.h"
 #include "support/text.h"
@@ -36,11 +38,25 @@ static Cotangent times_partial(const Forward *forward, Cotangent cotangent, cons
     return cotangent_times(graph, cotangent, BUILD(graph, OP_DIV, one, x[1]));
 }
 
+/* Such a slope is some number, so it adds nothing to a result that does not move with the value. */
+static bool is_unknown_slope(const Node *node) {
+    if (node->op != OP_WITH_SLOPE)
+        return false;
+    const Node *slope = node->operands[2];
+    slope = slope->op == OP_BROADCAST ? slope->operands[0] : slope;
+    return slope->op == OP_CONST && isnan(slope->scalar.real);
+}
+
 static void pull_by_formulas(Reverse *reverse, const Node *old, Cotangent cotangent) {
     enum { DEEPEST_FACTOR = 3 };
     Forward forward = {.graph = reverse->graph};
     for (size_t k = 0; k <= MAX_ARITY; k++)
         forward.items[k] = value_of(reverse, k < old->operand_count ? old->operands[k] : old);
+    if (is_unknown_slope(old)) {
+        const Node *whole = cotangent_build(reverse->graph, cotangent, type_of(reverse, old));
+        cotangent =
+            cotangent_where(reverse->graph, cotangent, FORMULA(reverse->graph, "g: g != 0", whole));
+    }
     for (size_t k = 0; k < old->operand_count; k++) {
         const char *derivative = op_info(old->op)->derivatives[k];
         if (!derivative || !is_active(reverse, old->operands[k]))

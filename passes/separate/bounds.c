@@ -6,11 +6,11 @@
 #include "passes/canonical.h"
 #include "passes/separate/separator.h"
 
-static bool is_fixed_in_cell(Analysis *analysis, const Node *node) {
+bool is_fixed_in_cell(Analysis *analysis, const Node *node) {
     return !role_of(analysis->separator, node).span || form_of(analysis, node)->cell;
 }
 
-static bool keeps_order(const Node *node, size_t operand) {
+bool keeps_order(const Node *node, size_t operand) {
     static const Op MONOTONE[] = {OP_ADD,     OP_SUB,           OP_MUL,      OP_NEG,  OP_MINIMUM,
                                   OP_MAXIMUM, OP_FLOOR,         OP_CEIL,     OP_LESS, OP_LESS_EQUAL,
                                   OP_GREATER, OP_GREATER_EQUAL, OP_INVERT,   OP_AND,  OP_OR,
@@ -27,8 +27,7 @@ static bool keeps_order(const Node *node, size_t operand) {
     return node->op == OP_ASTYPE && node_is_float(node);
 }
 
-/* The data that a node is a monotone function of, or NULL. */
-static const Node *monotone_source(Analysis *analysis, const Node *node) {
+const Node *monotone_source(Analysis *analysis, const Node *node) {
     for (;;) {
         node = written_form(node);
         bool rearranges = node->op == OP_BROADCAST || node->op == OP_TRANSPOSE;

@@ -104,8 +104,7 @@ static bool follow_elementwise(void *state, const Node *user, size_t operand) {
            user->operands[operand]->type.shape == user->type.shape;
 }
 
-/* The one array that a node of `data` is an elementwise function of, or else the node. */
-static const Node *source_of(Arena *arena, const Node *data) {
+const Node *array_behind(Arena *arena, const Node *data) {
     Nodes cone = cone_of(arena, data, follow_elementwise, NULL);
     for (size_t i = 1; i < cone.count; i++)
         if (op_family(cone.items[i]->op) != FAMILY_ELEMENTWISE)
@@ -117,7 +116,7 @@ static const Node *leaf_at_corner(const Placing *placing, Leaf *leaf) {
     Separator *separator = placing->separator;
     if (leaf->key)
         return leaf_at(separator, leaf, AT_KEYS);
-    Leaf *source = leaf_for(separator, leaf->span, source_of(separator->arena, leaf->data));
+    Leaf *source = leaf_for(separator, leaf->span, array_behind(separator->arena, leaf->data));
     if (!source->key)
         PUSH(separator->arena, placing->sources, source);
     Copy copy = copy_start(separator->arena, separator->graph);
@@ -154,11 +153,19 @@ static const Node *place_extent(Copy *copy, const Node *extent) {
     return placing->place == AT_KEPT_ROWS ? span->kept : span->cells;
 }
 
-const Node *node_at_corner(Separator *separator, const Node *node, Place place, Leaves *sources) {
+Copy *copy_to_place(Separator *separator, Place place, Leaves *sources) {
+    Arena *arena = separator->arena;
     Placing placing = {separator, place, sources};
-    Copy copy = {
-        separator->graph, {.arena = separator->arena}, place_node, place_extent, .state = &placing};
-    return copy_node(&copy, node);
+    Copy copy = {separator->graph,
+                 {.arena = arena},
+                 place_node,
+                 place_extent,
+                 .state = arena_copy(arena, &placing, 1, sizeof placing)};
+    return arena_copy(arena, &copy, 1, sizeof copy);
+}
+
+const Node *node_at_corner(Separator *separator, const Node *node, Place place, Leaves *sources) {
+    return copy_node(copy_to_place(separator, place, sources), node);
 }
 
 const Node *node_at(Separator *separator, const Node *node, Place place) {

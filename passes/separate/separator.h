@@ -139,6 +139,10 @@ const Node *node_at(Separator *separator, const Node *node, Place place);
 /* The same at AT_LOW or AT_HIGH, but from the ranges of the data's sources, which cost less to
  * find. Those whose range is read are added to `sources`. */
 const Node *node_at_corner(Separator *separator, const Node *node, Place place, Leaves *sources);
+/* Does the same for any number of nodes, which then share the work. */
+Copy *copy_to_place(Separator *separator, Place place, Leaves *sources);
+/* The one array that a node of `data` is an elementwise function of, or else the node. */
+const Node *array_behind(Arena *arena, const Node *data);
 /* An input that holds a statistic of the span. */
 const Node *span_input(Separator *separator, const Span *span, const char *name, Type type);
 /* The shape with cells in place of its rows. */
@@ -239,6 +243,10 @@ bool log_of_choice(Analysis *analysis, const Node *log, Form *form);
 
 /* bounds.c: conditions on every row. */
 
+bool keeps_order(const Node *node, size_t operand);
+bool is_fixed_in_cell(Analysis *analysis, const Node *node);
+/* The data that a node is a monotone function of, or NULL. */
+const Node *monotone_source(Analysis *analysis, const Node *node);
 /* A node's OP_MINIMUM or OP_MAXIMUM over each cell's rows; or NULL if that needs the rows. */
 const Node *extreme_in_cells(Analysis *analysis, const Node *node, Op pick);
 /* A comparison of coefficient * weight with zero or infinity, as a function of the parameters and a
@@ -249,6 +257,16 @@ const Node *holds_throughout(Analysis *analysis, const Node *test, bool wanted, 
 
 /* Form.settles for a node, from that of one operand and what `so_far` holds for the others. */
 const Node *settles_through(Analysis *analysis, const Node *node, size_t index, const Node *so_far);
+
+/* corners.c: the written form at the ends of each cell's range. */
+
+typedef struct {
+    const Node *low, *high;
+    const Node *mislead; /* rows that differ may have another infinity, or differ as to NaN */
+} Corners;
+
+/* The leaves whose range is read are added to `sources`. */
+Corners corners_of(Analysis *analysis, const Node *node, Leaves *sources);
 
 /* totals.c: sums from statistics. */
 

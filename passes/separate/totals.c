@@ -299,8 +299,7 @@ static const Node *careful_totals(Analysis *analysis, const Node *node, const No
     const Form *form = form_of(analysis, node);
     const Shape *shape = plain->type.shape;
     Leaves sources = {0};
-    const Node *low = node_at_corner(separator, node, AT_LOW, &sources);
-    const Node *high = node_at_corner(separator, node, AT_HIGH, &sources);
+    Corners ends = corners_of(analysis, node, &sources);
     const Node *alike = build_bool(graph, true);
     for (size_t i = 0; i < sources.count; i++) {
         const Node *same = BUILD(graph, OP_EQUAL, sources.items[i]->low, sources.items[i]->high);
@@ -308,29 +307,36 @@ static const Node *careful_totals(Analysis *analysis, const Node *node, const No
     }
     const Node *lenient = cell_totals(separator, form->polynomial,
                                       form->ignores_zeros ? ALL_ZEROS_WIN : ZERO_COEFFICIENTS_WIN);
-    const Node *results[3];
+    const Node *results[4];
     build_formulas(
         graph,
-        "plain, lenient, low, high, count, holds, alike, settles, has_xlogy, mixes, splits:"
+        "plain, lenient, low, high, count, holds, alike, settles, has_xlogy, mixes, splits,"
+        "mislead:"
         "is_plain = holds & abs(plain) < inf;"
         "corners = (0.5 * low + 0.5 * high) * f64(count);"
         "is_settled = holds | alike | settles;"
         "is_torn = mixes & (holds | splits) & ~alike;"
-        "is_corners = alike | is_settled & ~(abs(corners) < inf) & ~(is_torn & corners == corners);"
+        "is_clear = is_settled & ~(mislead & ~alike);"
+        "is_corners = alike | is_clear & ~(abs(corners) < inf) & ~(is_torn & corners == corners);"
         "is_lenient = holds & (abs(lenient) < inf | has_xlogy & ~is_torn & lenient == lenient);"
         "where(is_plain, plain, where(is_corners, corners, where(is_lenient, lenient, 0))),"
         "is_plain | is_corners | is_lenient,"
-        "is_settled & (~is_torn | is_plain | is_lenient)",
-        NODES(plain, lenient, low, high, spread(graph, analysis->span->count, shape),
+        "is_settled & (is_clear & ~is_torn | is_plain | is_lenient),"
+        "is_plain | alike | is_lenient & ~is_corners",
+        NODES(plain, lenient, ends.low, ends.high, spread(graph, analysis->span->count, shape),
               spread(graph, form->holds, shape), spread(graph, alike, shape),
               spread(graph, form->settles ? form->settles : build_bool(graph, true), shape),
               build_bool(graph, form->ignores_zeros),
               spread(graph, mixes_signs(separator, form->polynomial), shape),
-              build_bool(graph, separator->splits_logs)),
+              build_bool(graph, separator->splits_logs), ends.mislead),
         results);
     *is_known = results[1];
     *is_settled = results[2];
-    return results[0];
+    /* Two corners do not give the other rows' slopes. The polynomial does, where it holds. */
+    return FORMULA(graph,
+                   "total, plain, has_slope, holds: where(has_slope, total, where(holds,"
+                   "with_slope(total, plain, 1), with_slope(total, plain, nan)))",
+                   results[0], plain, results[3], spread(graph, form->holds, shape));
 }
 
 static const Node *is_finite(Graph *graph, const Node *x) {
