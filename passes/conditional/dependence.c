@@ -29,6 +29,8 @@ typedef struct {
     double on_simplex;
     bool keeps_sign; /* whatever the variable is, as exp(v) does */
     const Node *other;
+    const Node
+        *gap; /* a function, such as a log, that is NaN beyond some bound other than 0 or 1 */
     /* For a bool, or for a value under a check of support. */
     const Node *bound;
     bool is_tested, tests_sum, assumes_sum;
@@ -70,6 +72,7 @@ static Use joined(Use a, Use b) {
     Use use = {.statistics = a.statistics | b.statistics, .other = a.other ? a.other : b.other};
     use.elements = a.elements && b.elements && a.elements != b.elements ? SEVERAL_ELEMENTS
                                                                         : a.elements | b.elements;
+    use.gap = a.gap ? a.gap : b.gap;
     add_tests(&use, a);
     add_tests(&use, b);
     return use;
@@ -159,8 +162,12 @@ static Use comparison(Tracer *tracer, const Node *node, Use a, Use b) {
     const Node *limit = node->operands[a.depends];
     const Node *left = written_form(node->operands[0]), *right = written_form(node->operands[1]);
     use.limit = NULL;
-    if ((left->op == OP_ABS && node_is_constant(right, INFINITY)) ||
-        (a.keeps_sign && node_is_constant(right, 0)))
+    if (left->op == OP_ABS && node_is_constant(right, INFINITY)) {
+        /* A term that cancels, or has a coefficient of zero, leaves only this test. */
+        use.bound = use.bound ? use.bound : a.gap;
+        return use;
+    }
+    if (a.keeps_sign && node_is_constant(right, 0))
         return use;
     bool tests_one =
         (tested.exact == EXACT_V || tested.exact == EXACT_ONE_MINUS) && node_is_constant(limit, 1);
@@ -245,6 +252,18 @@ static Use arithmetic(const Node *node, Use a, Use b) {
     return giving(use, use.statistics & ~OF_ONE ? OF_OTHER : OF_ONE, node);
 }
 
+static bool is_nan_at(Op op, double x) {
+    return isnan(op_evaluate(op, SUFFICE_F64, (Scalar[MAX_ARITY]){{.real = x}}).real);
+}
+
+/* Every function of one float with a limited domain is NaN at 2.5 or at -2.5. */
+static bool may_leave_domain(const Node *node) {
+    if (node->operand_count != 1 || op_info(node->op)->signature != FLOATS)
+        return false;
+    return is_nan_at(node->op, 2.5) ||
+           (is_nan_at(node->op, -2.5) && !facts_hold(node->operands[0]->facts, FACT_NONNEGATIVE));
+}
+
 static Use elementwise(Tracer *tracer, const Node *node) {
     Use a = use_of(tracer, node->operands[0]),
         b = use_of(tracer, node->operands[node->operand_count - 1]), use;
@@ -259,6 +278,8 @@ static Use elementwise(Tracer *tracer, const Node *node) {
     if (node->operand_count == MAX_ARITY)
         return giving(joined(joined(a, b), use_of(tracer, node->operands[1])), OF_OTHER, node);
     use = arithmetic(node, a, b);
+    if (use.other == node && may_leave_domain(node))
+        use.gap = node;
     use.exact = exact_result(node, a, b);
     use.keeps_sign =
         node->op == OP_EXP || ((node->op == OP_MUL || node->op == OP_DIV) &&

@@ -208,3 +208,10 @@ def test_labels_are_shown(cli, tmp_path):
     line = ["conditional", "-e", "-sum((y - mu[g])**2)", "--of", "mu", "--data", "rows.csv"]
     assert re.search(r"loc\n +bat +4.0\n +owl +1.5\n", cli(*line).stdout)
     assert json.loads(cli(*line, "--json").stdout)["labels"]["loc"] == [["bat", "owl"]]
+
+
+@pytest.mark.parametrize("term", ["0*log(5 - v)", "log(5 - v) - log(5 - v)", "0*np.arcsin(v/9)"])
+def test_a_term_that_vanishes_still_truncates(term):
+    model = suffice.jit(source_of(f"log(v) - v*x + ({term})", ["v", "x"]), "f").bind(x=VALUES["x"])
+    with pytest.raises(suffice.Error, match="is truncated"):
+        model.conditional("v")
