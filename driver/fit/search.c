@@ -185,19 +185,28 @@ static bool advance(Search *search, double decrement) {
     return held != 0 || search->point->value < enough;
 }
 
-/* Lets go of each held element that the gradient now leads away from the edge. */
+/* Moves one element this far downhill, if that lowers the value by more than `least`. */
+static bool nudge(Search *search, size_t index, double length, double least) {
+    memcpy(search->trial.x, search->point->x, search->objective->size * sizeof(double));
+    search->trial.x[index] -= copysign(length, search->point->gradient[index]);
+    objective_evaluate(search->objective, search->point, &search->trial);
+    bool improves = search->trial.value < search->point->value - least;
+    if (improves)
+        accept_trial(search);
+    return improves;
+}
+
+/* Lets go of each held element that the gradient now leads away from the edge. One that is near
+ * zero may instead have far to go at its own scale, as from 1e-18 to 1e-30. */
 static bool release(Search *search) {
     bool any = false;
-    size_t size = search->objective->size;
-    for (size_t i = 0; i < size; i++) {
+    for (size_t i = 0; i < search->objective->size; i++) {
         if (!search->is_held[i])
             continue;
-        memcpy(search->trial.x, search->point->x, size * sizeof(double));
-        search->trial.x[i] -=
-            copysign(1e-6 * fmax(fabs(search->point->x[i]), 1), search->point->gradient[i]);
-        objective_evaluate(search->objective, search->point, &search->trial);
-        if (search->trial.value < search->point->value) {
-            accept_trial(search);
+        double size = fabs(search->point->x[i]);
+        if (nudge(search, i, 1e-6 * fmax(size, 1), 0) ||
+            (size < 1e-6 &&
+             nudge(search, i, size / 2, 1e-6 * fmax(fabs(search->point->value), 1)))) {
             search->is_held[i] = false;
             any = true;
         }

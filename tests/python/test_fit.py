@@ -263,3 +263,12 @@ def test_a_kink_across_parameters_is_not_called_a_minimum(rng):
     X = np.column_stack([np.ones(51), rng.normal(size=51)])
     model = suffice.jit("sum(abs(y - X @ w))").bind(X=X, y=rng.laplace(size=51))
     assert model.fit(w=np.ones(2), minimize=True).status == "not converged"
+
+
+@pytest.mark.parametrize("scale", [1e-30, 1e-60])
+def test_a_tiny_scale_is_not_a_boundary(scale):
+    x = scale * np.array([1.0, 2.0, 6.0])
+    fit = suffice.jit("sum(-x/s - log(s))").bind(x=x).fit(s=1.0)
+    assert fit.converged
+    assert fit.estimates["s"] == pytest.approx(3 * scale, rel=1e-9, abs=0)
+    assert fit.standard_errors["s"] == pytest.approx(3**0.5 * scale, rel=1e-6, abs=0)
