@@ -174,6 +174,20 @@ static Shadow shadow_of_selection(Operation operation, const Element *operands) 
     return shadow;
 }
 
+/* Whether it adds to what a loop carries. Such a loop may be a sum, and so run in any order. */
+static bool may_accumulate(const Evaluator *evaluator, const Node *node) {
+    if (evaluator->iteration < 0 || (node->op != OP_ADD && node->op != OP_SUB))
+        return false;
+    for (size_t i = 0; i < node->operand_count; i++) {
+        const Node *source = node->operands[i];
+        while (op_family(source->op) == FAMILY_SHAPE || op_family(source->op) == FAMILY_INDEXING)
+            source = source->operands[0];
+        if (source->op == OP_PARAMETER || source->op == OP_GET)
+            return true;
+    }
+    return false;
+}
+
 Shadow shadow_of_operation(Evaluator *evaluator, Site site, Operation operation, Scalar result,
                            const Element *operands) {
     if (operation.op == OP_WHERE)
@@ -184,7 +198,7 @@ Shadow shadow_of_operation(Evaluator *evaluator, Site site, Operation operation,
                      .source = source_of(evaluator, operands, count)};
     if (!evaluator->trace->wants_radii)
         return shadow;
-    shadow.is_free = is_float && is_inexact(operation.op);
+    shadow.is_free = is_float && (is_inexact(operation.op) || may_accumulate(evaluator, site.node));
     for (size_t i = 0; i < count; i++)
         shadow.is_free |= operands[i].shadow.is_free;
     if (is_float || shadow.is_free)
