@@ -94,8 +94,7 @@ def seconds() -> float:
 def examine(seed: int, options: argparse.Namespace, counts: collections.Counter) -> None:
     choose = random.Random(seed)
     kind = choose.choices(list(KINDS), [share for _, share in KINDS.values()])[0]
-    if options.kind not in (None, kind):
-        return
+    kind = options.kind or kind
     trial = Trial(KINDS[kind][0](choose))
     if options.show:
         print(f"=== seed {seed}, {kind}\n{trial.program}")
@@ -130,7 +129,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python tests/programs", description=__doc__)
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int, help="how many seeds")
-    parser.add_argument("--kind", choices=KINDS, help="skip the seeds of other kinds")
+    parser.add_argument("--kind", choices=KINDS, help="for every seed, in place of its own")
     parser.add_argument(
         "--compare", action="append", choices=COMPARISONS, help="in place of each seed's own"
     )

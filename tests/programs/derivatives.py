@@ -39,6 +39,7 @@ def jax_scope() -> dict[str, Any]:
     import jax.scipy
 
     jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_disable_most_optimizations", True)  # its time is nearly all compiling
     return {"jax": jax, "np": jax.numpy, "special": jax.scipy.special, "math": jax.numpy}
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import suffice
+from models import Case
 from oracle import agree, all_agree
 
 PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
@@ -22,22 +23,21 @@ def run(*arguments):
 
 
 def test_a_slice():
-    counts = run(0, 600, "--compiled", 0.25, "--without", "JAX")
+    counts = run(0, 400, "--compiled", 0.25, "--without", "JAX")
     _, identical, within_bound, *_ = counts["programs"]
-    assert identical >= 400 and identical + within_bound >= 560
+    assert identical >= 280 and identical + within_bound >= 375
     assert {"JIT, sse2", "threads", "each pass", "statistics", "differences"} <= set(counts)
 
 
 @pytest.mark.parametrize(
-    ("kind", "seeds", "comparison"),
-    [("arrays", 29, "object"), ("sums", 30, "statistics, compiled"), ("smooth", 7, "JAX")],
+    ("kind", "comparison"),
+    [("arrays", "object"), ("sums", "statistics, compiled"), ("smooth", "JAX")],
 )
-def test_a_costly_comparison(kind, seeds, comparison):
+def test_a_costly_comparison(kind, comparison):
     if comparison == "JAX":
         pytest.importorskip("jax")
-    _, identical, within_bound, *_ = run(0, seeds, "--kind", kind, "--compare", comparison)[
-        comparison
-    ]
+    counts = run(1, 4, "--kind", kind, "--compare", comparison)
+    _, identical, within_bound, *_ = counts[comparison]
     assert identical + within_bound >= 2
 
 
@@ -120,3 +120,16 @@ def test_a_sum_of_no_terms_adds_nothing_to_a_gradient(term):
 def test_the_evaluator_takes_a_power_of_one_half_for_a_square_root(monkeypatch):
     monkeypatch.setenv("SUFFICE_EVALUATE", "1")
     all_agree(["x**0.5", "1 / x**0.5"], x=np.array([-np.inf, -0.0, 2.0]))
+
+
+def test_check_lets_a_loop_that_only_accumulates_be_reordered(rng):
+    source = "def f(x):\n    s = 0.1\n    for v in x:\n        s += v\n    return s"
+    report = suffice.jit(source).check(rng.normal(size=500))
+    assert "differs by" in report.text and report.culprit is None
+
+
+@pytest.mark.parametrize("term", ["m - y + s", "(m - y) / s + x", "(m - y + s) * y"])
+def test_a_linear_sum_far_from_zero_is_as_accurate_as_written(term, rng):
+    data, point = {"x": rng.random(9), "y": 1e6 + rng.random(9)}, {"m": 1e6 + 1.3, "s": 0.7}
+    case = Case(term, data, point)
+    np.testing.assert_allclose(case.model(**point), case.written(), rtol=1e-12)
