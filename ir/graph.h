@@ -176,6 +176,14 @@ bool node_is_constant(const Node *node, double value);
 /* The number of elements, or -1 unless every extent is a constant. Saturates. */
 int64_t shape_static_count(const Shape *shape);
 
+/* For a Map whose keys are nodes. */
+static inline void *node_map_get(const Map *map, const Node *node) {
+    return map_get(map, (const void *)&node, sizeof(const Node *));
+}
+static inline void node_map_put(Map *map, const Node *node, const void *value) {
+    map_put(map, (const void *)&node, sizeof(const Node *), value);
+}
+
 static inline unsigned all_axes(int rank) { return (1U << rank) - 1; }
 static inline bool has_axis(int64_t mask, int axis) { return ((mask >> axis) & 1) != 0; }
 /* The operand's axis that a transpose puts at `axis`. */

@@ -1,11 +1,11 @@
 #include "passes/counters.h"
 
 void counter_add(Map *counters, const Node *counter, const Node *count) {
-    map_put(counters, (const void *)&counter, sizeof(const Node *), count);
+    node_map_put(counters, counter, count);
 }
 
 const Node *counter_count(const Map *counters, const Node *node) {
-    return map_get(counters, (const void *)&node, sizeof(const Node *));
+    return node_map_get(counters, node);
 }
 
 const Node *without_constant(const Node *node, int64_t *constant) {

@@ -111,11 +111,10 @@ static bool memory_is_apart(Arena *arena, const Node *loop, const Accesses *acce
     Map writes = {.arena = arena};
     for (size_t i = 0; i < accesses->count; i++)
         if (accesses->items[i].writes)
-            map_put(&writes, (const void *)&accesses->items[i].buffer, sizeof(const Node *),
-                    &accesses->items[i]);
+            node_map_put(&writes, accesses->items[i].buffer, &accesses->items[i]);
     for (size_t i = 0; i < accesses->count; i++) {
         const Access *access = &accesses->items[i];
-        const Access *write = map_get(&writes, (const void *)&access->buffer, sizeof(const Node *));
+        const Access *write = node_map_get(&writes, access->buffer);
         if (write && !shares_row(loop, write, access))
             return false;
     }

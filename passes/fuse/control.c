@@ -101,11 +101,11 @@ static void deliver(Fuser *fuser, const Region *old, const Node *const *buffers,
     for (size_t i = 0; i < count; i++) {
         sources[i] = buffers[i] ? result_buffer(fuser, region_result(old, i)) : NULL;
         if (sources[i] != buffers[i])
-            map_put(&is_target, (const void *)&buffers[i], sizeof(const Node *), buffers[i]);
+            node_map_put(&is_target, buffers[i], buffers[i]);
     }
     for (size_t i = 0; i < count; i++) {
         const Node *source = sources[i];
-        if (source && map_get(&is_target, (const void *)&source, sizeof(const Node *))) {
+        if (source && node_map_get(&is_target, source)) {
             sources[i] = new_buffer(fuser, source->type);
             copy_buffer(fuser, sources[i], source);
         }

@@ -10,13 +10,12 @@ static void add_outputs(Fuser *fuser, const Graph *old) {
         const Output *output = &old->outputs.items[i];
         const Node *node = output->node;
         const Node *value = node_is_scalar(node) ? fused(fuser, node) : result_buffer(fuser, node);
-        bool is_own =
-            value->op == OP_ALLOC && !map_get(&taken, (const void *)&value, sizeof(const Node *));
+        bool is_own = value->op == OP_ALLOC && !node_map_get(&taken, value);
         if (!node_is_scalar(node) && !is_own) {
             value = new_buffer(fuser, fused_type(fuser, node));
             fill_buffer(fuser, value, node);
         }
-        map_put(&taken, (const void *)&value, sizeof(const Node *), value);
+        node_map_put(&taken, value, value);
         graph_add_output(fuser->to, output->kind, output->name, value);
     }
     fuser->to->returns_tuple = old->returns_tuple;

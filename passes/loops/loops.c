@@ -57,16 +57,15 @@ static Meaning plain(Batched value) {
 }
 
 static Meaning meaning_of(const Converter *converter, const Node *node) {
-    const Meaning *meaning =
-        map_get(&converter->meanings, (const void *)&node, sizeof(const Node *));
+    const Meaning *meaning = node_map_get(&converter->meanings, node);
     if (meaning)
         return *meaning;
     return region_contains(converter->body, node->region) ? REFUSED : plain((Batched){node, false});
 }
 
 static void define(Converter *converter, const Node *node, Meaning meaning) {
-    map_put(&converter->meanings, (const void *)&node, sizeof(const Node *),
-            arena_copy(converter->batch.arena, &meaning, 1, sizeof meaning));
+    node_map_put(&converter->meanings, node,
+                 arena_copy(converter->batch.arena, &meaning, 1, sizeof meaning));
 }
 
 /* NULL unless they are all plain. */

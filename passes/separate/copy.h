@@ -5,13 +5,6 @@
 
 #include "ir/build.h"
 
-static inline void *node_map_get(const Map *map, const Node *node) {
-    return map_get(map, (const void *)&node, sizeof(const Node *));
-}
-static inline void node_map_put(Map *map, const Node *node, const void *value) {
-    map_put(map, (const void *)&node, sizeof(const Node *), value);
-}
-
 /* Whether a walk goes from `user` to one of its operands. */
 typedef bool Follow(void *state, const Node *user, size_t operand);
 
