@@ -13,8 +13,6 @@ typedef struct {
     LIST(bool) weak_outputs;
 } Job;
 
-static void release_error(void *error) { suffice_error_free(error); }
-
 static bool is_resource_error(const suffice_error *error) {
     return error->kind == SUFFICE_ERROR_LIMIT || error->kind == SUFFICE_ERROR_MEMORY;
 }
@@ -39,7 +37,7 @@ static void run_top_level_statement(Lowering *lw, size_t index) {
     if (GUARD_FAILED(&guard)) {
         if (lw->refinements->stale || is_resource_error(guard.error))
             fail_with(guard.error);
-        arena_defer(lw->arena, release_error, guard.error);
+        arena_defer(lw->arena, error_release, guard.error);
         lw->place = place;
         lw->graph->current = lw->graph->root;
         spoil_names(lw, index, guard.error);

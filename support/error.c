@@ -65,6 +65,8 @@ void suffice_error_free(suffice_error *error) {
         arena_destroy(((OwnedError *)error)->arena);
 }
 
+void error_release(void *error) { suffice_error_free(error); }
+
 static bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
 
 static const char *find_line(const char *text, int line) {

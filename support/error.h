@@ -34,6 +34,8 @@ _Noreturn void fail(suffice_error_kind kind, Position position, const char *form
     __attribute__((format(printf, 3, 4)));
 _Noreturn void fail_with(suffice_error *error);
 _Noreturn void fail_out_of_memory(void);
+/* suffice_error_free, for arena_defer. */
+void error_release(void *error);
 
 typedef struct Guard {
     jmp_buf unwind;

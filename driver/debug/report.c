@@ -12,8 +12,6 @@ void suffice_report_free(suffice_report *report) {
         arena_destroy(((OwnedReport *)report)->arena);
 }
 
-void error_release(void *error) { suffice_error_free(error); }
-
 suffice_run_options options_for_inquiry(const suffice_request *request) {
     suffice_run_options options = request->options;
     options.allocate = NULL;

@@ -21,9 +21,6 @@ suffice_error *inquiry_run(suffice_function *function, const suffice_request *re
 
 suffice_run_options options_for_inquiry(const suffice_request *request);
 
-/* suffice_error_free, for arena_defer. */
-void error_release(void *error);
-
 /* Such as "the result", "result 2" or "the gradient by rate". */
 const char *output_title(Arena *arena, const Graph *graph, size_t index);
 
