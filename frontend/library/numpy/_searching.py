@@ -7,6 +7,8 @@ from _core import Array, ArrayLike, Shape, Value
 
 import numpy as np
 
+_MOST_COUNTED = 128  # keys, beyond which a radix sort is quicker
+
 
 def flatnonzero(a: ArrayLike) -> Array:
     return _core.nonzero(np.ravel(np.asarray(a, _core.boolean)))
@@ -80,19 +82,42 @@ def searchsorted(a: ArrayLike, v: ArrayLike, side: str = "left") -> Array:
     return low
 
 
-def _merge_runs(a: ArrayLike, order: Array, width: int) -> Array:
-    """Merges neighbouring runs of positions, each of which is in a's order already."""
-    count = a.shape[0]
-    merged = np.zeros_like(order)
-    for start in _core.loop(0, count, 2 * width):
-        middle, end = min(start + width, count), min(start + 2 * width, count)
-        left, right = _core.i64(start), _core.i64(middle)
-        for i in _core.loop(start, end):
-            one, other = order[min(left, count - 1)], order[min(right, count - 1)]
-            takes_right = (left == middle) | ((right < end) & _precedes(a[other], a[one]))
-            merged[i] = _core.where(takes_right, other, one)
-            left, right = left + ~takes_right, right + takes_right
-    return merged
+def _sort_keys(a: Array) -> Array:
+    """Integers in the order of sorting, in which both zeros are equal, as are all NaNs."""
+    if a.dtype.kind != "f":
+        return _core.astype(a, _core.i64)
+    integer = _core.i64 if a.dtype == _core.f64 else _core.i32
+    bits, largest = _core.bitcast(a, integer), np.iinfo(integer).max
+    magnitude = bits & largest
+    keys = _core.where(np.isnan(a), largest, _core.where(bits < 0, -magnitude, magnitude))
+    return _core.astype(keys, _core.i64)
+
+
+def _order_by_counting(keys: Array) -> Array:
+    """Each key goes after those that precede it. Quadratic, but in vectors and with no branches."""
+    positions = _core.arange(len(keys))
+    order = np.zeros_like(positions)
+    for i in _core.loop(len(keys)):
+        order[np.sum(_core.where(positions < i, keys <= keys[i], keys < keys[i]))] = i
+    return order
+
+
+def _order_by_digits(keys: Array) -> Array:
+    """A radix sort, from the lowest byte up to the highest in which the keys differ."""
+    least = keys.min()
+    spread = keys.max() - least  # differences that wrap are still right as unsigned numbers
+    order, shift = _core.arange(len(keys)), 0
+    while shift < 64 and spread >> shift != 0:
+        digits = _core.astype((keys - least) >> shift, _core.u8)
+        counts = np.zeros(256, _core.i64)
+        np.add.at(counts, digits, 1)
+        places, moved = np.cumsum(counts) - counts, np.zeros_like(order)
+        for i in _core.loop(len(keys)):
+            digit = digits[order[i]]
+            place = places[digit]
+            moved[place], places[digit] = order[i], place + 1
+        order, shift = moved, shift + 8
+    return order
 
 
 def argsort(
@@ -105,12 +130,8 @@ def argsort(
         for i in _core.loop(len(lines)):
             orders[i] = argsort(lines[i])
         return np.moveaxis(orders, -1, axis)
-    order = _core.arange(a.shape[0])
-    width = 1
-    while width < a.shape[0]:
-        order = _merge_runs(a, order, width)
-        width = 2 * width
-    return order
+    keys = _sort_keys(a)
+    return _order_by_counting(keys) if len(keys) <= _MOST_COUNTED else _order_by_digits(keys)
 
 
 def sort(
