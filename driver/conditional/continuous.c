@@ -269,6 +269,14 @@ static unsigned find_support(Query *query) {
            (query_allows(query, 0.75) ? UP_TO_ONE : 0U);
 }
 
+/* Support is tried with all the elements alike. A test inside it, as in `v[0] < 1 or v[1] > 1`, may
+ * pass there and still cut out points whose elements differ. */
+static bool may_cut_across(const Query *query, unsigned support) {
+    const Dependence *dependence = &query->variable->dependence;
+    return query->size > 1 && ((dependence->splits_at_zero && (support & BELOW_ZERO)) ||
+                               (dependence->splits_at_one && (support & ABOVE_ONE)));
+}
+
 void find_continuous(Query *query) {
     const Dependence *dependence = &query->variable->dependence;
     bool is_square = query->point.rank == 2 && query->point.shape[0] == query->point.shape[1];
@@ -293,6 +301,8 @@ void find_continuous(Query *query) {
         if ((dependence->statistics & ~FAMILIES[kind].statistics) ||
             support != FAMILIES[kind].support)
             continue;
+        if (may_cut_across(query, support))
+            query_refuse(query, NULL, "is truncated, by a test of its elements");
         if (dependence->statistics & OF_PRODUCTS)
             give_multivariate_normal(query);
         else

@@ -34,6 +34,7 @@ typedef struct {
     const Node *cut; /* a test of support that is more than a matrix's being positive definite */
     /* If set, all the above is said of this shifted or scaled variable, and not of the variable. */
     const Node *coordinate;
+    bool splits_at_zero, splits_at_one; /* some test changes its answer there */
 } Dependence;
 
 /* `graph` is from the canonical stage. */

@@ -33,7 +33,7 @@ typedef struct {
         *gap; /* a function, such as a log, that is NaN beyond some bound other than 0 or 1 */
     /* For a bool, or for a value under a check of support. */
     const Node *bound;
-    bool is_tested, tests_sum, assumes_sum;
+    bool is_tested, tests_sum, assumes_sum, splits_at_zero, splits_at_one;
     /* A comparison that cannot be a test of definiteness; and one that decides the support. */
     const Node *limit, *cut;
 } Use;
@@ -59,6 +59,8 @@ static void add_tests(Use *into, Use from) {
     into->limit = into->limit ? into->limit : from.limit;
     into->cut = into->cut ? into->cut : from.cut;
     into->is_tested |= from.is_tested;
+    into->splits_at_zero |= from.splits_at_zero;
+    into->splits_at_one |= from.splits_at_one;
     into->tests_sum |= from.tests_sum;
     into->assumes_sum |= from.assumes_sum;
 }
@@ -185,6 +187,9 @@ static Use comparison(Tracer *tracer, const Node *node, Use a, Use b) {
     }
     tracer->found.is_whole |= tests_whole || (tests_one && node->op == OP_EQUAL);
     use.is_tested = true;
+    bool is_at_one = tests_one != (tested.exact == EXACT_ONE_MINUS);
+    use.splits_at_one |= (tests_one || tests_zero) && is_at_one;
+    use.splits_at_zero |= (tests_one || tests_zero) && !is_at_one;
     if (left != right && !node_is_constant(limit, INFINITY) &&
         !(node_is_constant(limit, 0) && (tests_zero || (tested.statistics & OF_OTHER))))
         use.limit = node;
@@ -432,7 +437,9 @@ static Dependence trace(Tracer *tracer, const Graph *graph) {
                         use.assumes_sum,
                         tracer->found.is_whole,
                         tracer->found.is_index,
-                        .cut = use.cut};
+                        .cut = use.cut,
+                        .splits_at_zero = use.splits_at_zero,
+                        .splits_at_one = use.splits_at_one};
 }
 
 /* Whether each element is a shifted or scaled one of the variable's, by plain arithmetic. */

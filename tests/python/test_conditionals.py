@@ -215,3 +215,16 @@ def test_a_term_that_vanishes_still_truncates(term):
     model = suffice.jit(source_of(f"log(v) - v*x + ({term})", ["v", "x"]), "f").bind(x=VALUES["x"])
     with pytest.raises(suffice.Error, match="is truncated"):
         model.conditional("v")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "assert v[0] < 1 or v[1] > 1\nreturn np.sum(log(v) - v)",
+        "assert v[0] >= 0 or v[1] <= 0\nreturn -v @ v",
+        "return np.where(np.all(v >= 0) | np.all(v < 0), -np.sum((y - X @ v)**2), -inf)",
+    ],
+)
+def test_a_support_that_ties_elements_together(conditional, body):
+    done, _ = conditional(body, "f64[3]", status=1)
+    assert "is truncated" in done.stderr
