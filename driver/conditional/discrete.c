@@ -3,7 +3,9 @@
 
 #include "driver/conditional/query.h"
 
-enum { MOST_CATEGORIES = 4096, LONGEST_GAP = 64 };
+enum { MOST_CATEGORIES = 4096, LONGEST_GAP = 64, MOST_PROBES = 256 };
+
+static const char NOWHERE_FINITE[] = "has no finite density at these values of the others";
 
 /* Each element's log-density at one value, up to a constant; or NULL outside the support. */
 static const double *logits_at(Query *query, double value) {
@@ -22,6 +24,52 @@ static bool any_possible(const Query *query, const double *logits) {
     return false;
 }
 
+typedef LIST(const double *) Logits;
+
+/* The least or greatest value that was found possible for an element, or NaN. */
+static double end_of_support(Logits logits, int64_t element, bool greatest) {
+    for (size_t step = 0; step < logits.count; step++) {
+        size_t k = greatest ? logits.count - 1 - step : step;
+        if (logits.items[k] && isfinite(logits.items[k][element]))
+            return (double)k;
+    }
+    return NAN;
+}
+
+/* Whether some element can take this value while the others are at their least. */
+static bool allows_alone(Query *query, Logits logits, double value) {
+    for (int64_t i = 0; i < query->size; i++)
+        query_set(query, i, end_of_support(logits, i, false));
+    for (int64_t i = 0; i < query->size; i += 1 + ((query->size - 1) / MOST_PROBES)) {
+        query_set(query, i, value);
+        if (isfinite(query_value(query)))
+            return true;
+        query_set(query, i, end_of_support(logits, i, false));
+    }
+    return false;
+}
+
+/* Values are tried with all the elements alike. A test of the whole vector, such as any(v == 0),
+ * may answer otherwise when they differ. */
+static void require_untied(Query *query, Logits logits) {
+    if (query->size < 2 || !query->variable->dependence.is_tested)
+        return;
+    for (int64_t i = 0; i < query->size; i++) {
+        double end = end_of_support(logits, i, i % 2);
+        if (isnan(end))
+            query_refuse(query, NULL, NOWHERE_FINITE);
+        query_set(query, i, end);
+    }
+    bool is_tied = !isfinite(query_value(query));
+    for (size_t k = 0; k < logits.count; k++)
+        is_tied = is_tied || (!logits.items[k] && allows_alone(query, logits, (double)k));
+    double next = (double)logits.count;
+    if (!is_tied && query->variable->input->type.dtype != SUFFICE_BOOL && !logits_at(query, next))
+        is_tied = query->refusal != SUFFICE_ERROR_INDEX && allows_alone(query, logits, next);
+    if (is_tied)
+        query_refuse(query, NULL, "is truncated, by a test of the whole vector");
+}
+
 static void give_poisson(Query *query) {
     const Dependence *dependence = &query->variable->dependence;
     const double *at[] = {logits_at(query, 0), logits_at(query, 1), logits_at(query, 2)};
@@ -35,9 +83,8 @@ static void give_poisson(Query *query) {
                          "is truncated, or has another power of the factorial than a Poisson's");
         rates[i] = exp(at[1][i] - at[0][i]);
     }
+    require_untied(query, (Logits){.items = at, .count = COUNT_OF(at)});
 }
-
-typedef LIST(const double *) Logits;
 
 /* Up to the last value that is possible. A long gap, or an index out of bounds, is the end. */
 static Logits try_values(Query *query) {
@@ -75,7 +122,7 @@ static void normalise(const Query *query, Logits logits, int64_t element, double
         top = fmax(top, shares[k]);
     }
     if (!isfinite(top))
-        query_refuse(query, NULL, "has no finite density at these values of the others");
+        query_refuse(query, NULL, NOWHERE_FINITE);
     for (size_t k = 0; k < logits.count; k++)
         total += shares[k] = exp(shares[k] - top);
     for (size_t k = 0; k < logits.count; k++)
@@ -93,6 +140,7 @@ void find_discrete(Query *query) {
         return;
     }
     Logits logits = try_values(query);
+    require_untied(query, logits);
     if (logits.count == 2 && !dependence->is_index) {
         double *chances = query_give(query, "bernoulli", "p", 0), shares[2];
         for (int64_t i = 0; i < query->size; i++) {

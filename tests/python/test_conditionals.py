@@ -228,3 +228,13 @@ def test_a_term_that_vanishes_still_truncates(term):
 def test_a_support_that_ties_elements_together(conditional, body):
     done, _ = conditional(body, "f64[3]", status=1)
     assert "is truncated" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "test", ["np.any(v == 0)", "np.all(v <= m + 1)", "np.all(v == 0) | np.all(v == 1)"]
+)
+@pytest.mark.parametrize("form", ["assert {}\nreturn {}", "return np.where({}, {}, -inf)"])
+def test_a_test_of_a_whole_discrete_vector(conditional, form, test):
+    body = form.format(test, "stats.bernoulli.logpmf(v, q).sum()")
+    done, _ = conditional(body, "i64[3]", status=1)
+    assert "is truncated" in done.stderr
