@@ -132,9 +132,12 @@ static size_t first_held(const Search *search) {
  * where an element is barely determined, check that the value rises on both sides, as promised. */
 static Finding probe(Search *search, size_t index, const double *row) {
     double rise = fmax(resolution(search), DBL_MIN) / cbrt(search->objective->epsilon);
-    double length = sqrt(2 * rise) / sqrt(row[index]);
-    if (length * row[index] <= 0.01 * fabs(search->point->x[index]))
+    double error = sqrt(row[index]), size = fabs(search->point->x[index]);
+    if (error <= size && sqrt(2 * rise) * error <= 0.01 * size)
         return FOUND_MINIMUM;
+    /* Where the value is near 0, its resolution alone would allow a step of a few ULP. */
+    rise = fmax(rise, pow(1e-6 * size / error, 2));
+    double length = sqrt(2 * rise) / error;
     double up = try_step(search, search->point->x, row, length) - search->point->value;
     double down = try_step(search, search->point->x, row, -length) - search->point->value;
     if (fmin(up, down) < rise / 10 && fmax(up, down) > rise * 10)

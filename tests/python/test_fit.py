@@ -129,6 +129,7 @@ Y = np.array([1.0, 3, 2, 5, 4, 6])
         ("-sum((y - a) ** 2) + 0 * b", {"y": Y}, {"a": 0.0, "b": 1.0}, {"singular"}),
         ("-sum((y - a) ** 2) + b * b", {"y": Y}, {"a": 0.0, "b": 0.0}, {"singular"}),
         ("-a**4 * sum(y * y)", {"y": Y}, {"a": 1.0}, {"singular"}),
+        ("-(a - 1)**4 * sum(y * y)", {"y": Y}, {"a": 3.0}, {"singular"}),
         ("5 - a**4 * sum(y * y)", {"y": Y}, {"a": 1.0}, {"singular"}),
         ("sum(y * a - exp(a)) + 9", {"y": 0 * Y}, {"a": 0.0}, {"not converged"}),
         ("sum(where(y <= t, -log(t), -inf))", {"y": Y}, {"t": 20.0}, {"boundary"}),
