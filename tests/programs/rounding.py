@@ -284,6 +284,8 @@ class Rounding:
 
         size = of(lambda array: np.abs(np.float64(array)))
         if self.exact is None:
+            finite_size = of(lambda array: np.abs(np.where(np.isfinite(array), array, 0)))
+            self.may_be_rescued |= bool(np.isinf(finite_size).any())  # in some order it overflows
             return result
         if name == "sum" and is_coarse(operands[0]) and is_coarse(size):
             if not (self.has_divided or self.from_statistics):
