@@ -102,7 +102,8 @@ static void execute_augmented(Lowering *lw, const Syntax *statement) {
         old = index ? subscript_get(lw, object, index) : attribute_get(lw, object, target->text);
     else
         old = variable_read(lw, target->text);
-    if (index && object->kind == VALUE_ARRAY && old->holders) /* it is written back below */
+    if (object && object->kind == VALUE_ARRAY && index &&
+        old->holders) /* it is written back below */
         old = make_node(lw, old->node, false);
     const Value *operand = evaluate(lw, statement->children[0]);
     locate(lw, statement);

@@ -35,6 +35,32 @@ static bool is_summand(const Node *step, size_t operand) {
     return linearity_in(step, operand) == LINEAR_SUMMAND;
 }
 
+static bool is_zero(const Node *node) {
+    return node_is_constant(node->op == OP_BROADCAST ? node->operands[0] : node, 0);
+}
+
+bool linear_rounds_constant(Separator *separator, const Node *form) {
+    Map with_constant = {.arena = separator->arena};
+    Nodes steps = steps_of(separator, form);
+    for (size_t i = 0; i < steps.count; i++) {
+        const Node *step = steps.items[i];
+        int constants = 0;
+        for (size_t k = 0; k < step->operand_count; k++) {
+            const Node *operand = step->operands[k];
+            constants += role_of(separator, operand).has_unknown
+                             ? node_map_get(&with_constant, operand) != NULL
+                             : is_summand(step, k) && !is_zero(operand);
+        }
+        bool only_passes_it_on = step->op == OP_ADD || step->op == OP_SUB || step->op == OP_NEG ||
+                                 op_family(step->op) == FAMILY_SHAPE;
+        if (constants > only_passes_it_on)
+            return true;
+        if (constants > 0)
+            node_map_put(&with_constant, step, step);
+    }
+    return false;
+}
+
 /* The weight's unknown, times a function of keys and parameters. */
 static const Node *weighted_constant(Separator *separator, Span *span, const Node *constant,
                                      const Shape *shape, const Node *weight) {

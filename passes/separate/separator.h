@@ -197,6 +197,8 @@ const Node *polynomial_as_linear(Separator *separator, Polynomial a, bool insist
 
 /* Adds the leaves that the form reads to the list, which stays sorted. */
 void linear_add_leaves(Separator *separator, const Node *form, Leaves *leaves);
+/* Whether its value with every column at zero is rounded by the form's own steps. */
+bool linear_rounds_constant(Separator *separator, const Node *form);
 /* The form times a weight, as a form of other leaves; or NULL, if that would round too early. */
 const Node *linear_weighted(Separator *separator, Span *span, const Node *form, const Node *weight);
 /* The form's coefficient for each of the block's columns, along a new last axis. */

@@ -172,7 +172,14 @@ static const Node *floor_of(Separator *separator, Span *span, const Term *term) 
     return spread(graph, FORMULA(graph, "w: where(w >= 0, real(0), -inf)", least), term->shape);
 }
 
-/* Plain sums have no pivot, so they are given their means as one afterwards. At zero, the constant
+static bool has_fine_log(const Block *block) {
+    for (size_t i = 0; i < block->leaves.count; i++)
+        if (block->leaves.items[i]->is_fine_log)
+            return true;
+    return false;
+}
+
+/* Plain sums have no pivot, but can be given their means as one afterwards. At zero, the constant
  * of (m - y) + s would be rounded to the size of m. */
 static Wide centre(Graph *graph, Block *block, Wide moments) {
     const Shape *shape = moments.high->type.shape;
@@ -217,7 +224,8 @@ static const Node *sum_of_products(Separator *separator, Span *span, const Term 
         return spread(graph, build_astype(graph, span->count, SUFFICE_F64), term->shape);
     Block block = *find_block(separator, span, term);
     Wide moments = wide_split(graph, block.moments);
-    if (block.degree == 1)
+    if (block.degree == 1 &&
+        (has_fine_log(&block) || linear_rounds_constant(separator, term->factors[0])))
         moments = centre(graph, &block, moments);
     const Shape *shape = shape_joined(graph, term->shape, moments.high->type.shape, 1);
     unsigned axes = 1U | (all_axes(shape->rank) & ~all_axes(term->shape->rank));

@@ -64,9 +64,6 @@ static suffice_error *call_with_stack(Arena *arena, const char *text, size_t kib
 }
 
 TEST(a_small_stack_is_enough_or_an_error) {
-#ifdef __SANITIZE_ADDRESS__
-    skip(); /* its frames are several times as large */
-#endif
     const char *open = repeated(arena, "abs(", 190), *close = repeated(arena, ")", 190);
     const char *programs[] = {
         arena_printf(arena, "%sx%s", open, close),
@@ -165,6 +162,9 @@ TEST(the_floating_point_mode_is_left_as_it_was) {
 }
 
 int main(void) {
+#ifdef __SANITIZE_ADDRESS__
+    cmocka_set_skip_filter("a_small_stack_*"); /* frames are several times as large */
+#endif
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_small_stack_is_enough_or_an_error),
         cmocka_unit_test(every_kind_of_endless_work_can_be_interrupted),
