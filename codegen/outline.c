@@ -10,6 +10,8 @@ enum {
     PIECE_NODES = 600,
     /* A larger owner is split inside, if at all. */
     MAX_OWNER_WEIGHT = 200,
+    /* A function that hands its pieces more values does little else, and is not optimised. */
+    MAX_HANDED_OVER = 1000,
 };
 
 static Ref function_of(Ref value) {
@@ -142,6 +144,7 @@ static void connect(Emitter *e, Pieces *pieces, Ref first_call) {
         Ref function = pieces->functions.items[i];
         import_foreign_values(e, &pieces->exchange, function, LLVMGetParam(function, 0));
     }
+    size_t handed_over = 0;
     for (size_t i = 0; i < pieces->exchange.values.count; i++) {
         Ref value = pieces->exchange.values.items[i];
         if (is_in_piece(pieces, value) && LLVMIsAAllocaInst(value))
@@ -151,8 +154,11 @@ static void connect(Emitter *e, Pieces *pieces, Ref first_call) {
         } else {
             LLVMPositionBuilderBefore(b->at, first_call);
             export_value(e, &pieces->exchange, pieces->memory, value);
+            handed_over++;
         }
     }
+    if (handed_over > MAX_HANDED_OVER)
+        mark_as_run_once(b, function_of(first_call));
 }
 
 void emit_in_pieces(Emitter *e, const Region *region) {

@@ -274,3 +274,12 @@ for k in range(4):
 
 def test_a_child_can_compile_though_its_parent_was_compiling():
     assert subprocess.check_output([sys.executable, "-c", FORKS], timeout=300) == b"0000"
+
+
+def test_a_map_that_reads_very_many_sums():
+    steps = "".join(f"    a = a + abs(x - {k}).sum()\n" for k in range(1300))
+    x = np.arange(37.0)
+    expected = x + np.abs(x - np.arange(1300)[:, None]).sum()
+    np.testing.assert_array_equal(
+        suffice.jit(f"def f(x):\n    a = x\n{steps}    return a")(x), expected
+    )
