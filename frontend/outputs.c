@@ -21,12 +21,12 @@ const Value *store_output(Lowering *lw, const Value *out, const Value *result, c
     if (out->kind != VALUE_ARRAY)
         REFUSE(lw, TYPE, mask ? "`where` needs an array as `out`" : "`out` must be an array");
     const Node *before = elements_of(lw, out);
+    /* Read first, since the mask may be the output itself. */
+    const Node *chosen =
+        mask ? broadcast_to(lw, cast_value(lw, mask, SUFFICE_BOOL), before->type.shape) : NULL;
     array_store(lw, out, elements_of(lw, result));
-    if (mask) {
-        const Node *chosen =
-            broadcast_to(lw, cast_value(lw, mask, SUFFICE_BOOL), before->type.shape);
+    if (chosen)
         array_write(lw, out, BUILD(lw->graph, OP_WHERE, chosen, elements_of(lw, out), before));
-    }
     return out;
 }
 

@@ -216,6 +216,12 @@ def test_out_and_where(x, y):
     return ratio, totals, np.sum(np.stack([x, y]) > 0, 0, where=y > 0, out=np.zeros(7, np.int64))
 
 
+@agrees((X, Y))
+def test_a_mask_that_is_its_own_output(x, y):
+    mask = x > 0
+    return np.greater(y, 1, out=mask, where=mask)
+
+
 @refused("`out` must have the result's dtype, f32", X.astype(np.float32))
 def test_a_reduction_into_another_dtype(x):
     return np.cumsum(x, out=np.zeros(len(x)))
